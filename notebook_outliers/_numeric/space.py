@@ -1,0 +1,40 @@
+"""The coordinates in which a detector measures distance."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .arrays import Floats
+
+MAD_TO_SIGMA = 1.482602218505602
+
+
+@dataclass(frozen=True)
+class ColumnSpace:
+    """An increasing map of each column, from the table's units to a detector's."""
+
+    centre: Floats
+    scale: Floats
+
+    @classmethod
+    def unscaled(cls, X: Floats) -> Self:
+        """Centre only, so that distances stay in the table's units."""
+        return cls(np.median(X, axis=0), np.ones(X.shape[1]))
+
+    @classmethod
+    def robust(cls, X: Floats) -> Self:
+        """Centre on the median and divide by the median absolute deviation."""
+        centre = np.median(X, axis=0)
+        gaps = np.abs(X - centre)
+        scale = np.median(gaps, axis=0) * MAD_TO_SIGMA
+        scale = np.where(scale > 0, scale, gaps.mean(axis=0))
+        return cls(centre, np.where(scale > 0, scale, 1.0))
+
+    def transform(self, X: Floats) -> Floats:
+        """Map rows of shape (n, p) into the space."""
+        return (X - self.centre) / self.scale
+
+    def restore(self, values: Floats, column: int) -> Floats:
+        """Map values of one column back to the table's units."""
+        return values * self.scale[column] + self.centre[column]

@@ -1,0 +1,13 @@
+"""Bundled public tables, and generators of tables whose outliers are known."""
+
+from .bundled import load_hbk, load_mammals, load_penguins, load_stars, load_wood
+from .situations import make_situation
+
+__all__ = [
+    "load_hbk",
+    "load_mammals",
+    "load_penguins",
+    "load_stars",
+    "load_wood",
+    "make_situation",
+]

@@ -1,0 +1,1 @@
+"""The IPython magic, the command line and the JupyterLab extension."""

@@ -1,0 +1,1 @@
+"""Verdicts, reasons, review decisions and exports."""

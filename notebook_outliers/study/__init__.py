@@ -1,0 +1,1 @@
+"""The simulation study of Santos-Pereira and Pires."""
