@@ -1,1 +1,7 @@
 """Verdicts, reasons, review decisions and exports."""
+
+from .exports import EXPORTS
+from .report import Explanation, Report, build_report, detect
+from .review import DECISIONS, Review
+
+__all__ = ["DECISIONS", "EXPORTS", "Explanation", "Report", "Review", "build_report", "detect"]

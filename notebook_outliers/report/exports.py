@@ -1,0 +1,138 @@
+"""The tables that a report hands over, and the list of downloads that an interface offers."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from .._numeric.arrays import Ints
+from .review import Review
+
+if TYPE_CHECKING:
+    from .report import Report
+
+_EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+
+
+class Export(NamedTuple):
+    """A download: `make(report, review)` returns the bytes of the file."""
+
+    label: str
+    file_name: str
+    mime: str
+    make: Callable[["Report", Review], Any]
+
+
+EXPORTS = {
+    "csv": Export(
+        "Table with verdicts (CSV)",
+        "verdicts.csv",
+        "text/csv",
+        lambda report, review: report.to_csv(review=review),
+    ),
+    "excel": Export(
+        "Table with verdicts (Excel)",
+        "verdicts.xlsx",
+        _EXCEL,
+        lambda report, review: report.to_excel(review=review),
+    ),
+    "cleaned": Export(
+        "Cleaned table (CSV)",
+        "cleaned.csv",
+        "text/csv",
+        lambda report, review: report.to_csv(review=review, cleaned=True),
+    ),
+    "html": Export(
+        "Report (HTML)",
+        "outliers.html",
+        "text/html",
+        lambda report, review: report.to_html(review=review),
+    ),
+    "png": Export("Figure (PNG)", "outliers.png", "image/png", lambda report, _: report.to_png()),
+    "code": Export(
+        "Python code",
+        "find_outliers.py",
+        "text/x-python",
+        lambda report, review: report.to_code(review=review).encode(),
+    ),
+    "review": Export(
+        "Review (JSON)", "review.json", "application/json", lambda _, review: review.to_bytes()
+    ),
+}
+
+
+def _sparse_text(n_rows: int, positions: Ints, texts: list[str]) -> Any:
+    """Return a column that is "" except at `positions`, without a Python object per row."""
+    codes = np.zeros(n_rows, dtype=np.int32)
+    codes[positions] = np.arange(1, len(positions) + 1)
+    return pa.array(["", *texts], pa.large_string()).take(codes).to_pandas().array
+
+
+def verdict_frame(report: "Report") -> pd.DataFrame:
+    """Spread the verdicts on the matrix over every row of the table."""
+    table = report.table
+
+    def spread(values: np.ndarray, fill: Any) -> np.ndarray:
+        column = np.full(len(table), fill, dtype=values.dtype)
+        column[table.rows] = values
+        return column
+
+    unscored = spread(np.zeros(len(table.rows), dtype=bool), True)
+    flagged = spread(report.is_outlier, False)
+    clusters = spread(report.nearest_cluster.astype(np.int64), 0)
+    explained = np.flatnonzero(flagged | unscored)
+    columns = {
+        "is_outlier": pd.arrays.BooleanArray(flagged, unscored),
+        "score": spread(report.scores.astype(np.float64), np.nan),
+        "cluster": pd.arrays.IntegerArray(clusters, flagged | unscored),
+        "reason": _sparse_text(len(table), explained, report.reasons(explained)),
+    }
+    if report.stability is not None:
+        columns["stability"] = spread(report.stability.votes / report.stability.n_settings, np.nan)
+    return pd.DataFrame(columns, index=table.frame.index, copy=False)
+
+
+def annotated(report: "Report", review: Review | None) -> pd.DataFrame:
+    """Return the user's columns and then ours, renaming ours wherever a name is taken."""
+    table, added = report.table, report.to_frame()
+    if review is not None:
+        review.check_table(table)
+        rows = review.positions()
+        added["decision"] = _sparse_text(len(table), rows, review.decisions(rows))
+        added["note"] = _sparse_text(len(table), rows, review.notes(rows))
+    flat = table.source.columns.nlevels == 1
+    result = (table.source if flat else table.frame).copy(deep=False)
+    # Excel ignores letter case in the headings of a table.
+    taken = {str(name).lower() for name in (*result.columns, *result.index.names)}
+    for name, column in added.items():
+        while name in taken:
+            name = f"outlier_{name}"
+        result[name] = column.array
+    return result
+
+
+def cleaned(report: "Report", review: Review | None) -> pd.DataFrame:
+    """A decision overrules a flag. Rows that are in doubt, or were not scored, stay."""
+    stays = np.ones(len(report.table), dtype=bool)
+    stays[report.flagged] = False
+    if review is not None:
+        review.check_table(report.table)
+        stays[review.positions("keep")] = stays[review.positions("unsure")] = True
+        stays[review.positions("reject")] = False
+    return report.table.source.iloc[np.flatnonzero(stays)]
+
+
+def worksheets(
+    report: "Report", review: Review | None, only_clean: bool
+) -> dict[str, pd.DataFrame]:
+    """Return the sheets of the Excel export. The first is the one that programs read."""
+    if only_clean:
+        return {"Cleaned": cleaned(report, review)}
+    everything = annotated(report, review)
+    outliers = everything.iloc[report.flagged]
+    if outliers.index.names == [None]:
+        outliers = outliers.rename_axis("row")
+    notes = pd.DataFrame({"note": [report.summary, *report.notes]})
+    return {"All rows": everything, "Outliers": outliers, "Notes": notes}

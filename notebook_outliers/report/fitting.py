@@ -1,0 +1,116 @@
+"""Fit any detector, ours or another library's, and read its verdicts in one form."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from .._numeric.arrays import Floats, Ints, Mask
+from ..detectors.base import Detector
+from ..detectors.shared_work import SharedWork
+
+
+class Verdicts(NamedTuple):
+    """One entry per row of a matrix. Larger scores are odder."""
+
+    scores: Floats
+    is_outlier: Mask
+    nearest_cluster: Ints
+
+    def read_only(self) -> "Verdicts":
+        views = [np.asarray(array).view() for array in self]
+        for view in views:
+            view.flags.writeable = False
+        return Verdicts(*views)
+
+
+def fresh_detector(detector: Any) -> Any:
+    """Return an unfitted copy, so that the caller's detector and earlier reports stay as is."""
+    if detector is None:
+        from ..detectors.cluster_mahalanobis import ClusterMahalanobis
+
+        return ClusterMahalanobis()
+    if isinstance(detector, type):
+        raise TypeError(f"Pass a detector, not its class: write {detector.__name__}().")
+    last = final_step(detector)
+    scores_rows = any(hasattr(last, name) for name in ("decision_function", "score_samples"))
+    is_ours_or_pyod = isinstance(last, Detector) or _is_pyod(last)
+    tags = (
+        last.__sklearn_tags__()
+        if not is_ours_or_pyod and hasattr(last, "_get_param_names")
+        else None
+    )
+    kind = tags.estimator_type if tags else None
+    marks_noise = kind == "clusterer" and "min_samples" in last.get_params()
+    unknown_but_able = kind is None and scores_rows and hasattr(last, "predict")
+    if not (is_ours_or_pyod or kind == "outlier_detector" or marks_noise or unknown_but_able):
+        raise TypeError(
+            "detector must be an outlier detector from this package, scikit-learn or PyOD, or a "
+            f"Pipeline that ends in one, such as ClusterMahalanobis(). Got {last!r}."
+        )
+    return clone(detector, safe=False)
+
+
+def final_step(detector: Any) -> Any:
+    """Return the detector at the end of a Pipeline, or the detector itself."""
+    return final_step(detector.steps[-1][1]) if isinstance(detector, Pipeline) else detector
+
+
+def detector_name(detector: Any) -> str:
+    """Return the class name of the step that gives the verdicts."""
+    return type(final_step(detector)).__name__
+
+
+def _is_pyod(detector: Any) -> bool:
+    return any(base.__module__.startswith("pyod.") for base in type(detector).__mro__)
+
+
+def fit_verdicts(detector: Any, X: Any, shared: SharedWork | None = None) -> Verdicts:
+    """Fit `detector` in place and return its verdicts on the training rows."""
+    if isinstance(detector, Pipeline):
+        for _, step in detector.steps[:-1]:
+            if step not in (None, "passthrough"):
+                X = step.fit_transform(X)
+        # Shared work belongs to the untransformed matrix.
+        return fit_verdicts(detector.steps[-1][1], X)
+    if isinstance(detector, Detector):
+        detector.fit(X, shared=shared)
+        return Verdicts(detector.outlier_scores_, detector.is_outlier_, detector.nearest_cluster_)
+
+    one_cluster = np.zeros(X.shape[0], dtype=np.intp)
+    if _is_pyod(detector):
+        detector.fit(_writable(X))
+        return Verdicts(np.ravel(detector.decision_scores_), detector.labels_ == 1, one_cluster)
+    detector.fit(X)
+    if hasattr(detector, "negative_outlier_factor_"):
+        # LocalOutlierFactor scores a training row without counting it as its own neighbour.
+        factors = detector.negative_outlier_factor_
+        return Verdicts(-factors, factors < detector.offset_, one_cluster)
+    if hasattr(detector, "labels_") and not hasattr(detector, "predict"):
+        noise = detector.labels_ < 0
+        return Verdicts(noise.astype(np.float64), noise, one_cluster)
+    return Verdicts(*score_new_rows(detector, X), one_cluster)
+
+
+def score_new_rows(detector: Any, X: Any) -> tuple[Floats, Mask]:
+    """Return the scores and verdicts that a fitted detector gives to any rows."""
+    if isinstance(detector, Pipeline):
+        return score_new_rows(detector[-1], detector[:-1].transform(X) if len(detector) > 1 else X)
+    if _is_pyod(detector):
+        scores = np.ravel(detector.decision_function(_writable(X)))
+        return scores, scores > detector.threshold_
+    if hasattr(detector, "score_samples") and hasattr(detector, "offset_"):
+        normality = detector.score_samples(X)
+        if not hasattr(detector, "support_vectors_"):
+            return -normality, normality < detector.offset_
+    else:
+        normality = getattr(detector, "decision_function", None) or detector.score_samples
+        normality = normality(X)
+    return -normality, detector.predict(X) == -1
+
+
+def _writable(X: Any) -> Any:
+    """PyOD indexes its input as an array, and its compiled parts refuse a read-only one."""
+    return np.array(X) if isinstance(X, pd.DataFrame) else X

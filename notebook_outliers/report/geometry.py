@@ -1,0 +1,168 @@
+"""Where rows and ellipsoids fall on a plot, and which plot shows the flagged rows best."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .._numeric.arrays import Floats, Ints, row_blocks
+from .._numeric.space import ColumnSpace
+from ..detectors.base import Detector
+from ..tables import Table
+from .peers import Peers, thinned
+
+if TYPE_CHECKING:
+    from .report import Report
+
+ROW_AXIS = "row position"
+
+_SAMPLE_ROWS = 4000
+_ROWS_TO_SHOW = 200
+_COLUMNS_TO_TRY = 8
+# A row this many standard deviations from every cluster is plain to see.
+_PLAIN = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Two axes for a table: a pair of its columns, or its first two principal components.
+
+    Attributes
+    ----------
+    labels : tuple of str
+        The titles of the x and y axes.
+    columns : tuple of str, or None
+        The pair of columns, either of which may be `ROW_AXIS`. None for principal components.
+    basis : ndarray, shape (n_columns, 2), or None
+        The axes in the coordinates of `space`. None where an axis is not a measured column.
+    """
+
+    table: Table
+    space: ColumnSpace
+    labels: tuple[str, str]
+    columns: tuple[str, str] | None
+    basis: Floats | None
+
+    def points(self, rows: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
+        """Return x and y for rows of `table.matrix`, NaN where a label column has a gap."""
+        if self.columns is not None:
+            return self._axis(self.columns[0], rows), self._axis(self.columns[1], rows)
+        X = self.table.matrix[rows]
+        projected = np.empty((2, len(X)))
+        for block in row_blocks(*X.shape):
+            projected[:, block] = (self.space.transform(X[block]) @ self.basis).T
+        return projected[0], projected[1]
+
+    def outlines(self, ellipsoids: Any, n_points: int = 97) -> Floats:
+        """Return the closed shadow of each ellipsoid, with shape (n_ellipsoids, n_points, 2).
+
+        There are none where an axis is not a measured column.
+        """
+        if self.basis is None or ellipsoids is None:
+            return np.empty((0, n_points, 2))
+        variances, directions = np.linalg.eigh(self.basis.T @ ellipsoids.shapes @ self.basis)
+        angles = np.linspace(0, 2 * np.pi, n_points)
+        circle = np.stack([np.cos(angles), np.sin(angles)])
+        stretch = directions * np.sqrt(np.maximum(variances, 0))[:, None, :]
+        shadows = (stretch @ circle).swapaxes(1, 2) + (ellipsoids.centres @ self.basis)[:, None]
+        for axis, name in enumerate(self.columns or ()):
+            column = self.table.columns.index(name)
+            shadows[..., axis] = self.space.restore(shadows[..., axis], column)
+        return shadows
+
+    def _axis(self, name: str, rows: Ints | slice) -> Floats:
+        table = self.table
+        if name in table.columns:
+            return table.matrix[rows, table.columns.index(name)]
+        if name == ROW_AXIS and name not in table.parsed:
+            return table.rows[rows].astype(np.float64)
+        return table.values(name)[table.rows[rows]]
+
+
+def _space(report: "Report") -> ColumnSpace:
+    if isinstance(report.detector, Detector):
+        return report.detector.space_
+    matrix = report.table.matrix
+    return ColumnSpace.robust(matrix[thinned(np.arange(len(matrix)), _SAMPLE_ROWS)])
+
+
+def column_pair(report: "Report", x: str, y: str) -> Projection:
+    """Return the plot of `y` against `x`, each one of `table.candidates` or `ROW_AXIS`."""
+    table, basis = report.table, None
+    for name in (x, y):
+        if name != ROW_AXIS and name not in table.candidates:
+            raise ValueError(f"Cannot plot {name!r}. Choose among {table.candidates}.")
+    if x in table.columns and y in table.columns:
+        basis = np.eye(len(table.columns))[:, [table.columns.index(x), table.columns.index(y)]]
+    return Projection(table, _space(report), (x, y), (x, y), basis)
+
+
+def principal_components(report: "Report") -> Projection:
+    """Return the plane in which the rows spread most, in the detector's own coordinates."""
+    table, space = report.table, _space(report)
+    if len(table.columns) < 2:
+        return column_pair(report, ROW_AXIS, table.columns[0])
+    z = space.transform(table.matrix[thinned(np.arange(len(table.matrix)), _SAMPLE_ROWS)])
+    # One wild cell would otherwise take a whole component for itself.
+    z = np.clip(z, *np.quantile(z, [0.01, 0.99], axis=0))
+    z -= z.mean(axis=0)
+    variances, directions = np.linalg.eigh(z.T @ z)
+    basis = directions[:, :-3:-1]
+    basis = basis * np.sign(basis[np.abs(basis).argmax(axis=0), [0, 1]])
+    first, second = variances[:-3:-1] / (variances.sum() or 1.0)
+    labels = (f"component 1 ({first:.0%} of spread)", f"component 2 ({second:.0%} of spread)")
+    return Projection(table, space, labels, None, basis)
+
+
+def best_projection(report: "Report") -> Projection:
+    """Return the axes on which most flagged rows stand clear, or else the clusters part best."""
+    table = report.table
+    if len(table.columns) == 1:
+        return column_pair(report, ROW_AXIS, table.columns[0])
+    if len(table.columns) == 2:
+        return column_pair(report, *table.columns)
+    groups = report.explainer.groups
+    rows = table.matrix_rows(thinned(report.flagged, _ROWS_TO_SHOW))
+    if len(rows) == 0:
+        medians = np.array([peers.median for peers in groups])
+        parting = np.ptp(medians, axis=0) / np.mean([peers.scale for peers in groups], axis=0)
+        x, y = np.sort(np.argsort(-parting, kind="stable")[:2])
+        return column_pair(report, table.columns[x], table.columns[y])
+
+    X = table.matrix[rows]
+    z = [peers.standardise(X) for peers in groups]
+    oddness = np.minimum(np.abs(z).min(axis=0), _PLAIN).mean(axis=0)
+    blamed = [c for account in report.explainer.accounts(rows) for c in account.culprits]
+    oddness += _PLAIN * np.bincount(blamed, minlength=len(oddness)) / len(rows)
+    shortlist = np.sort(np.argsort(-oddness, kind="stable")[:_COLUMNS_TO_TRY])
+    clarity = {pair: _clarity(groups, z, *pair) for pair in combinations(shortlist.tolist(), 2)}
+    x, y = max(clarity, key=clarity.__getitem__)
+    # Real units are easier to read, so components have to be clearly better.
+    if clarity[x, y] < 0.8 * _PLAIN:
+        components = principal_components(report)
+        if _clarity_of(components, report, rows) > 1.25 * clarity[x, y]:
+            return components
+    return column_pair(report, table.columns[x], table.columns[y])
+
+
+def _clarity(groups: list[Peers], z: list[Floats], x: int, y: int) -> float:
+    """The mean distance of the flagged rows from their nearest cluster, in two columns."""
+    squares = []
+    for peers, rows in zip(groups, z, strict=True):
+        link = peers.correlation[x, y]
+        squares.append(rows[:, x] ** 2 + (rows[:, y] - link * rows[:, x]) ** 2 / (1 - link**2))
+    distances = np.sqrt(np.min(squares, axis=0))
+    return float(np.mean(np.minimum(distances, _PLAIN) + 0.01 * np.log1p(distances)))
+
+
+def _clarity_of(projection: Projection, report: "Report", rows: Ints) -> float:
+    def flat(X: Floats) -> Floats:
+        return projection.space.transform(X) @ projection.basis
+
+    groups = [
+        Peers.of(0, flat(peers.sample), np.arange(len(peers.sample)), np.full(2, 1e-9))
+        for peers in report.explainer.groups
+    ]
+    flagged = flat(report.table.matrix[rows])
+    return _clarity(groups, [peers.standardise(flagged) for peers in groups], 0, 1)

@@ -1,0 +1,135 @@
+"""The unflagged rows of each cluster, and the columns in which another row departs from them."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .._numeric.arrays import Floats, Ints, Mask
+
+MAX_CULPRITS = 3
+_SAMPLE_ROWS = 4000
+_MAX_GROUPS = 12
+# A row fits its peers once what is left of it is this ordinary.
+_ORDINARY = 0.002
+# The price of blaming one more column, in units of -2 log likelihood.
+_COLUMN_PRICE = 14.0
+_FAR = 1e12
+
+
+def thinned(rows: Ints, limit: int) -> Ints:
+    """Return at most `limit` of `rows`, the same ones each time and with no period to alias."""
+    if len(rows) <= limit:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), limit, replace=False))]
+
+
+class Departure(NamedTuple):
+    """For each row: the columns to blame in order (-1 when done), and the cost of that account."""
+
+    culprits: Ints
+    cost: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Peers:
+    """A cluster's unflagged rows. `precision` is the inverse of their correlations."""
+
+    cluster: int
+    size: int
+    sample: Floats
+    low: Floats
+    median: Floats
+    high: Floats
+    mean: Floats
+    scale: Floats
+    correlation: Floats
+    precision: Floats
+    log_volume: float
+
+    @classmethod
+    def of(cls, cluster: int, matrix: Floats, members: Ints, least_scale: Floats) -> "Peers":
+        sample = matrix[thinned(members, _SAMPLE_ROWS)]
+        n_rows, n_columns = sample.shape
+        ordered = np.sort(sample, axis=0)
+        tail = n_rows // 100
+        low, median, high = ordered[tail], ordered[n_rows // 2], ordered[-1 - tail]
+        # Another library's detector may leave wild values unflagged.
+        reach = high - low
+        tamed = np.clip(sample, low - reach / 2, high + reach / 2)
+        mean = median + (tamed - median).mean(axis=0)
+        unit = np.maximum(reach, least_scale)
+        scale = np.maximum(((tamed - mean) / unit).std(axis=0) * unit, least_scale)
+        z = (tamed - mean) / scale
+        # Few rows say little about correlations, so those are shrunk towards none.
+        trust = 1 - max(min((n_columns / n_rows) ** 2, 1.0), 1e-6)
+        correlation = trust * (z.T @ z) / n_rows
+        np.fill_diagonal(correlation, 1.0)
+        log_volume = np.linalg.slogdet(correlation)[1] + 2 * np.log(scale).sum()
+        return cls(
+            *(cluster, len(members), sample, low, median, high, mean, scale),
+            *(correlation, np.linalg.inv(correlation), float(log_volume)),
+        )
+
+    def standardise(self, X: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            return np.clip((X - self.mean) / self.scale, -_FAR, _FAR)
+
+    def distances(self, X: Floats) -> Floats:
+        """Return each row's squared Mahalanobis distance."""
+        z = self.standardise(X)
+        return np.einsum("ij,ij->i", z @ self.precision, z)
+
+    def limit(self, n_columns: int) -> float:
+        """Return the squared distance up to which a row of so many columns is ordinary."""
+        return float(special.chdtri(n_columns, _ORDINARY)) if n_columns else np.inf
+
+    def departures(self, X: Floats) -> Departure:
+        """Blame columns one at a time, each time the one whose loss makes the row fit best."""
+        z = self.standardise(X)
+        n_rows, n_columns = z.shape
+        every = np.arange(n_rows)
+        pull = z @ self.precision
+        diagonal = np.tile(np.diag(self.precision), (n_rows, 1))
+        left = np.einsum("ij,ij->i", pull, z)
+        culprits = np.full((n_rows, MAX_CULPRITS), -1)
+        cost = left + self.log_volume - 2 * np.log(self.size)
+        taken: Mask = np.zeros(z.shape, dtype=bool)
+        active = left > self.limit(n_columns)
+        swept: list[Floats] = []
+        for step in range(min(MAX_CULPRITS, n_columns)):
+            gain = np.where(taken, -np.inf, pull**2 / np.maximum(diagonal, 1e-12))
+            # Where columns explain a row about equally well, blame the one that is odd by itself.
+            worst = (gain + 0.25 * np.minimum(z**2, gain)).argmax(axis=1)
+            culprits[active, step] = worst[active]
+            taken[every, worst] = True
+            # Leaving a column out is a rank-one update of the precision matrix.
+            pivot = np.maximum(diagonal[every, worst], 1e-12)
+            row = self.precision[worst] - sum(v * v[every, worst, None] for v in swept)
+            swept.append(row / np.sqrt(pivot)[:, None])
+            diagonal = diagonal - swept[-1] ** 2
+            # Starting afresh from the remaining columns avoids cancelling huge terms.
+            z = np.where(taken, 0.0, z)
+            pull = z @ self.precision - sum(v * (v * z).sum(axis=1, keepdims=True) for v in swept)
+            remaining = np.einsum("ij,ij->i", pull, z)
+            freed = 2 * np.log(self.scale[worst]) - np.log(pivot)
+            cost = np.where(active, cost - left + remaining + _COLUMN_PRICE - freed, cost)
+            left = remaining
+            active &= left > self.limit(n_columns - step - 1)
+        return Departure(culprits, cost)
+
+
+def peer_groups(matrix: Floats, is_outlier: Mask, nearest_cluster: Ints) -> list[Peers]:
+    """Return the peers in the largest clusters, pooling them where none is large enough."""
+    ordinary = np.flatnonzero(~is_outlier) if not is_outlier.all() else np.arange(len(matrix))
+    overall = np.sort(matrix[thinned(ordinary, _SAMPLE_ROWS)], axis=0)
+    spread = overall[len(overall) * 9 // 10] - overall[len(overall) // 10]
+    spread = np.where(spread > 0, spread, overall[-1] - overall[0])
+    least_scale = 1e-3 * np.where(spread > 0, spread, np.abs(overall[0]) + (overall[0] == 0))
+    clusters = nearest_cluster[ordinary]
+    sizes = np.bincount(clusters)
+    largest = [k for k in np.argsort(-sizes, kind="stable")[:_MAX_GROUPS] if sizes[k] >= 5]
+    if not largest:
+        return [Peers.of(0, matrix, ordinary, least_scale)]
+    return [Peers.of(int(k), matrix, ordinary[clusters == k], least_scale) for k in largest]

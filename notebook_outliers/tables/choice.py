@@ -1,0 +1,98 @@
+"""Choose the columns to measure, and say in plain sentences what became of the others."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from . import roles
+from .columns import Column
+from .wording import agree, count, listing
+
+_KIND_ROLES = {"text": "text", "date": roles.DATE, "yes/no": roles.TWO_VALUED}
+_MOSTLY_EMPTY = 0.5
+
+
+def choose_measurements(columns: Sequence[Column]) -> tuple[list[Column], list[str]]:
+    """Return the columns to measure when the user names none, and notes on the rest."""
+    labels: dict[str, list[Column]] = defaultdict(list)
+    notes = [column.doubt for column in columns if column.doubt]
+    measured, empty, constant = [], [], []
+    for column in columns:
+        if column.kind in _KIND_ROLES:
+            labels[_KIND_ROLES[column.kind]].append(column)
+            continue
+        values = column.values()
+        finite = np.isfinite(values)
+        values = values if finite.all() else values[finite]
+        if len(values) == 0:
+            empty.append(column)
+        elif values.min() == values.max() and len(values) > 1:
+            constant.append(column)
+        elif role := roles.label_role(column.name, values):
+            labels[role].append(column)
+        else:
+            measured.append(column)
+    if len(measured) < 2 and _all_indicators(measured, labels.get(roles.TWO_VALUED, [])):
+        measured = labels.pop(roles.TWO_VALUED)
+    if not measured and not labels:
+        measured, constant = constant, []
+
+    if labels:
+        kinds = [f"{listing(_names(members))} ({role})" for role, members in labels.items()]
+        notes.append(f"Used as labels, not measured: {'; '.join(kinds)}.")
+    if empty:
+        notes.append(agree(_names(empty), "is empty and was", "are empty and were") + " set aside.")
+    if constant:
+        phrase = agree(_names(constant), "is constant and was", "are constant and were")
+        notes.append(f"{phrase} set aside.")
+    return _without_copies(_without_sparse(measured, notes), notes), notes
+
+
+def _names(columns: Sequence[Column]) -> list[str]:
+    return [column.name for column in columns]
+
+
+def _all_indicators(measured: list[Column], indicators: list[Column]) -> bool:
+    """A table of nothing but yes and no is measured as it is."""
+    return bool(indicators) and not measured
+
+
+def _without_sparse(columns: list[Column], notes: list[str]) -> list[Column]:
+    """Set aside the emptiest columns until at least half of the rows in use are complete."""
+    gaps = {column: ~np.isfinite(column.values()) for column in columns}
+    gaps = {column: mask for column, mask in gaps.items() if mask.any()}
+    if not gaps:
+        return columns
+    gaps_per_row = np.zeros(len(columns[0].cells), dtype=np.int32)
+    for mask in gaps.values():
+        gaps_per_row += mask
+    in_use = np.count_nonzero(gaps_per_row < len(columns))
+    kept = list(columns)
+    for column in sorted(gaps, key=lambda column: -np.count_nonzero(gaps[column])):
+        if len(kept) == 1 or np.count_nonzero(gaps_per_row == 0) >= in_use * _MOSTLY_EMPTY:
+            break
+        kept.remove(column)
+        gaps_per_row -= gaps[column]
+        notes.append(
+            f"{column.name} is empty in {np.count_nonzero(gaps[column]):,} of "
+            f"{count(len(gaps_per_row), 'row')} and was set aside, so that those rows can be "
+            "scored."
+        )
+    return kept
+
+
+def _without_copies(columns: list[Column], notes: list[str]) -> list[Column]:
+    """A column that repeats another would count twice in every distance."""
+    by_start: dict[bytes, list[Column]] = defaultdict(list)
+    kept = []
+    for column in columns:
+        values = column.values()
+        similar = by_start[values[:64].tobytes()]
+        twin = next((c for c in similar if np.array_equal(c.values(), values, True)), None)
+        if twin is None:
+            similar.append(column)
+            kept.append(column)
+        else:
+            notes.append(f"{column.name} duplicates {twin.name} and was set aside.")
+    return kept

@@ -1,0 +1,135 @@
+"""One column of any type as float64, with what is needed to write its values back in words."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api import types
+
+from .._numeric.arrays import Floats
+from . import wording
+from .numbers import NumberText
+
+Kind = Literal["number", "date", "duration", "yes/no", "text"]
+
+_DAY = pd.Timedelta(days=1)
+_SAMPLE_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A column, and how it becomes numbers.
+
+    Dates count days since 1970 and durations count seconds. Text is numbered by category.
+    """
+
+    name: str
+    kind: Kind
+    cells: pd.Series
+    strays: dict[int, str] = field(default_factory=dict)
+    doubt: str = ""
+
+    def values(self) -> Floats:
+        """Return a float64 per row, NaN where missing. It may be a view: do not write to it."""
+        cells = self.cells
+        if self.kind == "text":
+            codes = self._categories.codes
+            return np.where(codes < 0, np.nan, codes)
+        if self.kind == "date":
+            moments = pd.DatetimeIndex(cells).tz_localize(None).as_unit("us").to_numpy()
+            return (moments - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+        if self.kind == "duration":
+            return pd.TimedeltaIndex(cells).total_seconds().to_numpy()
+        if isinstance(cells.dtype, np.dtype):
+            return cells.to_numpy(dtype=np.float64)
+        return cells.to_numpy(dtype=np.float64, na_value=np.nan)
+
+    def write(self, value: float) -> str:
+        """Write one of `values()` as the table would show it."""
+        if np.isnan(value):
+            return "missing"
+        if self.kind == "date":
+            moment = pd.Timestamp(round(value * _DAY.total_seconds()), unit="s")
+            return str(moment).removesuffix(" 00:00:00")
+        if self.kind == "text":
+            names = self._categories.categories
+            return str(names[min(max(round(value), 0), len(names) - 1)])
+        return wording.number(value, self.decimals) + (" s" if self.kind == "duration" else "")
+
+    @cached_property
+    def decimals(self) -> int:
+        """The decimals that the column was recorded with, or enough to show its spread."""
+        values = self.values()
+        sample = values[:: len(values) // _SAMPLE_ROWS + 1]
+        sample = np.sort(sample[np.isfinite(sample)])
+        if len(sample) == 0:
+            return 0
+        middle = sample[len(sample) * 3 // 4] - sample[len(sample) // 4]
+        spread = middle or sample[-1] - sample[0] or abs(sample[0]) or 1.0
+        most = min(3 - int(np.floor(np.log10(spread))), 300)
+        for decimals in range(max(most - 8, 0), most):
+            scaled = sample * 10.0**decimals
+            # A few cells typed with more digits should not lengthen all the others.
+            if np.mean(np.abs(scaled - np.rint(scaled)) < 1e-3) > 0.95:
+                return decimals
+        return most
+
+    @cached_property
+    def _categories(self) -> pd.Categorical:
+        if isinstance(self.cells.dtype, pd.CategoricalDtype) and self.cells.cat.ordered:
+            return self.cells.array
+        text = self.cells.astype("string")
+        return pd.Categorical(text, categories=text.value_counts().index)
+
+
+def as_arrow_text(cells: pd.Series) -> pa.Array:
+    """Return the cells as one Arrow array of text."""
+    text = pa.array(cells.astype("string[pyarrow]"))
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def interpret(name: str, cells: pd.Series) -> Column:
+    """Tell what a column holds, looking past its dtype where that is text or object."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) or types.is_complex_dtype(cells):
+        return Column(name, "text", cells)
+    if types.is_bool_dtype(cells):
+        return Column(name, "yes/no", cells)
+    if cells.dtype.kind in "iuf":
+        return Column(name, "number", cells)
+    if cells.dtype.kind in "Mm":
+        return Column(name, "date" if cells.dtype.kind == "M" else "duration", cells)
+    held = types.infer_dtype(cells, skipna=True)
+    if held in ("floating", "integer", "mixed-integer-float", "integer-na", "decimal"):
+        numbers = cells.astype(object).where(cells.notna(), np.nan).astype(np.float64)
+        return Column(name, "number", numbers)
+    if held in ("date", "datetime"):
+        moments = pd.to_datetime(cells, errors="coerce", utc=True)
+        return Column(name, "date", moments)
+    if held == "boolean":
+        return Column(name, "yes/no", cells.astype("boolean"))
+    if held in ("string", "mixed", "mixed-integer", "empty"):
+        return _interpret_text(name, cells)
+    return Column(name, "text", cells.astype(object).map(str, na_action="ignore"))
+
+
+def _interpret_text(name: str, cells: pd.Series) -> Column:
+    text = as_arrow_text(cells)
+    numbers = NumberText.of(text)
+    if numbers is None:
+        return Column(name, "text", cells)
+    mark = numbers.own_mark()
+    if mark is None and (position := numbers.first_ambiguous()) is not None:
+        example = text[position].as_py()
+        if "," in example:
+            doubt = (
+                f'{name} holds text such as "{example}", where the comma may mark decimals or '
+                "thousands. Convert it to numbers, or open the file with read_table and decimal=."
+            )
+            return Column(name, "text", cells, doubt=doubt)
+    mark = mark or "."
+    positions = np.flatnonzero(numbers.strays(mark))
+    strays = dict(zip(positions.tolist(), text.take(positions).to_pylist(), strict=True))
+    return Column(name, "number", pd.Series(numbers.values(mark), copy=False), strays)
