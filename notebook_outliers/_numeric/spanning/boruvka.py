@@ -1,0 +1,89 @@
+"""Boruvka's algorithm: every component takes its shortest way out, until one is left.
+
+Nearly all of those links join near neighbours, so they are read from neighbour lists. Each row also
+has a bound: no link from it to another component is shorter, unless it is listed. A component whose
+best listed link is within all of its rows' bounds has found its true exit. Only the others search.
+"""
+
+import math
+from typing import Protocol
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from ..arrays import Floats, Ints
+from ..progress import checkpoint
+from .links import Links, joined
+
+
+class Search(Protocol):
+    """A source of links, which keeps `bounds` true as it lists more of them."""
+
+    bounds: Floats
+
+    def neighbours(self) -> Links:
+        """List the links from each row to its nearest few."""
+
+    def more_neighbours(self, rows: Ints, needed: Floats) -> Links:
+        """List more links from those `rows` whose bound can cheaply be raised to `needed`."""
+
+    def exits(self, rows: Ints, component: Ints, shortest: Floats) -> Links:
+        """List the shortest exit of each component of `rows`, if it beats `shortest`."""
+
+
+def spanning_links(search: Search) -> Links:
+    """Return links that contain a minimum spanning tree; ties may leave a few to spare."""
+    listed = search.neighbours()
+    n_rows = count = len(search.bounds)
+    component = np.arange(n_rows, dtype=np.int32)
+    taken = []
+    while count > 1:
+        checkpoint("Linking rows", 1 - math.log(count) / math.log(n_rows))
+        sources = component.take(listed.tails)
+        leaving = np.flatnonzero(sources != component.take(listed.heads))
+        listed = listed.take(leaving)
+        exits, listed = _certain_exits(search, listed, sources.take(leaving), component, count)
+        tails, heads = component[exits.tails], component[exits.heads]
+        target = np.full(count, -1)
+        target[tails] = heads
+        taken.append(exits.take((target[heads] != tails) | (tails < heads)))
+        graph = csr_array((np.ones(len(tails)), (tails, heads)), shape=(count, count))
+        count, merged = connected_components(graph, directed=False)
+        component = merged.take(component)
+    return joined(*taken)
+
+
+def _certain_exits(
+    search: Search, listed: Links, sources: Ints, component: Ints, count: int
+) -> tuple[Links, Links]:
+    """Return one true exit for some of the components, and the links now listed."""
+    shortest = np.full(count, np.inf)
+    np.minimum.at(shortest, sources, listed.lengths)
+
+    def add(found: Links) -> None:
+        nonlocal listed, sources
+        found = found.take(component[found.tails] != component[found.heads])
+        if len(found.tails):
+            np.minimum.at(shortest, component[found.tails], found.lengths)
+            listed = joined(listed, found)
+            sources = np.concatenate([sources, component[found.tails]])
+
+    doubtful = np.flatnonzero(search.bounds < shortest.take(component))
+    add(search.more_neighbours(doubtful, shortest[component[doubtful]]))
+    doubtful = doubtful[search.bounds[doubtful] < shortest[component[doubtful]]]
+    certain = np.isfinite(shortest)
+    certain[component[doubtful]] = False
+    # Waiting is free, and a component that waits is often reached by its neighbours' exits.
+    if certain.sum() * 8 < count:
+        # The largest has most rows to search from, and the others' exits reach it in the end.
+        searching = ~certain
+        searching[np.bincount(component).argmax()] = False
+        doubtful = doubtful[searching[component[doubtful]]]
+        add(search.exits(doubtful, component, shortest))
+        search.bounds[doubtful] = np.maximum(search.bounds[doubtful], shortest[component[doubtful]])
+        certain |= searching
+    winners = np.flatnonzero(listed.lengths == shortest.take(sources))
+    choice = np.empty(count, dtype=np.intp)
+    choice[sources[winners]] = winners
+    return listed.take(choice[certain]), listed

@@ -1,0 +1,135 @@
+"""Find links in few columns, where boxes around groups of rows rule most pairs out."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..arrays import Floats, Ints, row_blocks
+from ..progress import checkpoint
+from .links import Links, joined, lengths_between, links_to
+
+_FIRST_NEIGHBOURS = 7
+_MORE_NEIGHBOURS = 24
+_PAIRS_AT_ONCE = 2**15
+
+
+class _Boxes(NamedTuple):
+    """The corners, shape (p, count), of equal runs of rows."""
+
+    low: Floats
+    high: Floats
+
+
+class BoxSearch:
+    """The `Search` for tables of up to about seven columns."""
+
+    def __init__(self, points: Floats) -> None:
+        self._points = points
+        self._columns = np.ascontiguousarray(points.T)
+        self._kd_tree = KDTree(points, balanced_tree=False)
+        self._widened = np.zeros(len(points), dtype=bool)
+        self.bounds = np.zeros(len(points))
+
+    def neighbours(self) -> Links:
+        return self._list(self._kd_tree.indices, _FIRST_NEIGHBOURS, "Finding neighbours")
+
+    def more_neighbours(self, rows: Ints, needed: Floats) -> Links:
+        growth = (_MORE_NEIGHBOURS / _FIRST_NEIGHBOURS) ** (1 / len(self._columns))
+        rows = rows[(self.bounds[rows] * growth > needed) & ~self._widened[rows]]
+        self._widened[rows] = True
+        return self._list(rows, _MORE_NEIGHBOURS, None)
+
+    def _list(self, rows: Ints, k: int, stage: str | None) -> Links:
+        k = min(k, len(self._points) - 1)
+        neighbours = np.empty((len(rows), k), dtype=np.intp)
+        for block in row_blocks(len(rows), k):
+            if stage:
+                checkpoint(stage, block.start / len(rows))
+            distances, found = self._kd_tree.query(self._points[rows[block]], k + 1)
+            neighbours[block] = found[:, 1:]
+            self.bounds[rows[block]] = np.maximum(self.bounds[rows[block]], distances[:, -1])
+        return links_to(self._columns, rows, neighbours)
+
+    def exits(self, rows: Ints, component: Ints, shortest: Floats) -> Links:
+        """Descend through pairs of boxes, and drop those too far apart or in one component."""
+        order, levels = self._nested_boxes
+        # Rows that need no search belong to an extra component, which nothing can improve.
+        shortest = np.append(shortest, 0.0)
+        asking = np.full(len(component), len(shortest) - 1)
+        asking[rows] = component[rows]
+        asking, owner = asking[order], component[order]
+        changes = np.concatenate([[0], np.cumsum(owner[1:] != owner[:-1])])
+        found = []
+
+        def try_links(tails: Ints, heads: Ints) -> None:
+            leaving = owner[tails] != owner[heads]
+            tails, heads = tails[leaving], heads[leaving]
+            lengths = lengths_between(self._columns, order[tails], order[heads])
+            better = lengths < shortest[asking[tails]]
+            tails, heads, lengths = tails[better], heads[better], lengths[better]
+            np.minimum.at(shortest, asking[tails], lengths)
+            best = lengths == shortest[asking[tails]]
+            found.append(Links(order[tails[best]], order[heads[best]], lengths[best]))
+
+        pending = [(1, np.zeros(1, dtype=np.intp), np.zeros(1, dtype=np.intp))]
+        while pending:
+            checkpoint("Linking rows", 1 - math.log(len(shortest) - 1) / math.log(len(component)))
+            depth, near, far = pending.pop()
+            count = levels[depth].low.shape[1]
+            size = len(order) // count
+            near, far = _child_pairs(near, far, count // levels[depth - 1].low.shape[1])
+            mixed = changes[size - 1 :: size] != changes[::size]
+            apart = mixed[near] | mixed[far] | (owner[near * size] != owner[far * size])
+            near, far = near[apart], far[apart]
+            if not len(near):
+                continue
+            try_links(near * size + size // 2, far * size + size // 2)
+            if size == 1:
+                continue
+            first, last = near.min(), near.max() + 1
+            reach = shortest[asking[first * size : last * size]].reshape(-1, size).max(axis=1)
+            close = _box_gaps(levels[depth], near, far) < reach[near - first]
+            near, far = near[close], far[close]
+            by_box = np.argsort(near, kind="stable")
+            for start in range(0, len(near), _PAIRS_AT_ONCE):
+                part = by_box[start : start + _PAIRS_AT_ONCE]
+                pending.append((depth + 1, near[part], far[part]))
+        return joined(*found)
+
+    @cached_property
+    def _nested_boxes(self) -> tuple[Ints, list[_Boxes]]:
+        """Order the rows so that each half, quarter and so on is compact, and box those runs."""
+        n_rows = len(self._points)
+        halvings = max(int(math.log2(n_rows / 4)), 0)
+        # Repeating a few rows makes all runs of a level equally long, so a level is one array.
+        padded = math.ceil(n_rows / 2**halvings) * 2**halvings
+        order = np.arange(padded) * n_rows // padded
+        levels = []
+        for depth in range(halvings + 1):
+            runs = self._columns.take(order, axis=1).reshape(len(self._columns), 2**depth, -1)
+            boxes = _Boxes(runs.min(axis=2), runs.max(axis=2))
+            levels.append(boxes)
+            if depth < halvings:
+                widest = runs[(boxes.high - boxes.low).argmax(axis=0), np.arange(2**depth)]
+                halves = widest.argpartition(widest.shape[1] // 2, axis=1)
+                order = np.take_along_axis(order.reshape(widest.shape), halves, axis=1).ravel()
+        single_rows = self._columns.take(order, axis=1)
+        return order, [*levels, _Boxes(single_rows, single_rows)]
+
+
+def _child_pairs(near: Ints, far: Ints, children: int) -> tuple[Ints, Ints]:
+    near_child, far_child = np.divmod(np.arange(children**2), children)
+    return (
+        (near * children + near_child[:, None]).ravel(),
+        (far * children + far_child[:, None]).ravel(),
+    )
+
+
+def _box_gaps(boxes: _Boxes, near: Ints, far: Ints) -> Floats:
+    total = np.zeros(len(near))
+    for low, high in zip(*boxes, strict=True):
+        total += np.square(np.maximum(np.maximum(low[near] - high[far], low[far] - high[near]), 0))
+    return np.sqrt(total)

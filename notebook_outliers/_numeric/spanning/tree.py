@@ -1,0 +1,183 @@
+"""The spanning tree of a table, laid out so that a cut at any threshold is one pass."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d, minimum_filter1d
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from ..arrays import Floats, Ints, Mask, row_blocks
+from ..progress import checkpoint
+from .approximate import approximate_links
+from .boruvka import spanning_links
+from .box_search import BoxSearch
+from .links import Links, joined, links_to
+from .product_search import ProductSearch
+
+# Work that takes an exact tree about half a minute on one core, in pairs of rows times columns.
+_EXACT_WORK = 6e11
+
+
+class SpanningTree:
+    """The Euclidean minimum spanning tree of `points`, shape (n, p), whatever their order.
+
+    `exact=None` approximates only where the exact tree would take minutes.
+
+    Attributes
+    ----------
+    links : Links
+        The n - 1 links, shortest first. Identical rows are joined by links of length 0.
+    recall : float or None
+        None for an exact tree. Otherwise the share of a sample of rows that were found to be linked
+        to their true nearest row.
+    """
+
+    def __init__(self, points: Floats, exact: bool | None = None) -> None:
+        self.points = points
+        by_value, is_first = _sort_rows(points)
+        firsts = by_value[is_first]
+        distinct = points[firsts]
+        links, self.recall = _link(distinct[:, (distinct != distinct[0]).any(axis=0)], exact)
+        links, line, gaps = _line_up(links, len(firsts))
+
+        # Copies of a row stand right behind it in the line.
+        distinct_of = np.cumsum(is_first) - 1
+        place = np.empty_like(line)
+        place[line] = np.arange(len(line))
+        in_line = np.argsort(place[distinct_of], kind="stable")
+        self._line = by_value[in_line]
+        self._place = np.empty_like(self._line)
+        self._place[self._line] = np.arange(len(points))
+        self._gaps = np.zeros(len(points))
+        self._gaps[is_first[in_line]] = gaps
+
+        copies = by_value[~is_first]
+        self.links = joined(
+            Links(copies, firsts[distinct_of[~is_first]], np.zeros(len(copies))),
+            Links(firsts[links.tails], firsts[links.heads], links.lengths),
+        )
+
+    def components(self, threshold: float) -> Ints:
+        """Number each row's component, largest first, when links up to `threshold` are kept."""
+        starts = np.flatnonzero(self._gaps > threshold)
+        sizes = np.diff(starts, append=len(self._gaps))
+        numbers = np.empty_like(sizes)
+        numbers[np.argsort(-sizes, kind="stable")] = np.arange(len(sizes))
+        return np.repeat(numbers, sizes).take(self._place)
+
+    def levels(self, min_size: int) -> Floats:
+        """Return, per row, the smallest threshold at which its component has `min_size` rows."""
+        if min_size == 1:
+            return np.zeros(len(self._gaps))
+        # Components are runs of the line. So this is the widest gap within a run of `min_size`
+        # rows, at its least over the runs that hold the row.
+        span = min_size - 1
+        widest = maximum_filter1d(
+            self._gaps, span, mode="constant", cval=np.inf, origin=(span - 1) // 2
+        )
+        least = minimum_filter1d(
+            widest, min_size, mode="constant", cval=np.inf, origin=-(min_size // 2)
+        )
+        return least.take(self._place)
+
+    def nearest_along_links(self, is_target: Mask) -> Ints:
+        """Return, per row, the target row that the shortest path through the tree leads to."""
+        tails, heads, lengths = self.links
+        tails, heads, lengths = self.links.take(~(is_target[tails] & is_target[heads]))
+        rows, ends = np.unique(np.concatenate([tails, heads]), return_inverse=True)
+        graph = csr_array((lengths, np.split(ends.astype(np.int32), 2)), shape=(len(rows),) * 2)
+        nearest = np.arange(len(is_target))
+        if len(rows):
+            *_, sources = dijkstra(
+                graph,
+                directed=False,
+                indices=np.flatnonzero(is_target[rows]),
+                min_only=True,
+                return_predecessors=True,
+            )
+            nearest[rows] = rows[sources]
+        return nearest
+
+    @cached_property
+    def diameter(self) -> float:
+        """The largest distance between two rows."""
+        centred = self.points - (self.points.min(axis=0) + self.points.max(axis=0)) / 2
+        norms = np.einsum("ij,ij->i", centred, centred)
+        order = np.argsort(-norms)
+        centred, norms = centred[order], norms[order]
+        radii = np.sqrt(norms)
+        largest, start = 0.0, 0
+        # Two rows are no farther apart than the sum of their radii, which rules out most pairs.
+        while start < len(radii) and 2 * radii[start] > largest:
+            checkpoint("Finding the largest distance", start / len(radii))
+            stop = max(int(np.searchsorted(-radii, radii[start] - largest)), start + 1)
+            block = slice(start, start + max(1, 2**20 // (stop - start)))
+            squared = norms[block, None] + norms[start:stop]
+            squared -= 2 * centred[block] @ centred[start:stop].T
+            one, other = order[start + np.array(np.unravel_index(squared.argmax(), squared.shape))]
+            largest = max(largest, float(np.linalg.norm(self.points[one] - self.points[other])))
+            start = block.stop
+        return largest
+
+
+def _sort_rows(points: Floats) -> tuple[Ints, Mask]:
+    """Return the rows in order of value, and which of those differ from the one before."""
+    order = np.argsort(points[:, 0])
+    is_first = np.ones(len(points), dtype=bool)
+    leading = points[order, 0]
+    if (leading[1:] == leading[:-1]).any():
+        order = np.lexsort(points.T[::-1])
+        ordered = points[order]
+        is_first[1:] = (ordered[1:] != ordered[:-1]).any(axis=1)
+    return order, is_first
+
+
+def _link(points: Floats, exact: bool | None) -> tuple[Links, float | None]:
+    """Link distinct, sorted rows by the quickest search for their shape."""
+    n_rows, n_columns = points.shape
+    if n_columns <= 1:
+        rows = np.arange(n_rows - 1)
+        return links_to(points.T, rows, rows[:, None] + 1), None
+    # Boxes rule out fewer pairs with every column, so they need ever more rows to pay.
+    boxes_pay = n_columns <= 7 and n_rows > 3**n_columns * 20
+    if exact is None:
+        exact = boxes_pay or n_rows**2 * (n_columns + 25) <= _EXACT_WORK
+    if not exact:
+        return approximate_links(points)
+    return spanning_links(BoxSearch(points) if boxes_pay else ProductSearch(points)), None
+
+
+def _line_up(links: Links, n_rows: int) -> tuple[Links, Ints, Floats]:
+    """Merge along the links, shortest first, placing each merged pair of groups side by side.
+
+    Returns the links that merged something, the rows in line, and the gap before each of them.
+    """
+    links = links.take(np.argsort(links.lengths))
+    parent, size = list(range(n_rows)), [1] * n_rows
+    # A root is first in its group. `behind` is a row's place after the root that took it in.
+    taken_by, behind, merging_link = list(range(n_rows)), [0] * n_rows, [-1] * n_rows
+    for block in row_blocks(len(links.tails), 1):
+        checkpoint("Ordering links", block.start / len(links.tails))
+        pairs = zip(links.tails[block].tolist(), links.heads[block].tolist(), strict=True)
+        for number, (one, other) in enumerate(pairs, block.start):
+            while (above := parent[one]) != one:
+                parent[one] = one = parent[above]
+            while (above := parent[other]) != other:
+                parent[other] = other = parent[above]
+            if one == other:
+                continue
+            if size[one] < size[other]:
+                one, other = other, one
+            parent[other] = taken_by[other] = one
+            behind[other] = size[one]
+            merging_link[other] = number
+            size[one] += size[other]
+
+    place, ancestor = np.array(behind), np.array(taken_by)
+    while (further := place[ancestor]).any():
+        place, ancestor = place + further, ancestor[ancestor]
+    line = np.empty_like(place)
+    line[place] = np.arange(n_rows)
+    used = np.array(merging_link)[line[1:]]
+    return links.take(np.sort(used)), line, np.concatenate([[np.inf], links.lengths[used]])

@@ -1,0 +1,82 @@
+"""The part of a fit that no threshold changes: a table's space and its spanning tree."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from sklearn.neighbors import NearestNeighbors
+
+from ..._numeric.arrays import Floats, Ints, row_blocks
+from ..._numeric.progress import checkpoint
+from ..._numeric.space import ColumnSpace
+from ..._numeric.spanning import SpanningTree
+from ..shared_work import SharedWork
+
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 100_000_000
+
+
+class LinkedRows:
+    """The rows of `X` in a space, with their spanning tree.
+
+    A row's *level* is the smallest threshold at which its cluster has a given number of rows.
+    """
+
+    def __init__(self, X: Floats, scale: bool, exact: bool | None) -> None:
+        n_rows, n_columns = X.shape
+        if n_rows < 2:
+            raise ValueError("ThresholdGraph needs at least 2 rows, and this table has 1 sample.")
+        if n_rows > MAX_ROWS or n_columns > MAX_COLUMNS or X.size > MAX_CELLS:
+            raise ValueError(
+                f"ThresholdGraph takes up to {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and "
+                f"{MAX_CELLS:,} cells, and this table has {n_rows:,} rows of {n_columns:,} "
+                "columns. Pass fewer columns, or fit a sample and `predict` the rest."
+            )
+        # Even centring would round, and could move a distance that equals T to its other side.
+        unchanged = ColumnSpace(np.zeros(n_columns), np.ones(n_columns))
+        self.space = ColumnSpace.robust(X) if scale else unchanged
+        self.tree = SpanningTree(self.space.transform(X), exact)
+
+    @classmethod
+    def of(
+        cls, X: Floats, shared: SharedWork, scale: bool = True, exact: bool | None = None
+    ) -> Self:
+        """Return the linked rows of `X`, building the tree only if `shared` does not hold it."""
+        return shared.get(("linked rows", scale, exact), lambda: cls(X, scale, exact))
+
+    def levels(self, min_sizes: Sequence[int], X: Floats | None = None) -> Floats:
+        """Return levels, shape (n_rows, len(min_sizes)), of the table's rows or of those of `X`.
+
+        A new row reaches a cluster through its nearest row, so a copy of a row gets its level.
+        """
+        levels = np.column_stack([self.tree.levels(size) for size in min_sizes])
+        if X is None:
+            return levels
+        distances, nearest = self.neighbours.nearest(self.space.transform(X))
+        return np.maximum(levels[nearest], distances[:, None])
+
+    @cached_property
+    def neighbours(self) -> "NearestRow":
+        """A search among all the rows."""
+        return NearestRow(self.tree.points)
+
+
+class NearestRow:
+    """Finds, for any point, the nearest of `points`."""
+
+    def __init__(self, points: Floats) -> None:
+        self._points = points
+        # In many columns scikit-learn uses dot products, which need centred rows to be accurate.
+        self._centre = np.median(points[:: len(points) // 1000 + 1], axis=0)
+        self._search = NearestNeighbors(n_neighbors=1).fit(points - self._centre)
+
+    def nearest(self, queries: Floats) -> tuple[Floats, Ints]:
+        """Return the distance to the nearest row, and that row, for each of `queries`."""
+        rows = np.empty(len(queries), dtype=np.intp)
+        for block in row_blocks(len(queries), queries.shape[1]):
+            checkpoint("Scoring rows", block.start / len(queries))
+            centred = queries[block] - self._centre
+            rows[block] = self._search.kneighbors(centred, return_distance=False)[:, 0]
+        return np.linalg.norm(queries - self._points[rows], axis=1), rows
