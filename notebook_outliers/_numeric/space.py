@@ -1,11 +1,12 @@
 """The coordinates in which a detector measures distance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from .arrays import Floats
+from .bend import Bend
 
 MAD_TO_SIGMA = 1.482602218505602
 
@@ -16,6 +17,7 @@ class ColumnSpace:
 
     centre: Floats
     scale: Floats
+    bends: dict[int, Bend] = field(default_factory=dict)
 
     @classmethod
     def unscaled(cls, X: Floats) -> Self:
@@ -33,8 +35,14 @@ class ColumnSpace:
 
     def transform(self, X: Floats) -> Floats:
         """Map rows of shape (n, p) into the space."""
-        return (X - self.centre) / self.scale
+        # The bound keeps squared distances finite, however wild a cell is.
+        Z = np.clip((X - self.centre) / self.scale, -1e100, 1e100)
+        for column, bend in self.bends.items():
+            Z[:, column] = bend.apply(Z[:, column])
+        return Z
 
     def restore(self, values: Floats, column: int) -> Floats:
         """Map values of one column back to the table's units."""
+        if column in self.bends:
+            values = self.bends[column].undo(values)
         return values * self.scale[column] + self.centre[column]

@@ -1,1 +1,5 @@
 """Clusterers."""
+
+from .pam import PAM
+
+__all__ = ["PAM"]

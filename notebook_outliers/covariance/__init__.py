@@ -1,1 +1,7 @@
 """Estimators of location and scatter."""
+
+from .classical import Classical
+from .mcd import MCD
+from .ogk import OGK
+
+__all__ = ["MCD", "OGK", "Classical"]

@@ -1,0 +1,79 @@
+"""What the order statistics of each column say: centre, spread, recording step and skew."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Ints, row_blocks
+from .space import MAD_TO_SIGMA
+
+# In a column that is otherwise constant, a step this much smaller than its odd cells lets them show.
+_ODD_CELL_STEP = 1e-3
+
+
+class ColumnProfile(NamedTuple):
+    """One value a column. Only `centre` and `scale` are in the table's units."""
+
+    centre: Floats
+    scale: Floats
+    blur: Floats  # the least variance that the way of recording leaves, in units of `scale`
+    signature: Floats  # tells columns apart whatever their units, and changes sign with them
+
+
+def profile_columns(X: Floats) -> ColumnProfile:
+    """Profile each column, holding only one sorted column at a time."""
+    return ColumnProfile(*np.transpose([_profile(np.sort(column)) for column in X.T]))
+
+
+def _profile(ordered: Floats) -> tuple[float, float, float, float]:
+    n_rows = len(ordered)
+    # Evenly spaced order statistics, symmetric about the middle, stand in for a long column.
+    lower = np.arange(0, n_rows // 2, n_rows // 20_000 + 1)
+    centre = (ordered[(n_rows - 1) // 2] + ordered[n_rows // 2]) / 2
+    summary = np.concatenate([ordered[lower], ordered[n_rows - 1 - lower[::-1]]]) - centre
+
+    firsts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    if not len(firsts):
+        return centre, abs(centre) or 1.0, _ODD_CELL_STEP**2, 0.0
+    gaps = ordered[firsts] - ordered[firsts - 1]
+    repeats = np.diff(firsts, prepend=0, append=n_rows)
+    commonest = repeats.max()
+
+    if 2 * commonest < n_rows:
+        scale = _middle(np.abs(summary)) * MAD_TO_SIGMA or gaps.min()
+        # A value that a large share of rows repeat would otherwise become a flat cluster.
+        blur = (_step(gaps, repeats) / scale) ** 2 * max(1 / 12, commonest / n_rows / 2)
+    else:
+        others = ordered[ordered != ordered[np.append(0, firsts)[repeats.argmax()]]]
+        scale = _middle(np.abs(others - centre))
+        is_constant = len(others) <= max(2, min(n_rows / 20, np.sqrt(n_rows) / 2))
+        blur = _ODD_CELL_STEP**2 if is_constant and n_rows > 8 else 0.3
+
+    squashed = np.tanh(summary / scale)
+    direction = -1 if squashed.mean() < -1e-9 else 1
+    return centre, scale, max(blur, 1e-18), direction * (0.1 + np.abs(squashed).mean())
+
+
+def _middle(values: Floats) -> float:
+    ordered = np.sort(values)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
+def _step(gaps: Floats, repeats: Ints) -> float:
+    """Return the recording step: the usual gap between repeated values, or else the least gap."""
+    between_repeats = gaps[(repeats[1:] > 1) & (repeats[:-1] > 1)]
+    mostly_repeats = 2 * np.count_nonzero(repeats == 1) < repeats.sum() / 2
+    return _middle(between_repeats) if mostly_repeats and len(between_repeats) else gaps.min()
+
+
+def canonical_sample(X: Floats, profile: ColumnProfile, size: int, seed: int) -> Ints:
+    """Return up to `size` random row positions, in random order.
+
+    The draw is made from the rows sorted by their content, so the same rows come out whatever the
+    order of rows and columns, and whatever the units.
+    """
+    keys = np.empty(len(X))
+    for rows in row_blocks(*X.shape):
+        keys[rows] = (X[rows] - profile.centre) @ (profile.signature / profile.scale)
+    drawn = np.random.default_rng(seed).choice(len(X), min(size, len(X)), replace=False)
+    return np.argsort(keys)[drawn]

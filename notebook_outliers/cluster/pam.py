@@ -1,0 +1,82 @@
+"""Partitioning around medoids, as a scikit-learn clusterer."""
+
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._numeric import medoids
+from .._numeric.arrays import Floats, Ints
+
+# The matrix of distances takes 200 MB at this size.
+MAX_EXACT_ROWS = 5000
+_SAMPLE_ROWS = 2000
+_N_SAMPLES = 5
+
+
+class PAM(ClusterMixin, BaseEstimator):
+    """Clusters around the k rows with the least total Euclidean distance from all rows.
+
+    Above 5,000 rows it follows CLARA: it solves five samples, each holding the best medoids so
+    far, and keeps the answer that is best on all rows.
+
+    Parameters
+    ----------
+    n_clusters : int
+    random_state : int or None
+        Seeds the samples of long tables. Shorter ones involve no chance.
+
+    Attributes
+    ----------
+    medoid_indices_ : ndarray of int, shape (n_clusters,)
+    cluster_centers_ : ndarray, shape (n_clusters, n_columns)
+    labels_ : ndarray of int, shape (n_rows,)
+    inertia_ : float
+        The total distance of the rows from their medoids.
+    """
+
+    def __init__(self, n_clusters: int = 3, *, random_state: int | None = 0) -> None:
+        self.n_clusters = n_clusters
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+        """Find the medoids of the rows of `X`."""
+        matrix = validate_data(self, X, dtype=np.float64)
+        most = min(len(matrix), _SAMPLE_ROWS)
+        if not isinstance(self.n_clusters, Integral) or not 1 <= self.n_clusters <= most:
+            raise ValueError(
+                f"n_clusters must be a whole number from 1 to {most} for n_samples={len(matrix)}, "
+                f"not {self.n_clusters!r}."
+            )
+        exact = len(matrix) <= MAX_EXACT_ROWS
+        self.medoid_indices_ = self._solve(matrix) if exact else self._solve_samples(matrix)
+        self.cluster_centers_ = matrix[self.medoid_indices_]
+        distances = cdist(matrix, self.cluster_centers_)
+        self.labels_ = distances.argmin(axis=1)
+        self.inertia_ = float(distances.min(axis=1).sum())
+        return self
+
+    def predict(self, X: ArrayLike) -> Ints:
+        """Return the nearest medoid of each row."""
+        check_is_fitted(self)
+        matrix = validate_data(self, X, dtype=np.float64, reset=False)
+        return cdist(matrix, self.cluster_centers_).argmin(axis=1)
+
+    def _solve(self, X: Floats) -> Ints:
+        distances = cdist(X, X)
+        return medoids.swap(distances, medoids.build(distances, self.n_clusters))
+
+    def _solve_samples(self, X: Floats) -> Ints:
+        rng = np.random.default_rng(self.random_state)
+        best, least = np.arange(0), np.inf
+        for _ in range(_N_SAMPLES):
+            sample = np.union1d(best, rng.choice(len(X), _SAMPLE_ROWS, replace=False))
+            found = sample[self._solve(X[sample])]
+            total = cdist(X[found], X).min(axis=0).sum()
+            if total < least:
+                best, least = found, total
+        return best

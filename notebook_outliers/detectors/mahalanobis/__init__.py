@@ -1,0 +1,1 @@
+"""The steps of the method of Santos-Pereira and Pires, which `ClusterMahalanobis` assembles."""

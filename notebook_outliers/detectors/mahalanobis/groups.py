@@ -1,0 +1,98 @@
+"""Step 4: judge whole groups from their sizes, spreads and distances from one another."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._numeric.arrays import Floats, Ints, Mask
+from .rounds import Model
+
+MAIN_SHARE = 0.2
+SMALL_SHARE = 0.05
+# A group this small is not a second population if the rest is one, or if it is very far away.
+MINOR_SHARE = 0.1
+FEW_ROWS = 30
+APART, FAR = 6, 20
+TIGHT, WIDE = 0.1, 4
+# The share of a group's rows inside a kept group's limit that makes it a continuation of that one.
+TOUCHING = 0.3
+
+
+class Groups(NamedTuple):
+    """One value a group."""
+
+    shares: Floats
+    main: Mask
+    distances: Floats  # [i, j] is the median Mahalanobis distance of i's rows from group j
+    to_main: Floats
+    spreads: Floats  # det^(1/p), relative to the main groups
+    outlying: Mask
+    why: list[str]
+
+    def take(self, order: Ints) -> "Groups":
+        """Return the groups in another order."""
+        return Groups(
+            self.shares[order],
+            self.main[order],
+            self.distances[np.ix_(order, order)],
+            self.to_main[order],
+            self.spreads[order],
+            self.outlying[order],
+            [self.why[group] for group in order],
+        )
+
+    def overruled(self, verdicts: Mapping[int, bool]) -> "Groups":
+        """Return the groups with the user's verdicts in place of the rule's."""
+        outlying, why = self.outlying.copy(), list(self.why)
+        for group, flag in verdicts.items():
+            if group not in range(len(why)):
+                raise ValueError(
+                    f"group_verdicts names group {group!r}, but the groups are 0 to {len(why) - 1}. "
+                    "Remove it, or fit with the settings that it was meant for."
+                )
+            if flag != outlying[group]:
+                outlying[group], why[group] = flag, "flagged by you" if flag else "kept by you"
+        if outlying.all():
+            raise ValueError("Every group is flagged. Keep at least one to compare the rows with.")
+        return self._replace(outlying=outlying, why=why)
+
+
+def judge_groups(model: Model, n_table_rows: int) -> Groups:
+    """Decide which groups are populations, and which are outliers that happen to lie together."""
+    clusters = model.clusters
+    shares = clusters.sizes / len(model.labels)
+    main = (shares >= MAIN_SHARE) | (2 * shares >= shares.max())
+    own_distances = [model.distances[:, model.labels == group] for group in range(len(shares))]
+    distances = np.sqrt([np.sort(own)[:, own.shape[1] // 2] for own in own_distances])
+    to_main = distances[:, main].min(axis=1)
+    log_sizes = clusters.gaussians.log_determinants / clusters.gaussians.centres.shape[1]
+    spreads = np.exp(log_sizes - np.average(log_sizes[main], weights=shares[main]))
+
+    minor = shares <= MINOR_SHARE
+    few = shares * n_table_rows < FEW_ROWS
+    causes = {
+        "far more spread out than the main groups": spreads > WIDE,
+        "far tighter than the main groups": spreads < TIGHT,
+        "very far from the main groups": (to_main > FAR) & (minor | few),
+        f"under {SMALL_SHARE:.0%} of the rows": shares < SMALL_SHARE,
+        "small, and apart from the one main group": minor & (to_main > APART) & (sum(~minor) == 1),
+    }
+    why = [
+        "a main group"
+        if main[group]
+        else next((cause for cause, holds in causes.items() if holds[group]), "an ordinary group")
+        for group in range(len(shares))
+    ]
+    outlying = ~main & np.any(list(causes.values()), axis=0)
+
+    # A curved or lopsided population is covered by a chain of groups, which thin out at its ends.
+    inside = [own <= clusters.limits[:, None] for own in own_distances]
+    while joining := [
+        group
+        for group in np.flatnonzero(outlying & (spreads <= WIDE))
+        if inside[group][~outlying].any(axis=0).mean() > TOUCHING
+    ]:
+        for group in joining:
+            outlying[group], why[group] = False, "a continuation of another group"
+    return Groups(shares, main, distances, np.where(main, np.nan, to_main), spreads, outlying, why)

@@ -1,0 +1,94 @@
+"""The rows that a search looks at, and the coordinates in which it sees them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ..._numeric.arrays import Floats, Ints
+from ..._numeric.bend import Bend
+from ..._numeric.columns import canonical_sample, profile_columns
+from ..._numeric.em import memberships_of
+from ..._numeric.space import ColumnSpace
+from ...cluster.mixture import log_noise_density
+
+_SEARCH_ROWS = 1000
+_SEARCH_ROWS_PER_COLUMN = 20
+# The chosen model is estimated again on this many times the rows of the search.
+_POLISH_FACTOR = 8
+# A column this blurred has a handful of levels, and bending would only space them unevenly.
+_COARSE_BLUR = 0.02
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows of a table in an order that depends on their content alone."""
+
+    positions: Ints
+    rows: Floats  # in the table's units
+    space: ColumnSpace
+    blur: Floats
+    n_table_rows: int
+
+    @classmethod
+    def draw(cls, X: Floats, seed: int) -> Self:
+        """Draw the rows for the final estimate: all of them, unless the table is long."""
+        profile = profile_columns(X)
+        positions = canonical_sample(X, profile, _POLISH_FACTOR * _search_size(X), seed)
+        space = ColumnSpace(profile.centre, profile.scale)
+        return cls(positions, X[positions], space, profile.blur, len(X))
+
+    def for_search(self) -> Self:
+        """Return the smaller sample on which every k is tried."""
+        size = _search_size(self.rows)
+        return replace(self, positions=self.positions[:size], rows=self.rows[:size])
+
+    def in_space(self, space: ColumnSpace) -> Self:
+        """Return the same rows in other coordinates."""
+        return replace(self, space=space)
+
+    @cached_property
+    def Z(self) -> Floats:
+        """The rows in the sample's coordinates."""
+        return self.space.transform(self.rows)
+
+    @cached_property
+    def log_noise(self) -> Floats:
+        """The log density of each row if it is a stray."""
+        return log_noise_density(self.Z)
+
+    @cached_property
+    def log_jacobian(self) -> float:
+        """What a log likelihood gains from being stated in the table's own units."""
+        straight = replace(self.space, bends={}).transform(self.rows)
+        slopes = [bend.slope(straight[:, column]) for column, bend in self.space.bends.items()]
+        return float(np.log(slopes).sum() - len(self.rows) * np.log(self.space.scale).sum())
+
+    def count_distinct(self) -> int:
+        """Return the number of different rows."""
+        return len(set(map(bytes, np.ascontiguousarray(self.rows + 0.0))))
+
+    def promising_bends(self, labels: Ints) -> dict[int, Bend]:
+        """Return the bends that make their column more normal within the given clusters.
+
+        Clusters of unequal size also make a column look skewed, and bending it would do harm.
+        """
+        members = memberships_of(labels[None], np.array([labels.max() + 1]))
+        sizes = members.sum(axis=1)
+        bends = {}
+        for column in np.flatnonzero(self.blur < _COARSE_BLUR).tolist():
+            values = self.Z[:, column]
+            if (bend := Bend.fit(np.sort(values))) is None:
+                continue
+            both = np.array([values, bend.apply(values)])[:, None]
+            means = (both * members).sum(axis=2, keepdims=True) / sizes[:, None]
+            variances = np.square((both - means) * members).sum(axis=2) / sizes
+            before, after = np.log(variances + self.blur[column]) @ sizes / 2
+            if np.log(bend.slope(values[labels >= 0])).sum() + before - after > 0:
+                bends[column] = bend
+        return bends
+
+
+def _search_size(X: Floats) -> int:
+    return max(_SEARCH_ROWS, _SEARCH_ROWS_PER_COLUMN * X.shape[1])

@@ -1,0 +1,182 @@
+"""Take every k through steps 1 to 3, and keep the best model found for each."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._numeric.arrays import Floats, Ints
+from ...cluster.mixture import MixtureSplitter
+from ...cluster.splitters import ForeignSplitter, KMeansSplitter, MedoidSplitter, Splitter
+from ...covariance import MCD
+from ..shared_work import SharedWork
+from .criteria import criteria_of
+from .estimation import Estimation
+from .rounds import Model, run_rounds, smallest_cluster
+from .sample import Sample
+from .settings import Settings
+
+# Each further range of k is tried only while the best k is at the top of the last.
+_RANGE_TOPS = (6, 12, 20)
+_CORE_STARTS = 40
+
+
+class Candidate(NamedTuple):
+    """A model with its criteria."""
+
+    model: Model
+    criteria: dict[str, float]
+
+
+class Search:
+    """The best model for each k, on one sample in one set of coordinates."""
+
+    def __init__(self, sample: Sample, settings: Settings) -> None:
+        self.sample = sample
+        self.settings = settings
+        self.candidates: dict[int, Candidate] = {}
+        self.top = 0  # the largest k tried
+        self.n_distinct = sample.count_distinct()
+        n_rows, n_columns = sample.rows.shape
+        self.most_clusters = min(self.n_distinct, n_rows // smallest_cluster(n_columns))
+        self._estimation = _estimation(sample, settings)
+        self._splitter = _splitter(sample, settings, self._estimation.blur)
+        self._everyone = np.ones(n_rows, dtype=bool)
+
+    @property
+    def best_k(self) -> int:
+        """The k of the smallest criterion."""
+        return min(self.candidates, key=lambda k: self._rank(self.candidates[k]))
+
+    @property
+    def best(self) -> Candidate:
+        """The candidate of the smallest criterion."""
+        return self.candidates[self.best_k]
+
+    def try_range(self, low: int, high: int) -> None:
+        """Try each k from `low` to `high`."""
+        counts = np.arange(low, min(high, self.most_clusters) + 1)
+        if not len(counts):
+            return
+        self.top = int(counts[-1])
+        partitions = list(self._splitter.split(counts, self._everyone))
+        if low == 1 and (partitions[0] < 0).any():
+            partitions.append(np.zeros(len(self._everyone), dtype=int))
+        if low == 1 and self.settings.covariance == "auto":
+            partitions.append(self._cores(np.zeros(len(self._everyone), dtype=int)))
+        self._keep(self._settle(partitions, self._splitter))
+
+    def challenge_best(self) -> None:
+        """Restart the best model from the MCD subset of each cluster, in case it is masked."""
+        if self.settings.covariance == "auto" and self.best_k > 1:
+            self._keep(self._settle([self._cores(self.best.model.labels)], self._splitter))
+
+    def candidate_for(self, k: int) -> Candidate:
+        """Return the model with `k` clusters, or with as many as can be large enough."""
+        k = min(k, self.most_clusters)
+        found = dict(self.candidates)
+        if k > self.top:
+            partitions = self._splitter.split(np.array([k]), self._everyone)
+            found = self._settle(list(partitions), self._splitter) | found
+        if k not in found:
+            # The clusterer spent a cluster on a few stray rows, so halve large clusters instead.
+            labels = found[max(count for count in found if count < k)].model.labels
+            found = self._settle([_halve_until(k, labels, self.sample.Z)], None) | found
+        return found[max(count for count in found if count <= k)]
+
+    def _settle(self, partitions: list[Ints], splitter: Splitter | None) -> dict[int, Candidate]:
+        found = [
+            Candidate(
+                model,
+                criteria_of(model, self.sample, self._estimation.blur, self.settings.as_published),
+            )
+            for model in run_rounds(np.array(partitions), self._estimation, splitter)
+        ]
+        worst_first = sorted(found, key=self._rank, reverse=True)
+        return {len(candidate.model.clusters.sizes): candidate for candidate in worst_first}
+
+    def _keep(self, found: dict[int, Candidate]) -> None:
+        for k, candidate in found.items():
+            self.candidates[k] = min(self.candidates.get(k, candidate), candidate, key=self._rank)
+
+    def _rank(self, candidate: Candidate) -> tuple[bool, float]:
+        # Outliers cannot be the majority, however well the remaining rows fit.
+        mostly_removed = 2 * candidate.model.clusters.sizes.sum() < len(self._everyone)
+        return mostly_removed, candidate.criteria[self.settings.criterion]
+
+    def _cores(self, labels: Ints) -> Ints:
+        """Return the labels with each cluster cut down to its MCD subset."""
+        mcd = MCD(n_starts=_CORE_STARTS, random_state=self.settings.seed)
+        cores = labels.copy()
+        for cluster in range(labels.max() + 1):
+            rows = np.flatnonzero(labels == cluster)
+            core = mcd.subset(self.sample.Z[rows])
+            if len(core) >= smallest_cluster(self.sample.Z.shape[1]):
+                cores[rows] = -1
+                cores[rows[core]] = cluster
+        return cores
+
+
+def run_search(sample: Sample, settings: Settings) -> Search:
+    """Search the plain columns and, where some look skewed, the straightened ones too."""
+    tops = _RANGE_TOPS if settings.max_clusters == "auto" else (int(settings.max_clusters),)
+    search = Search(sample, settings)
+    search.try_range(1, tops[0])
+    if settings.shape == "auto" and (bends := sample.promising_bends(search.best.model.labels)):
+        bent = Search(sample.in_space(replace(sample.space, bends=bends)), settings)
+        bent.try_range(1, tops[0])
+        search = min(search, bent, key=lambda one: one.best.criteria[settings.criterion])
+    for tried, top in zip(tops, tops[1:], strict=False):
+        if search.best_k < tried:
+            break
+        search.try_range(tried + 1, top)
+    search.challenge_best()
+    return search
+
+
+def polish(model: Model, sample: Sample, settings: Settings) -> Model:
+    """Estimate a model's clusters again on a larger sample."""
+    distances = model.clusters.gaussians.squared_distances(sample.Z)
+    labels = model.clusters.likeliest(distances)
+    labels[(distances > model.clusters.limits[:, None]).all(axis=0)] = -1
+    return run_rounds(labels[None], _estimation(sample, settings), None)[0]
+
+
+def _estimation(sample: Sample, settings: Settings) -> Estimation:
+    # The paper has no floor on variances, so it keeps only enough to avoid dividing by zero.
+    blur = np.full_like(sample.blur, 1e-12) if settings.as_published else sample.blur
+    return Estimation(
+        sample.Z,
+        blur,
+        settings.covariance,
+        settings.alpha,
+        sample.n_table_rows,
+        settings.as_published,
+        settings.seed,
+        SharedWork(),
+    )
+
+
+def _splitter(sample: Sample, settings: Settings, blur: Floats) -> Splitter:
+    if settings.clusterer == "gmm":
+        # A noise component would make the classical estimator robust behind the user's back.
+        with_noise = not settings.as_published and settings.covariance != "classical"
+        return MixtureSplitter(sample.Z, settings.seed, blur, with_noise)
+    rows = sample.Z if settings.scale else sample.Z * sample.space.scale
+    if settings.clusterer == "kmeans":
+        return KMeansSplitter(rows, settings.seed)
+    if settings.clusterer == "pam":
+        return MedoidSplitter(rows, settings.seed)
+    return ForeignSplitter(rows, settings.seed, settings.clusterer)
+
+
+def _halve_until(k: int, labels: Ints, Z: Floats) -> Ints:
+    """Cut the largest cluster across its longest axis until there are `k`."""
+    labels = labels.copy()
+    for new in range(labels.max() + 1, k):
+        rows = np.flatnonzero(labels == np.bincount(labels[labels >= 0]).argmax())
+        deviations = Z[rows] - Z[rows].mean(axis=0)
+        along = deviations @ np.linalg.eigh(deviations.T @ deviations)[1][:, -1]
+        along *= np.sign(along[0]) or 1
+        labels[rows[along > np.median(along)]] = new
+    return labels
