@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from .._numeric.arrays import Ints
 from ..tables import Table, prepare
+from ..tables.columns import interpret
 from ..tables.wording import count, listing
 from .files import Destination, deliver
 
@@ -224,7 +225,9 @@ class Review:
 def _identity(table: Table) -> dict[str, Any]:
     """Describe the cells and their order, whatever dtypes, index or columns in use carry them."""
     digest = hashlib.sha256()
-    for column in table.parsed.values():
+    for name, column in table.parsed.items():
+        if column.kind == "date" and table.frame[name].dtype.kind != "M":
+            column = interpret(name, table.frame[name])
         if column.kind == "text":
             cells = column.cells.astype("string").fillna("")
             digest.update("\x1f".join(cells.tolist()).encode(errors="replace"))

@@ -1,6 +1,6 @@
 """Files and DataFrames to a matrix and row positions."""
 
-from .reading import read_table
+from .reading import SUFFIXES, TableFile, read_table
 from .table import Table, prepare
 
-__all__ = ["Table", "prepare", "read_table"]
+__all__ = ["SUFFIXES", "Table", "TableFile", "prepare", "read_table"]

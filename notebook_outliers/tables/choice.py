@@ -20,7 +20,7 @@ def choose_measurements(columns: Sequence[Column]) -> tuple[list[Column], list[s
     measured, empty, constant = [], [], []
     for column in columns:
         if column.kind in _KIND_ROLES:
-            labels[_KIND_ROLES[column.kind]].append(column)
+            labels[roles.DATE if column.spells_dates else _KIND_ROLES[column.kind]].append(column)
             continue
         values = column.values()
         finite = np.isfinite(values)
@@ -29,11 +29,12 @@ def choose_measurements(columns: Sequence[Column]) -> tuple[list[Column], list[s
             empty.append(column)
         elif values.min() == values.max() and len(values) > 1:
             constant.append(column)
-        elif role := roles.label_role(column.name, values):
+        elif role := roles.CODE if column.coded else roles.label_role(column.name, values):
             labels[role].append(column)
         else:
             measured.append(column)
-    if len(measured) < 2 and _all_indicators(measured, labels.get(roles.TWO_VALUED, [])):
+    if not measured and roles.TWO_VALUED in labels:
+        # A table of nothing but yes and no is measured as it is.
         measured = labels.pop(roles.TWO_VALUED)
     if not measured and not labels:
         measured, constant = constant, []
@@ -51,11 +52,6 @@ def choose_measurements(columns: Sequence[Column]) -> tuple[list[Column], list[s
 
 def _names(columns: Sequence[Column]) -> list[str]:
     return [column.name for column in columns]
-
-
-def _all_indicators(measured: list[Column], indicators: list[Column]) -> bool:
-    """A table of nothing but yes and no is measured as it is."""
-    return bool(indicators) and not measured
 
 
 def _without_sparse(columns: list[Column], notes: list[str]) -> list[Column]:

@@ -9,14 +9,16 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from .._numeric.arrays import Floats
+from .._numeric.arrays import Floats, Mask
 from . import wording
+from .dates import are_dates, parse_dates
 from .numbers import NumberText
 
 Kind = Literal["number", "date", "duration", "yes/no", "text"]
 
 _DAY = pd.Timedelta(days=1)
 _SAMPLE_ROWS = 2000
+_NUMBER_TYPES = frozenset((float, int, np.float64, np.float32, np.int64, np.int32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,8 @@ class Column:
     """A column, and how it becomes numbers.
 
     Dates count days since 1970 and durations count seconds. Text is numbered by category.
+    `strays` has the words among its numbers, by position. `doubt` says why text that looks like
+    numbers was left as text, and `coded` that the type or spelling of numbers marks them as names.
     """
 
     name: str
@@ -31,6 +35,16 @@ class Column:
     cells: pd.Series
     strays: dict[int, str] = field(default_factory=dict)
     doubt: str = ""
+    coded: bool = False
+    spells_dates: bool = False
+
+    def on_request(self) -> "Column":
+        """Return the column as it is measured when a user asks for it."""
+        if self.doubt:
+            raise ValueError(self.doubt)
+        if self.spells_dates:
+            return Column(self.name, "date", parse_dates(self.name, self.cells))
+        return self
 
     def values(self) -> Floats:
         """Return a float64 per row, NaN where missing. It may be a view: do not write to it."""
@@ -85,15 +99,16 @@ class Column:
         return pd.Categorical(text, categories=text.value_counts().index)
 
 
-def as_arrow_text(cells: pd.Series) -> pa.Array:
-    """Return the cells as one Arrow array of text."""
+def _as_arrow_text(cells: pd.Series) -> pa.Array:
     text = pa.array(cells.astype("string[pyarrow]"))
     return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
 
 
 def interpret(name: str, cells: pd.Series) -> Column:
     """Tell what a column holds, looking past its dtype where that is text or object."""
-    if isinstance(cells.dtype, pd.CategoricalDtype) or types.is_complex_dtype(cells):
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        if cells.cat.categories.dtype.kind in "iuf":
+            return Column(name, "number", cells.astype(np.float64), coded=True)
         return Column(name, "text", cells)
     if types.is_bool_dtype(cells):
         return Column(name, "yes/no", cells)
@@ -110,26 +125,51 @@ def interpret(name: str, cells: pd.Series) -> Column:
         return Column(name, "date", moments)
     if held == "boolean":
         return Column(name, "yes/no", cells.astype("boolean"))
-    if held in ("string", "mixed", "mixed-integer", "empty"):
+    if held in ("mixed", "mixed-integer") and cells.dtype == object:
+        return _interpret_mixed(name, cells)
+    if held in ("string", "empty"):
         return _interpret_text(name, cells)
     return Column(name, "text", cells.astype(object).map(str, na_action="ignore"))
 
 
 def _interpret_text(name: str, cells: pd.Series) -> Column:
-    text = as_arrow_text(cells)
+    text = _as_arrow_text(cells)
     numbers = NumberText.of(text)
     if numbers is None:
-        return Column(name, "text", cells)
+        sample = [cell.strip() for cell in text.drop_null()[:50].to_pylist()]
+        return Column(name, "text", cells, spells_dates=are_dates(sample))
     mark = numbers.own_mark()
-    if mark is None and (position := numbers.first_ambiguous()) is not None:
-        example = text[position].as_py()
+    if mark is None and numbers.ambiguous.any():
+        example = text[int(numbers.ambiguous.argmax())].as_py()
+        # Text in a DataFrame follows Python, where 1.234 is a fraction.
         if "," in example:
             doubt = (
                 f'{name} holds text such as "{example}", where the comma may mark decimals or '
                 "thousands. Convert it to numbers, or open the file with read_table and decimal=."
             )
             return Column(name, "text", cells, doubt=doubt)
-    mark = mark or "."
-    positions = np.flatnonzero(numbers.strays(mark))
-    strays = dict(zip(positions.tolist(), text.take(positions).to_pylist(), strict=True))
-    return Column(name, "number", pd.Series(numbers.values(mark), copy=False), strays)
+    values = pd.Series(numbers.values(mark or "."), copy=False)
+    return Column(name, "number", values, _quoted(text, numbers.strays), coded=numbers.is_code())
+
+
+def _interpret_mixed(name: str, cells: pd.Series) -> Column:
+    """Numbers and text in one column, as a stray word leaves it."""
+    objects = cells.to_numpy()
+    typed = np.fromiter(map(_NUMBER_TYPES.__contains__, map(type, objects)), bool, len(objects))
+    values = np.where(typed, objects, np.nan).astype(np.float64)
+    others = np.flatnonzero(~typed)
+    text = _as_arrow_text(cells.iloc[others])
+    numbers = NumberText.scan(text)
+    unread = numbers.strays | numbers.ambiguous
+    if np.count_nonzero(unread) >= np.count_nonzero(~np.isnan(values)):
+        return _interpret_text(name, cells)
+    values[others] = np.where(unread, np.nan, numbers.values("."))
+    strays = {int(others[i]): word for i, word in _quoted(text, unread).items()}
+    return Column(name, "number", pd.Series(values, copy=False), strays)
+
+
+def _quoted(text: pa.Array, chosen: Mask) -> dict[int, str]:
+    words = [
+        word if len(word) <= 40 else word[:39] + "…" for word in text.filter(chosen).to_pylist()
+    ]
+    return dict(zip(np.flatnonzero(chosen).tolist(), words, strict=True))

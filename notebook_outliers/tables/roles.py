@@ -46,6 +46,8 @@ _CALENDAR = {
 # "eggs_per_day" and "sales_week" are measurements, so these count only as a whole name.
 _CALENDAR_ALONE = {"day": (1, 366), "week": (1, 53), "hour": (0, 24), "year": (0, 99)}
 _DATE_WORDS = frozenset(("date", "datum", "timestamp", "datetime", "epoch"))
+_EVENT_WORDS = frozenset(("created", "updated", "modified", "day", "dob", "born", "when", "at"))
+_RECENT_SERIAL_DAYS = (36_526, 51_136)
 # Spreadsheet serial days, yyyymm, yyyymmdd, and Unix time in seconds to nanoseconds.
 _DATE_RANGES = (
     (10_000, 80_000),
@@ -90,10 +92,17 @@ def _is_calendar(words: list[str], sample: Floats, whole: bool) -> bool:
         named = {words[0], words[-1]} & _CALENDAR.keys()
         # Only a year is recognisable enough to count at the start of a name.
         ranges += [_CALENDAR[w] for w in named if w == words[-1] or _CALENDAR[w][0] == 1000]
+    if whole and (_EVENT_WORDS & {words[0], words[-1]} or _steps_by_days(sample)):
+        ranges.append(_RECENT_SERIAL_DAYS)
     if words == ["time"]:
         ranges += _DATE_RANGES[3:]
     # One mistyped year does not make the column a measurement.
     return any(np.mean((sample >= low) & (sample <= high)) >= 0.9 for low, high in ranges)
+
+
+def _steps_by_days(sample: Floats) -> bool:
+    steps = np.diff(sample)
+    return len(steps) >= 10 and 0 < steps[0] <= 31 and bool(np.mean(steps == steps[0]) > 0.9)
 
 
 def _counts_rows(values: Floats) -> bool:

@@ -1,6 +1,5 @@
 """Whatever a user hands over, as a pandas DataFrame that shares its memory."""
 
-import os
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -35,10 +34,6 @@ def library_of(data: Any) -> str:
 
 def as_frame(data: Any) -> pd.DataFrame:
     """Return `data` as a DataFrame whose later changes and the caller's stay apart."""
-    if isinstance(data, str | os.PathLike):
-        from .reading import read_table
-
-        return read_table(data)
     if isinstance(data, pd.Series):
         data = data.to_frame()
     if isinstance(data, pd.DataFrame):

@@ -1,6 +1,7 @@
 """A user's table, and the matrix of its measurements."""
 
 import difflib
+import os
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,10 +15,11 @@ from .._numeric.arrays import Floats, Ints, row_blocks
 from . import roles
 from .choice import choose_measurements
 from .columns import Column, interpret
+from .reading import TableFile
 from .sources import as_frame, check_size, distinct_names
 from .wording import agree, count, listing
 
-_UNITS_ON_REQUEST = {
+_UNITS = {
     "date": "is measured in days.",
     "text": "is text, so its categories were numbered, in their order or the commonest first.",
 }
@@ -41,6 +43,8 @@ class Table:
         The position of each row of `matrix`.
     notes : list of str
         Whatever was set aside or adapted.
+    origin : TableFile or None
+        The file that the table was read from.
     """
 
     frame: pd.DataFrame
@@ -50,6 +54,7 @@ class Table:
     rows: Ints
     notes: list[str]
     parsed: Mapping[str, Column]
+    origin: TableFile | None
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -178,7 +183,7 @@ def prepare(
 
     Parameters
     ----------
-    data : DataFrame, array, path or Table
+    data : DataFrame, array, path, TableFile or Table
         It is never changed. A `Table` is reused, which makes a change of columns quick.
     columns : list of column names, optional
         The columns to measure, whatever they hold. By default: all numbers that are not labels.
@@ -189,10 +194,13 @@ def prepare(
     if isinstance(data, Table):
         if columns is None and not exclude:
             return data
-        source, frame, parsed = data.source, data.frame, data.parsed
+        source, frame, parsed, origin = data.source, data.frame, data.parsed, data.origin
         columns = data.columns if columns is None else columns
     else:
-        source = as_frame(data)
+        data = TableFile(data) if isinstance(data, str | os.PathLike) else data
+        # The name is enough, and lets go of an upload's bytes.
+        origin = replace(data, source=data.path) if isinstance(data, TableFile) else None
+        source = data.read() if origin else as_frame(data)
         check_size(len(source), source.shape[1] if columns is None else 1)
         frame = source.copy(deep=False)
         frame.columns = pd.Index(distinct_names(source.columns))
@@ -204,8 +212,9 @@ def prepare(
     if columns is None:
         chosen, notes = choose_measurements([c for n, c in parsed.items() if n not in barred])
     else:
-        chosen = [parsed[name] for name in column_names(source, columns) if name not in barred]
-        notes = _notes_on_request(chosen)
+        chosen = [parsed[n].on_request() for n in column_names(source, columns) if n not in barred]
+        parsed = {**parsed, **{column.name: column for column in chosen}}
+        notes = [f"{c.name} {_UNITS[c.kind]}" for c in chosen if c.kind in _UNITS]
     if not chosen:
         hint = "Name the columns to measure with `columns=[...]`."
         raise ValueError(" ".join(["The table has no column of measurements.", *notes, hint]))
@@ -216,7 +225,9 @@ def prepare(
             f"No row has a number in each of {listing([column.name for column in chosen])}. "
             "Pass fewer `columns`."
         )
-    table = Table(frame, source, [column.name for column in chosen], matrix, rows, [], parsed)
+    table = Table(
+        frame, source, [column.name for column in chosen], matrix, rows, [], parsed, origin
+    )
     return replace(table, notes=[*source.attrs.get("notes", []), *notes, *_notes_on_gaps(table)])
 
 
@@ -249,13 +260,6 @@ def gather(columns: Sequence[Column]) -> tuple[Floats, Ints]:
             matrix[block, j] = vector[taken]
     matrix.flags.writeable = rows.flags.writeable = False
     return matrix, rows
-
-
-def _notes_on_request(chosen: Sequence[Column]) -> list[str]:
-    for column in chosen:
-        if column.doubt:
-            raise ValueError(column.doubt)
-    return [f"{c.name} {_UNITS_ON_REQUEST[c.kind]}" for c in chosen if c.kind in _UNITS_ON_REQUEST]
 
 
 def _notes_on_gaps(table: Table) -> list[str]:

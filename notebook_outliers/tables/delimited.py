@@ -1,0 +1,231 @@
+"""CSV and its relatives, cut into cells. Libraries find the encoding and the separator."""
+
+import codecs
+import contextlib
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from .cells import Sheet
+from .layout import HEAD_ROWS, Layout, find_layout
+from .numbers import MISSING_MARKS, is_missing
+from .sources import check_size
+
+_HEAD_BYTES = 2**20
+_SNIFFED_CHARACTERS = 1500
+_SEPARATORS = ",;\t|"
+_WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
+_PLAIN = {m: re.compile(rf"-?\d+([{m}]\d+)?([eE][+-]?\d+)?") for m in ".,"}
+_THOUSANDS_TOO = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
+_NULLS = sorted({case(m) for m in MISSING_MARKS for case in (str, str.upper, str.title)} | {"NaN"})
+
+
+def read_delimited(
+    content: bytes,
+    *,
+    separator: str | None,
+    decimal: str | None,
+    encoding: str | None,
+    header: int | None,
+) -> Sheet:
+    """Return the cells below the header: numbers where they are plain, and otherwise text."""
+    content, notes = _as_utf8(content, encoding)
+    separator = separator or _sniff(content)
+    if separator == " ":
+        content = re.sub(rb"(?m)^ +| +(?=\r?$)|(?<= ) +", b"", content)
+    head, ends = _head(content, separator)
+    if separator == "," and _is_one_column_with_commas(head):
+        separator = ";"
+        head, ends = _head(content, separator)
+    layout = find_layout(head, header)
+    body = [row for row in head[layout.start :] if any(cell.strip() for cell in row)]
+    if not body:
+        raise ValueError("it has a header but no rows")
+    width = Counter(map(len, body)).most_common(1)[0][0]
+    names = _names_for(layout, body, width, content[:1] == b'"' or separator != ",")
+    check_size(0, len(names))
+
+    offset = ends[layout.start - 1] if layout.start else 0
+    mark = decimal or _shown_mark(body)
+    types = [_plain_type([r[j] for r in body if j < len(r)], mark) for j in range(width)]
+    cells = _cut(content, offset, separator, types, mark or ".", len(names))
+    # Between commas an unquoted 1.234 can only be a fraction.
+    hint = mark or ("." if separator == "," and b'"' not in content[offset : ends[-1]] else None)
+    return Sheet(names, cells, [*notes, *layout.notes], hint, separator == ",")
+
+
+def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
+    if encoding is None and content.isascii() and b"\0" not in content[:8]:
+        return content, []
+    notes = []
+    if encoding is None:
+        import chardet
+
+        era = chardet.EncodingEra.MODERN_WEB
+        encoding = chardet.detect(content, encoding_era=era, max_bytes=len(content))["encoding"]
+        if encoding is None:
+            raise ValueError("it is not text, Excel or Parquet. Save it as CSV")
+        if not encoding.lower().startswith("utf"):
+            notes.append(f"The text was read as {encoding}. If names look wrong, pass encoding=.")
+    try:
+        return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8), notes
+    except (UnicodeDecodeError, LookupError) as error:
+        raise ValueError(f"{error}. Name its encoding, as in encoding='cp1252'") from None
+
+
+def _sniff(content: bytes) -> str:
+    from clevercsv import Sniffer
+
+    lines = content[:_HEAD_BYTES].decode(errors="ignore").replace("\0", "").splitlines()
+    lines = [line for line in lines[:HEAD_ROWS] if line.strip()]
+    # The later lines are data, whatever stands above the table.
+    longest = max(map(len, lines), default=1)
+    sample = "\n".join(lines[-max(_SNIFFED_CHARACTERS // longest, 4) :])
+    present = [mark for mark in _SEPARATORS if sample.count(mark) > sample.count("\n") / 2]
+    if len(present) == 1 and (present != [","] or "," in "".join(lines[: len(lines) // 2 + 1])):
+        return present[0]
+    dialect = Sniffer().sniff(sample, delimiters=present or [" "]) if sample else None
+    return (dialect and dialect.delimiter) or ","
+
+
+def _head(content: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
+    """Return the first rows, and the byte at which each of them ends."""
+    if len(separator) != 1:
+        raise ValueError(f"separator must be one character, not {separator!r}")
+    lines = content[:_HEAD_BYTES].splitlines(keepends=True)
+    lines = lines[: -1 if len(content) > _HEAD_BYTES else None][: 20 * HEAD_ROWS]
+    line_ends = np.cumsum([len(line) for line in lines]).tolist()
+    reader = _reader((line.decode() for line in lines), separator)
+    try:
+        rows = [(row, line_ends[reader.line_num - 1]) for row in islice(reader, HEAD_ROWS)]
+    except csv.Error:
+        raise ValueError(f"a quotation mark before line {reader.line_num} is not closed") from None
+    return [row for row, _ in rows], [end for _, end in rows]
+
+
+def _reader(lines: Any, separator: str) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+
+
+def _is_one_column_with_commas(head: list[list[str]]) -> bool:
+    rows = [row for row in head if row]
+    joined = [_PLAIN[","].fullmatch(",".join(row)) or is_missing(row[0]) for row in rows[1:]]
+    return len(rows) > 1 and len(rows[0]) == 1 and sum(map(bool, joined)) > 0.9 * len(joined)
+
+
+def _names_for(layout: Layout, body: list[list[str]], width: int, may_be_r: bool) -> list[str]:
+    """Return a name, perhaps empty, for every field that the rows have."""
+    names = layout.names
+    used = Counter(max(j for j, c in enumerate(row) if c.strip()) + 1 for row in body)
+    if names and (usual := used.most_common(1)[0][0]) > len(names):
+        # R writes no heading above its row names.
+        if may_be_r and usual == len(names) + 1 and len({row[0] for row in body}) == len(body):
+            return ["", *names]
+        raise ValueError(
+            f"its header has {len(names)} names but its rows have {usual} fields. If numbers "
+            "have commas in them, save the file with semicolons or with quotation marks"
+        )
+    return names + [""] * (width - len(names))
+
+
+def _shown_mark(body: list[list[str]]) -> str | None:
+    """Return the decimal mark if the first rows show one, and only one, beyond doubt."""
+    cells = [cell for row in body[:24] for cell in row if not _THOUSANDS_TOO.fullmatch(cell)]
+    shown = [m for m in ".," if any(m in cell and _PLAIN[m].fullmatch(cell) for cell in cells)]
+    return shown[0] if len(shown) == 1 else None
+
+
+def _plain_type(cells: list[str], mark: str | None) -> pa.DataType:
+    """Return the type that Arrow can read directly, judging by the first cells."""
+    cells = [cell for cell in cells if not is_missing(cell)]
+    if cells and all(map(_WHOLE.fullmatch, cells)):
+        return pa.int64()
+    if mark and any(mark in cell for cell in cells) and all(map(_PLAIN[mark].fullmatch, cells)):
+        return pa.float64()
+    return pa.large_string()
+
+
+def _cut(
+    content: bytes, offset: int, separator: str, types: list[pa.DataType], mark: str, width: int
+) -> list[pa.ChunkedArray]:
+    """Return `width` columns. Whatever Arrow cannot read directly is returned as text."""
+    quoted = content.find(b'"', offset) >= 0
+    if quoted and re.search(b'[%s] +"' % re.escape(separator.encode()), content[: 2**16]):
+        content, offset = _evened(content, offset, separator, width), 0
+        types = types + [pa.large_string()] * (width - len(types))
+    body = pa.py_buffer(content)[offset:]
+    check_size(_n_lines(content), width)
+    text = [pa.large_string()] * len(types)
+    for attempt in (types, text):
+        # An open quotation mark would swallow the rows after it, so those files go the slow way.
+        with contextlib.suppress(pa.ArrowInvalid):
+            columns = _arrow_read(body, separator, attempt, mark, quoted)
+            if not (quoted and _runs_on(columns)):
+                blank = pa.chunked_array([pa.nulls(len(columns[0]), pa.large_string())])
+                return columns + [blank] * (width - len(columns))
+    even = pa.py_buffer(_evened(content, offset, separator, width))
+    return _arrow_read(even, separator, [pa.large_string()] * width, mark, quoted)
+
+
+def _n_lines(content: bytes) -> int:
+    """Estimate from the start of the file, which is close enough to refuse a huge one at once."""
+    start = content[:_HEAD_BYTES]
+    return int(0.9 * start.count(b"\n") * len(content) / max(len(start), 1))
+
+
+def _runs_on(columns: list[pa.ChunkedArray]) -> bool:
+    last = columns[-1][-1].as_py() if len(columns[-1]) else None
+    return isinstance(last, str) and "\n" in last
+
+
+def _arrow_read(
+    body: pa.Buffer, separator: str, types: list[pa.DataType], mark: str, quoted: bool
+) -> list[pa.ChunkedArray]:
+    names = [str(j) for j in range(len(types))]
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(body),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=2**21),
+        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict(zip(names, types, strict=True)),
+            null_values=_NULLS,
+            decimal_point=mark,
+            check_utf8=False,
+        ),
+    ).columns
+
+
+def _evened(content: bytes, offset: int, separator: str, width: int) -> bytes:
+    """Write ragged rows again at one width, refusing those that would lose a cell."""
+    lines_above = len(content[:offset].splitlines())
+    lines = io.TextIOWrapper(io.BytesIO(content[offset:]), encoding="utf-8", newline="")
+    reader, evened = _reader(lines, separator), io.StringIO()
+    writer = csv.writer(evened, delimiter=separator)
+    line = lines_above + 1
+    try:
+        for row in reader:
+            if reader.line_num + lines_above > line and _swallows_rows(row, separator, width):
+                raise csv.Error
+            if any(cell.strip() for cell in row[width:]):
+                raise ValueError(
+                    f"line {line} has {len(row)} fields where the table has {width}. Put "
+                    f"quotation marks around any value with {separator!r} in it"
+                )
+            if len(row) > 1 or "".join(row).strip():
+                writer.writerow(row[:width] + [""] * (width - len(row)))
+            line = lines_above + reader.line_num + 1
+    except csv.Error:
+        raise ValueError(f"a quotation mark on line {line} is not closed") from None
+    return evened.getvalue().encode()
+
+
+def _swallows_rows(row: list[str], separator: str, width: int) -> bool:
+    later_lines = [line for cell in row for line in cell.splitlines()[1:]]
+    return any(line.count(separator) == width - 1 for line in later_lines)

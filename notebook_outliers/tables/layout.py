@@ -1,0 +1,214 @@
+"""Where the table lies in a sheet that also has titles, units, totals and footnotes."""
+
+import re
+from collections.abc import Sequence
+from statistics import median_low
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .numbers import is_missing, looks_numeric
+from .wording import count
+
+HEAD_ROWS = 80
+
+_SUMMARY = re.compile(
+    r"(grand |sub)?totals?|sum|summe|gesamt(summe)?|totale?|totaal|somme|suma|mean|average|"
+    r"median|mittelwert|moyenne|min|max|std|sd|count|итого|合计|合計",
+    re.IGNORECASE,
+)
+_FOOTNOTE = re.compile(r"[#*©`†(]|(source|quelle|notes?|generated|exported|end of)\b", re.I)
+
+Row = Sequence[str]
+
+
+class Layout(NamedTuple):
+    """The column names, and the number of rows that come before the first row of data."""
+
+    names: list[str]
+    start: int
+    notes: list[str]
+
+
+def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
+    """Find the header among the first rows, or take row number `header`, counted from 1."""
+    rows = [[cell.strip() for cell in row] for row in head]
+    filled = [i for i, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise ValueError("it is empty")
+    if header is not None:
+        if not 0 <= header <= len(rows):
+            raise ValueError(f"header must be a row number from 1, or 0 for none, not {header}")
+        return Layout(rows[header - 1] if header else [], header, [])
+
+    body = [rows[i] for i in filled[len(filled) // 2 :]]
+    numeric = _numeric_columns(body)
+    typical = median_low(_n_filled(row) for row in body)
+    first = _first_data_row(rows, filled, numeric, typical)
+    # A title fills one or two cells, and a header about as many as the data do.
+    above = [i for i in filled if i < first and 2 * _n_filled(rows[i]) > min(typical, 4) - 0.5]
+    above = [i for i in above if _n_filled(rows[i]) > 1 or len(rows[i]) == len(rows[first])]
+    above = [i for i in above if _is_heading(rows[i], numeric)]
+    if not above:
+        skipped = _skipped([rows[i] for i in filled if i < first])
+        return Layout([], first, [*skipped, "The file has no header, so its columns are numbered."])
+
+    def merit(i: int) -> tuple[bool, int, int]:
+        """Not a row of units; then the fullest; then the nearest to the data."""
+        return not (i - 1 in above and _is_units(rows, i, numeric)), _n_filled(rows[i]), i
+
+    at = max(above, key=merit)
+    notes = _skipped([rows[i] for i in filled if i < at])
+    start = at + 1
+    if start < first and _is_units(rows, start, numeric):
+        notes.append(f"The row of units below the header was skipped: {_quoted(rows[start])}.")
+        start += 1
+    return Layout(_names(rows, at), start, notes)
+
+
+def _n_filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _numeric_columns(body: Sequence[Row]) -> list[int]:
+    votes = np.zeros(max(map(len, body)), dtype=int)
+    for row in body[:16]:
+        votes[: len(row)] += [0 if is_missing(c) else 1 if looks_numeric(c) else -1 for c in row]
+    return np.flatnonzero(votes > 0).tolist()
+
+
+def _cells(row: Row, numeric: list[int]) -> tuple[list[str], list[str]]:
+    """Return the numbers and the words that a row has in the numeric columns."""
+    cells = [row[j] for j in numeric if j < len(row) and not is_missing(row[j])]
+    return [c for c in cells if looks_numeric(c)], [c for c in cells if not looks_numeric(c)]
+
+
+def _is_heading(row: Row, numeric: list[int]) -> bool:
+    numbers, words = _cells(row, numeric)
+    return not numeric or len(words) >= max(len(numbers), 1) or _is_scale(numbers)
+
+
+def _is_scale(numbers: list[str]) -> bool:
+    """Headings can be numbers too: years, wavelengths, or the 0, 1, 2 of an unnamed frame."""
+    try:
+        values = np.array(numbers, dtype=float)
+    except ValueError:
+        return False
+    steps = np.diff(values) if np.isfinite(values).all() else np.zeros(0)
+    if len(steps) == 0 or not all(map(str.isdigit, numbers)):
+        return len(steps) >= 4 and steps.min() > 0 and np.ptp(steps) < 0.05 * steps.min()
+    years = values.min() >= 1800 and values.max() <= 2100
+    even = np.ptp(steps) == 0 and (len(steps) >= 3 or (values[0] == 0 and steps[0] == 1))
+    return bool(steps.min() > 0 and (years or even))
+
+
+def _first_data_row(
+    rows: Sequence[Row], filled: list[int], numeric: list[int], typical: int
+) -> int:
+    if not numeric:
+        widest = next(i for i in filled if _n_filled(rows[i]) >= typical)
+        return widest + 1
+    for n, i in enumerate(filled):
+        numbers, words = _cells(rows[i], numeric)
+        if len(numbers) <= len(words) and not (numbers and _has_header(rows, filled[:n], typical)):
+            continue
+        below = [rows[k] for k in filled[n + 1 : n + 7]]
+        scales_below = any(_is_scale(_cells(row, numeric)[0]) for row in below[:3])
+        if _is_scale(numbers) and not scales_below and not _has_header(rows, filled[:n], typical):
+            continue
+        # "Exported, 2024" has a number too, but the real header is still to come.
+        header_below = any(
+            _n_filled(row) >= max(typical, 2) and not _cells(row, numeric)[0]
+            for row in below
+            if len(_cells(row, numeric)[1]) == len(numeric)
+        )
+        if not header_below or _has_header(rows, filled[:n], max(typical, 3)):
+            return i
+    return filled[0] + 1
+
+
+def _has_header(rows: Sequence[Row], above: list[int], typical: int) -> bool:
+    return any(_n_filled(rows[i]) >= max(typical - 1, min(typical, 2)) for i in above)
+
+
+def _is_units(rows: Sequence[Row], i: int, numeric: list[int]) -> bool:
+    if i >= len(rows):
+        return False
+    numbers, words = _cells(rows[i], numeric)
+    labelled = any(cell for j, cell in enumerate(rows[i]) if j not in numeric and cell != "-")
+    short = all(len(word) <= 6 or word[0] in "([" or "/" in word for word in words)
+    # One word beside the row's labels is a stray in a row of data.
+    enough = len(words) > 1 or (len(words) == 1 and not labelled and len(rows[i]) > 1)
+    return enough and not numbers and (short or not labelled) and _follows_names(rows, i, numeric)
+
+
+def _follows_names(rows: Sequence[Row], i: int, numeric: list[int]) -> bool:
+    return len(_cells(rows[i - 1], numeric)[1]) == len(numeric)
+
+
+def _names(rows: Sequence[Row], at: int) -> list[str]:
+    """Where names repeat or lack, the row above tells them apart, as merged cells do."""
+    names = [" ".join(cell.split()) for cell in rows[at]]
+    names[0] = names[0].removeprefix("# ")
+    groups, group = rows[at - 1] if at and _n_filled(rows[at - 1]) > 1 else [], ""
+    repeated = {name for name in names if names.count(name) > 1}
+    for j, cell in enumerate(groups[: len(names)]):
+        group = cell or group
+        if not names[j]:
+            names[j] = cell
+        elif names[j] in repeated:
+            names[j] = f"{group} {names[j]}".strip()
+    return names
+
+
+def _quoted(row: Row) -> str:
+    text = ", ".join(filter(None, row))
+    return f'"{text if len(text) <= 60 else text[:59] + "…"}"'
+
+
+def _skipped(titles: Sequence[Row]) -> list[str]:
+    if not titles:
+        return []
+    return [f"Skipped {count(len(titles), 'line')} above the table, from {_quoted(titles[0])}."]
+
+
+def without_footer(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Drop the empty rows, totals and footnotes that follow the last row of data."""
+    filled = np.flatnonzero(frame.notna().any(axis=1).to_numpy())
+    dropped: list[Row] = []
+    while len(filled) > 1 and len(dropped) < 20:
+        cells = [cell for cell in frame.iloc[filled[-1]] if not pd.isna(cell)]
+        after_gap = filled[-1] - filled[-2] > 1
+        if not _is_footer(frame.iloc[: filled[-1] + 1], cells, after_gap):
+            break
+        dropped.append([str(cell) for cell in cells])
+        filled = filled[:-1]
+    if dropped:
+        what = count(len(dropped), "line")
+        notes.append(f"Skipped {what} of totals or remarks at the end: {_quoted(dropped[-1])}.")
+    return frame.iloc[: filled[-1] + 1 if len(filled) else 0]
+
+
+def _is_footer(frame: pd.DataFrame, cells: list[object], after_gap: bool) -> bool:
+    words = [cell.strip() for cell in cells if isinstance(cell, str)]
+    if len(cells) == 1 and words and frame.shape[1] > 1:
+        return bool(after_gap or _FOOTNOTE.match(words[0]) or len(words[0].split()) > 5)
+    if words and _SUMMARY.fullmatch(label := words[0].rstrip(":")):
+        labels = frame.iloc[:, list(frame.iloc[-1].astype(str).str.strip()).index(words[0])]
+        # Max is also a first name, and "total" can be a category that recurs.
+        alone = label.lower() not in ("max", "min", "sd") or frame.iloc[-1].isna().any()
+        if (alone or _SUMMARY.fullmatch(str(labels.iloc[-2]))) and (labels == words[0]).sum() == 1:
+            return True
+    return _holds_sums(frame)
+
+
+def _holds_sums(frame: pd.DataFrame) -> bool:
+    numbers = [cells.to_numpy() for _, cells in frame.items() if cells.dtype.kind in "if"]
+    large = [v for v in numbers if len(v) > 10 and np.isfinite(v[-1]) and v[-1] != 0]
+    with np.errstate(invalid="ignore", over="ignore"):
+        sums = sum(
+            bool(np.count_nonzero(v) > 5 and np.isclose(np.nansum(v[:-1]), v[-1], 1e-4, 0))
+            for v in large
+        )
+    return sums > len(large) / 2
