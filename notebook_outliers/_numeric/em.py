@@ -8,8 +8,9 @@ from .arrays import Floats, Ints, Mask
 from .gaussians import LOG_TWO_PI
 from .quadratic import QuadraticFeatures
 
-# Below this, exp() gives subnormal numbers, which are many times slower to multiply.
-_LOWEST_EXPONENT = -600.0
+# Log densities of standardised rows in a few dozen columns fit in this range, so EM needs no
+# log-sum-exp. Far below it lie subnormal numbers, which are many times slower to multiply.
+_EXPONENT_RANGE = 400.0
 
 
 class Mixtures(NamedTuple):
@@ -63,6 +64,7 @@ def run_em(
     n_rows = np.full(n_mixtures, features.n_rows) if present is None else present.sum(axis=1)
     log_likelihoods = np.full(n_mixtures, -np.inf)
     memberships = memberships.astype(float, copy=False)
+    noise = 0.0 if log_noise is None else np.exp(np.maximum(log_noise, 10 - _EXPONENT_RANGE))
     for iteration in range(max_iterations):
         sums = features.sums(memberships)
         coefficients, log_determinants = features.forms(sums, ridge)
@@ -76,18 +78,12 @@ def run_em(
         coefficients *= -0.5
 
         densities = features.evaluate(coefficients)
-        shift = densities.max(axis=0)
-        if log_noise is not None:
-            np.maximum(shift, log_noise, out=shift)
-        densities -= shift
-        np.exp(np.maximum(densities, _LOWEST_EXPONENT, out=densities), out=densities)
-        totals = ownership @ densities
-        if log_noise is not None:
-            totals += noise_shares[:, None] * np.exp(log_noise - shift)
+        np.exp(densities.clip(-_EXPONENT_RANGE, _EXPONENT_RANGE, out=densities), out=densities)
+        totals = ownership @ densities + noise_shares[:, None] * noise
         densities *= ((1 if present is None else present) / totals)[owner]
         memberships = densities
 
-        per_row = np.log(totals) + shift
+        per_row = np.log(totals)
         previous = log_likelihoods
         log_likelihoods = (per_row if present is None else per_row * present).sum(axis=1)
         if (np.abs(log_likelihoods - previous) < tolerance * n_rows).all():

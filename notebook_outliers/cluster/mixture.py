@@ -1,22 +1,19 @@
 """The Gaussian mixture as a splitter: every start of every k goes through one batched EM."""
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, ward
 
 from .._numeric.arrays import Floats, Ints, Mask
 from .._numeric.em import memberships_of, run_em
 from .._numeric.progress import checkpoint
 from .._numeric.quadratic import QuadraticFeatures
-from .._numeric.seeding import plus_plus, squared_gaps
+from .starts import first_memberships
 
 # Added to the diagonal of each summed scatter, so that no component collapses onto a few rows.
 RIDGE = 0.01
 # EM costs the square of the columns, so wider tables are split on their leading directions.
 _MOST_DIRECTIONS = 24
-_WARD_ROWS = 250
-_N_SEEDED = 8
 # Iterations of each heat, and how many starts of each k go on from it.
-_HEATS = ((8, 2), (24, 1))
+_HEATS = ((7, 2), (16, 1))
 
 
 def log_noise_density(Z: Floats) -> Floats:
@@ -48,7 +45,7 @@ class MixtureSplitter:
         Z = self.Z[rows]
         features = self._features if rows.all() else QuadraticFeatures(Z, self._blur)
         log_noise = None if self._log_noise is None else self._log_noise[rows]
-        memberships, n_starts = _starts(np.clip(Z, -1e4, 1e4), counts, self.seed)
+        memberships, n_starts = first_memberships(Z, self._blur, counts, self.seed)
         n_components = np.repeat(counts, n_starts)
         for n_iterations, n_kept in _HEATS:
             checkpoint("Clustering", 1 / (n_kept + 1))
@@ -78,32 +75,6 @@ class MixtureSplitter:
             memberships_of(labels, counts),
             counts,
             ridge=RIDGE,
-            max_iterations=4,
+            max_iterations=2,
             present=labels >= 0,
         ).labels()
-
-
-def _starts(Z: Floats, counts: Ints, seed: int) -> tuple[Mask, int]:
-    """Return the first memberships of every start of every count, and the starts per count.
-
-    Three kinds find different things: Ward's tree finds many separate clusters, the cells around
-    seeds find round ones, and the seeds' close neighbours find thin, crossing or tiny ones.
-    """
-    rng = np.random.default_rng(seed)
-    n_rows, n_columns = Z.shape
-    reach = 4 * np.median(np.square(Z).sum(axis=1)) + 1e-9
-    caps = np.resize([reach, np.inf, reach / 4, reach], _N_SEEDED)
-    gaps = squared_gaps(Z, Z[plus_plus(Z, counts.max(), caps, rng)])
-    by_cell, by_neighbours = gaps[: _N_SEEDED // 2], gaps[_N_SEEDED // 2 :]
-    n_neighbours = min(max(n_rows // 16, 2 * n_columns + 2), n_rows // 2)
-    radii = np.partition(by_neighbours, n_neighbours)[:, :, n_neighbours, None]
-    neighbours = by_neighbours <= radii
-    tree = ward(Z[:_WARD_ROWS])
-
-    starts = []
-    for count in counts:
-        branches = np.full((1, n_rows), -1)
-        branches[0, :_WARD_ROWS] = fcluster(tree, count, "maxclust") - 1
-        cells = by_cell[:, :count] == by_cell[:, :count].min(axis=1, keepdims=True)
-        starts += [branches == np.arange(count)[:, None], *cells, *neighbours[:, :count]]
-    return np.vstack(starts), _N_SEEDED + 1

@@ -38,18 +38,21 @@ class MCD(CovarianceEstimator):
         self.n_starts = n_starts
         self.random_state = random_state
 
-    def subset(self, X: Floats) -> Ints:
-        """Return the positions of the rows whose covariance has the least determinant."""
+    def subset_size(self, n_rows: int, n_columns: int) -> int:
+        """Return the number of rows in the subset, as R's `covMcd` has it."""
         if not 0.5 <= self.support_fraction <= 1:
             raise ValueError(
                 f"support_fraction must be from 0.5 to 1, not {self.support_fraction!r}."
             )
-        n_rows, n_columns = X.shape
         half = (n_rows + n_columns + 1) // 2
-        size = int(2 * half - n_rows + 2 * (n_rows - half) * self.support_fraction)
+        return int(2 * half - n_rows + 2 * (n_rows - half) * self.support_fraction)
+
+    def subset(self, X: Floats) -> Ints:
+        """Return the positions of the rows whose covariance has the least determinant."""
         # The subset does not depend on this scaling, so a spread of rows is enough to set it.
-        Z = ColumnSpace.robust(X[:: n_rows // 1000 + 1]).transform(X)
-        return smallest_subset(Z, size, self.n_starts, np.random.default_rng(self.random_state))
+        Z = ColumnSpace.robust(X[:: len(X) // 1000 + 1]).transform(X)
+        rng = np.random.default_rng(self.random_state)
+        return smallest_subset(Z, self.subset_size(*X.shape), self.n_starts, rng)
 
     def estimate(self, X: Floats) -> Estimate:
         n_rows, n_columns = X.shape

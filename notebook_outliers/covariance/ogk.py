@@ -32,7 +32,7 @@ class OGK(CovarianceEstimator):
         self.kept_share = kept_share
 
     def estimate(self, X: Floats) -> Estimate:
-        n_rows, n_columns = X.shape
+        n_columns = X.shape[1]
         series = np.ascontiguousarray(X.T)
         for _ in range(self.n_iterations):
             series = _standardise(series)

@@ -44,6 +44,13 @@ def blobs(sizes, p, seed):
     return _clean(X, len(sizes))
 
 
+def blobs_in_a_row(p, seed):
+    """Only the first column tells the blobs apart."""
+    X = np.random.default_rng(seed).normal(size=(180, p))
+    X[:, 0] += np.repeat([0, 10, 20], 60)
+    return _clean(X, 3)
+
+
 def student(n, p, joint, seed):
     rng = np.random.default_rng(seed)
     return _clean(rng.normal(size=(n, p)) / np.sqrt(rng.chisquare(5, (n, 1 if joint else p)) / 5))
@@ -85,6 +92,14 @@ def masked(n, p, count, distance, spread, seed):
     return _planted(rng.normal(size=(n, p)), bad)
 
 
+def masked_beside_blobs(p, count, seed):
+    rng = np.random.default_rng(seed)
+    good = blobs_in_a_row(p, [seed, 1])[0]
+    bad = 0.3 * rng.normal(size=(count, p))
+    bad[:, -1] += 10
+    return _planted(good, bad)
+
+
 def clustered_with_strays(n, p, seed):
     """Three stretched clusters and 1% of stray rows: the tables that speed is measured on."""
     rng = np.random.default_rng(seed)
@@ -105,6 +120,7 @@ CLEAN = {
     "blobs 300/100/60, 2 columns": partial(blobs, [300, 100, 60], 2),
     "blobs 300/100/60, 5 columns": partial(blobs, [300, 100, 60], 5),
     "blobs 6x50, 3 columns": partial(blobs, [50] * 6, 3),
+    "blobs 3x60 in a row, 4 columns": partial(blobs_in_a_row, 4),
     "blobs 10x50, 2 columns": partial(blobs, [50] * 10, 2),
     "blobs 10x200, 5 columns": partial(blobs, [200] * 10, 5),
 }
@@ -127,5 +143,6 @@ CONTAMINATED = {
     "normal 100x2 + 5 scattered": partial(scattered_around_normal, 100, 2, 5),
     "normal 34x5 + 6 masked at 12": partial(masked, 34, 5, 6, 12, 1),
     "normal 180x3 + 20 masked at 8": partial(masked, 180, 3, 20, 8, 1),
+    "blobs 3x60 + 7 masked at 10": partial(masked_beside_blobs, 4, 7),
     "normal 170x5 + 30 tight at 10": partial(masked, 170, 5, 30, 10, 0.2),
 }

@@ -6,17 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._numeric.arrays import Floats, Ints, Mask
-from .rounds import Model
+from .rounds import TOUCHING, Model
 
 MAIN_SHARE = 0.2
 SMALL_SHARE = 0.05
 # A group this small is not a second population if the rest is one, or if it is very far away.
 MINOR_SHARE = 0.1
-FEW_ROWS = 30
+FEW_ROWS = 20
 APART, FAR = 6, 20
 TIGHT, WIDE = 0.1, 4
-# The share of a group's rows inside a kept group's limit that makes it a continuation of that one.
-TOUCHING = 0.3
 
 
 class Groups(NamedTuple):
@@ -71,12 +69,13 @@ def judge_groups(model: Model, n_table_rows: int) -> Groups:
 
     minor = shares <= MINOR_SHARE
     few = shares * n_table_rows < FEW_ROWS
+    one_population = np.count_nonzero(~minor) == 1
     causes = {
         "far more spread out than the main groups": spreads > WIDE,
         "far tighter than the main groups": spreads < TIGHT,
         "very far from the main groups": (to_main > FAR) & (minor | few),
         f"under {SMALL_SHARE:.0%} of the rows": shares < SMALL_SHARE,
-        "small, and apart from the one main group": minor & (to_main > APART) & (sum(~minor) == 1),
+        "small, and apart from the main groups": minor & (to_main > APART) & (few | one_population),
     }
     why = [
         "a main group"
@@ -87,12 +86,8 @@ def judge_groups(model: Model, n_table_rows: int) -> Groups:
     outlying = ~main & np.any(list(causes.values()), axis=0)
 
     # A curved or lopsided population is covered by a chain of groups, which thin out at its ends.
-    inside = [own <= clusters.limits[:, None] for own in own_distances]
-    while joining := [
-        group
-        for group in np.flatnonzero(outlying & (spreads <= WIDE))
-        if inside[group][~outlying].any(axis=0).mean() > TOUCHING
-    ]:
-        for group in joining:
+    touching = model.overlaps() > TOUCHING
+    while (joining := outlying & (spreads <= WIDE) & touching[:, ~outlying].any(axis=1)).any():
+        for group in np.flatnonzero(joining):
             outlying[group], why[group] = False, "a continuation of another group"
     return Groups(shares, main, distances, np.where(main, np.nan, to_main), spreads, outlying, why)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from ..._numeric.arrays import Floats, Ints
 from ..._numeric.em import memberships_of
@@ -12,6 +13,8 @@ from .estimation import Clusters, Estimation
 
 # Where removed rows may return, a few can go in and out for ever.
 _MAX_ROUNDS_WITH_RETURN = 8
+# The share of a cluster's rows inside another's limit that makes it a continuation of that one.
+TOUCHING = 0.3
 
 
 class Model(NamedTuple):
@@ -21,6 +24,17 @@ class Model(NamedTuple):
     labels: Ints  # -1 on removed rows
     distances: Floats  # squared, (clusters, n)
     history: list[tuple[Clusters, Ints]]  # each round's clusters, and the rows out after it
+
+    def populations(self) -> Ints:
+        """Return the labels with clusters joined wherever one runs into another."""
+        _, joined = connected_components(self.overlaps() > TOUCHING, directed=False)
+        return np.append(joined, -1)[self.labels]
+
+    def overlaps(self) -> Floats:
+        """Return the share of each cluster's rows (down) inside each cluster's limit (across)."""
+        members = self.labels == np.arange(len(self.distances))[:, None]
+        inside = self.distances <= self.clusters.limits[:, None]
+        return members.astype(float) @ inside.T / self.clusters.sizes[:, None]
 
     def reordered(self, order: Ints) -> "Model":
         """Return the model with its clusters numbered in the given order."""
@@ -47,7 +61,7 @@ def run_rounds(labels: Ints, estimation: Estimation, splitter: Splitter | None) 
     wanted = labels.max(axis=1) + 1
     active = np.arange(len(labels))
 
-    for number in range(len(Z) if as_published else _MAX_ROUNDS_WITH_RETURN):
+    for _ in range(len(Z) if as_published else _MAX_ROUNDS_WITH_RETURN):
         checkpoint("Testing rows", len(models) / len(histories))
         labels, counts = _dissolve_small_clusters(labels, least)
         active, labels, counts = active[counts > 0], labels[counts > 0], counts[counts > 0]

@@ -85,7 +85,8 @@ class Sample:
             means = (both * members).sum(axis=2, keepdims=True) / sizes[:, None]
             variances = np.square((both - means) * members).sum(axis=2) / sizes
             before, after = np.log(variances + self.blur[column]) @ sizes / 2
-            if np.log(bend.slope(values[labels >= 0])).sum() + before - after > 0:
+            gain = np.log(bend.slope(values[labels >= 0])).sum() + before - after
+            if gain > np.log(len(values)):
                 bends[column] = bend
         return bends
 

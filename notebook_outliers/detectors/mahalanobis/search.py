@@ -1,11 +1,13 @@
 """Take every k through steps 1 to 3, and keep the best model found for each."""
 
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from ..._numeric.arrays import Floats, Ints
+from ..._numeric.arrays import Floats, Ints, Mask
+from ..._numeric.gaussians import mean_and_covariance, squared_distances
 from ...cluster.mixture import MixtureSplitter
 from ...cluster.splitters import ForeignSplitter, KMeansSplitter, MedoidSplitter, Splitter
 from ...covariance import MCD
@@ -19,6 +21,8 @@ from .settings import Settings
 # Each further range of k is tried only while the best k is at the top of the last.
 _RANGE_TOPS = (6, 12, 20)
 _CORE_STARTS = 40
+# A bend pulls outliers in along with the tail, so it has to be clearly better.
+_CLEAR_GAIN = 15
 
 
 class Candidate(NamedTuple):
@@ -60,16 +64,34 @@ class Search:
             return
         self.top = int(counts[-1])
         partitions = list(self._splitter.split(counts, self._everyone))
+        as_one = np.zeros(len(self._everyone), dtype=int)
         if low == 1 and (partitions[0] < 0).any():
-            partitions.append(np.zeros(len(self._everyone), dtype=int))
+            partitions.append(as_one)
         if low == 1 and self.settings.covariance == "auto":
-            partitions.append(self._cores(np.zeros(len(self._everyone), dtype=int)))
+            partitions.append(self._cores(as_one, np.array([True])))
         self._keep(self._settle(partitions, self._splitter))
 
     def challenge_best(self) -> None:
-        """Restart the best model from the MCD subset of each cluster, in case it is masked."""
-        if self.settings.covariance == "auto" and self.best_k > 1:
-            self._keep(self._settle([self._cores(self.best.model.labels)], self._splitter))
+        """Restart the best model with fewer rows, in case it is masked, and with all rows."""
+        if self.settings.covariance != "auto" or self.best_k == 1:
+            return
+        labels, sizes = self.best.model.labels, self.best.model.clusters.sizes
+        # A mixture's noise component guards its large clusters. A small one may be a clump of
+        # outliers, padded with good rows.
+        doubtful = (sizes < sizes.max() / 2) | (self.settings.clusterer != "gmm")
+        partitions = []
+        if doubtful.any():
+            partitions += [
+                self._cores(labels, doubtful),
+                np.where(labels == sizes.argmin(), -1, labels),
+            ]
+        if (labels < 0).any():
+            model = self.best.model
+            partitions.append(
+                np.where(labels < 0, model.clusters.likeliest(model.distances), labels)
+            )
+        if partitions:
+            self._keep(self._settle(partitions, None))
 
     def candidate_for(self, k: int) -> Candidate:
         """Return the model with `k` clusters, or with as many as can be large enough."""
@@ -104,16 +126,16 @@ class Search:
         mostly_removed = 2 * candidate.model.clusters.sizes.sum() < len(self._everyone)
         return mostly_removed, candidate.criteria[self.settings.criterion]
 
-    def _cores(self, labels: Ints) -> Ints:
-        """Return the labels with each cluster cut down to its MCD subset."""
+    def _cores(self, labels: Ints, chosen: Mask) -> Ints:
+        """Return the labels with each chosen cluster cut down to its MCD subset."""
         mcd = MCD(n_starts=_CORE_STARTS, random_state=self.settings.seed)
         cores = labels.copy()
-        for cluster in range(labels.max() + 1):
+        for cluster in np.flatnonzero(chosen):
             rows = np.flatnonzero(labels == cluster)
-            core = mcd.subset(self.sample.Z[rows])
-            if len(core) >= smallest_cluster(self.sample.Z.shape[1]):
-                cores[rows] = -1
-                cores[rows[core]] = cluster
+            Z = self.sample.Z[rows]
+            distances = squared_distances(Z, *mean_and_covariance(Z[mcd.subset(Z)]))
+            n_kept = max(mcd.subset_size(*Z.shape), smallest_cluster(Z.shape[1]))
+            cores[rows[np.argsort(distances, kind="stable")[n_kept:]]] = -1
         return cores
 
 
@@ -122,11 +144,14 @@ def run_search(sample: Sample, settings: Settings) -> Search:
     tops = _RANGE_TOPS if settings.max_clusters == "auto" else (int(settings.max_clusters),)
     search = Search(sample, settings)
     search.try_range(1, tops[0])
-    if settings.shape == "auto" and (bends := sample.promising_bends(search.best.model.labels)):
+    if settings.shape == "auto" and (
+        bends := sample.promising_bends(search.best.model.populations())
+    ):
         bent = Search(sample.in_space(replace(sample.space, bends=bends)), settings)
         bent.try_range(1, tops[0])
-        search = min(search, bent, key=lambda one: one.best.criteria[settings.criterion])
-    for tried, top in zip(tops, tops[1:], strict=False):
+        gain = search.best.criteria[settings.criterion] - bent.best.criteria[settings.criterion]
+        search = bent if gain > _CLEAR_GAIN else search
+    for tried, top in pairwise(tops):
         if search.best_k < tried:
             break
         search.try_range(tried + 1, top)

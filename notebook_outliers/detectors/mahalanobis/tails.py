@@ -25,9 +25,9 @@ _STRAY_COST = 2.0
 # Strays begin at this tail share of a normal bulk, and thin out as 1 / squared distance.
 _STRAYS_BEGIN = 0.01
 # A row inside the simultaneous limit is flagged only at these odds of being a stray.
-_STRAY_ODDS = 4
+_STRAY_ODDS = 9
 # A simultaneous limit for a Student bulk would be so far out that it hid gross errors.
-_STUDENT_LEVEL = 0.002
+_STUDENT_LEVEL = 0.001
 
 
 class Tails(NamedTuple):
