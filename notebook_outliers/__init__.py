@@ -12,6 +12,7 @@ _HOMES = {
     "read_table": "tables",
     "Report": "report",
     "Review": "report",
+    "compare": "report",
     "detect": "report",
     "explore": "widgets",
     "load_ipython_extension": "integration.magic",
