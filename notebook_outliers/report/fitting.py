@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import ClassifierMixin, ClusterMixin, DensityMixin, OutlierMixin, clone
 from sklearn.pipeline import Pipeline
 
 from .._numeric.arrays import Floats, Ints, Mask
@@ -34,23 +34,31 @@ def fresh_detector(detector: Any) -> Any:
         return ClusterMahalanobis()
     if isinstance(detector, type):
         raise TypeError(f"Pass a detector, not its class: write {detector.__name__}().")
-    last = final_step(detector)
-    scores_rows = any(hasattr(last, name) for name in ("decision_function", "score_samples"))
-    is_ours_or_pyod = isinstance(last, Detector) or _is_pyod(last)
-    tags = (
-        last.__sklearn_tags__()
-        if not is_ours_or_pyod and hasattr(last, "_get_param_names")
-        else None
-    )
-    kind = tags.estimator_type if tags else None
-    marks_noise = kind == "clusterer" and "min_samples" in last.get_params()
-    unknown_but_able = kind is None and scores_rows and hasattr(last, "predict")
-    if not (is_ours_or_pyod or kind == "outlier_detector" or marks_noise or unknown_but_able):
+    if not _finds_outliers(last := final_step(detector)):
         raise TypeError(
             "detector must be an outlier detector from this package, scikit-learn or PyOD, or a "
             f"Pipeline that ends in one, such as ClusterMahalanobis(). Got {last!r}."
         )
-    return clone(detector, safe=False)
+    copy = clone(detector, safe=False)
+    # Without a seed neither a second run nor the generated code would give these verdicts.
+    if hasattr(copy, "get_params"):
+        settings = copy.get_params().items()
+        seeds = {name: 0 for name, v in settings if name.endswith("random_state") and v is None}
+        if seeds:
+            copy.set_params(**seeds)
+    return copy
+
+
+def _finds_outliers(detector: Any) -> bool:
+    if isinstance(detector, OutlierMixin) or _is_pyod(detector):
+        return True
+    if isinstance(detector, ClusterMixin):
+        # DBSCAN, HDBSCAN and OPTICS label their outliers -1.
+        return hasattr(detector, "min_samples")
+    if isinstance(detector, ClassifierMixin | DensityMixin):
+        return False
+    scores = hasattr(detector, "decision_function") or hasattr(detector, "score_samples")
+    return scores and hasattr(detector, "predict")
 
 
 def final_step(detector: Any) -> Any:

@@ -34,7 +34,11 @@ class Departure(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Peers:
-    """A cluster's unflagged rows. `precision` is the inverse of their correlations."""
+    """A cluster's unflagged rows.
+
+    `precision` is the inverse of their correlations. Adding `handicap` to a squared distance gives
+    -2 log likelihood, by which groups of different spread and size can be compared.
+    """
 
     cluster: int
     size: int
@@ -46,7 +50,7 @@ class Peers:
     scale: Floats
     correlation: Floats
     precision: Floats
-    log_volume: float
+    handicap: float
 
     @classmethod
     def of(cls, cluster: int, matrix: Floats, members: Ints, least_scale: Floats) -> "Peers":
@@ -69,7 +73,11 @@ class Peers:
         log_volume = np.linalg.slogdet(correlation)[1] + 2 * np.log(scale).sum()
         return cls(
             *(cluster, len(members), sample, low, median, high, mean, scale),
-            *(correlation, np.linalg.inv(correlation), float(log_volume)),
+            *(
+                correlation,
+                np.linalg.inv(correlation),
+                float(log_volume - 2 * np.log(len(members))),
+            ),
         )
 
     def standardise(self, X: Floats) -> Floats:
@@ -94,7 +102,7 @@ class Peers:
         diagonal = np.tile(np.diag(self.precision), (n_rows, 1))
         left = np.einsum("ij,ij->i", pull, z)
         culprits = np.full((n_rows, MAX_CULPRITS), -1)
-        cost = left + self.log_volume - 2 * np.log(self.size)
+        cost = left + self.handicap
         taken: Mask = np.zeros(z.shape, dtype=bool)
         active = left > self.limit(n_columns)
         swept: list[Floats] = []

@@ -35,19 +35,27 @@ class Account(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Explainer:
-    """Finds and words the reasons for rows of `table.matrix`."""
+    """Finds and words the reasons for rows of `table.matrix`.
+
+    Rows that the detector was not fitted on take their peers and relations from `fitted_on`.
+    """
 
     table: Table
     verdicts: Verdicts
     detector: Any
+    fitted_on: "Explainer | None" = None
 
     @cached_property
     def groups(self) -> list[Peers]:
+        if self.fitted_on:
+            return self.fitted_on.groups
         verdicts = self.verdicts
         return peer_groups(self.table.matrix, verdicts.is_outlier, verdicts.nearest_cluster)
 
     @cached_property
     def relations(self) -> list[Relation]:
+        if self.fitted_on:
+            return self.fitted_on.relations
         return find_relations(self.table, self.verdicts.is_outlier)
 
     def accounts(self, rows: Ints) -> list[Account]:
@@ -73,7 +81,7 @@ class Explainer:
         """Return a sentence for each of these flagged rows."""
         sentences = [self._departure(account) for account in self.accounts(rows)]
         for relation in self.relations[::-1]:
-            breaking = np.flatnonzero(relation.broken[rows])
+            breaking = np.flatnonzero(relation.fails(self.table.matrix[rows]))
             for i, text in zip(breaking, self._breaches(relation, rows[breaking]), strict=True):
                 sentences[i] = text
         sizes = self._outlying_group_sizes(rows)
@@ -84,7 +92,8 @@ class Explainer:
 
     def exposing_columns(self, row: int, account: Account) -> list[int]:
         """Return the columns of the row, those that show its oddness best first."""
-        breached = [[r.subject, *r.terms.tolist()] for r in self.relations if r.broken[row]]
+        X = self.table.matrix[row : row + 1]
+        breached = [[r.subject, *r.terms.tolist()] for r in self.relations if r.fails(X)[0]]
         odd = account.culprits
         if odd and not _is_outside(account, odd[0]):
             odd = [odd[0], account.partners[0], *odd[1:]]
@@ -95,9 +104,9 @@ class Explainer:
         return [column for column in dict.fromkeys(ranked) if column >= 0]
 
     def _outlying_group_sizes(self, rows: Ints) -> Ints:
-        groups = getattr(self.detector, "groups_", None)
-        if groups is None or not hasattr(self.detector, "group_labels_"):
+        if self.fitted_on or not hasattr(self.detector, "group_labels_"):
             return np.zeros(len(rows), dtype=np.intp)
+        groups = self.detector.groups_
         sizes = groups["size"].where(groups["outlying"], 0)
         return sizes.reindex(self.detector.group_labels_[rows], fill_value=0).to_numpy()
 

@@ -18,17 +18,24 @@ _HOLDS_IN = 0.9
 
 @dataclass(frozen=True, eq=False)
 class Relation:
-    """Column `subject` equals `weights` times the columns `terms`, plus `offset`."""
+    """Column `subject` equals `weights` times the columns `terms`, plus `offset`.
+
+    `broken` marks the rows that break it, in the matrix where it was found.
+    """
 
     subject: int
     terms: Ints
     weights: Floats
     offset: float
     formula: str
+    tolerance: float
     broken: Mask
 
     def expected(self, X: Floats) -> Floats:
         return X[:, self.terms] @ self.weights + self.offset
+
+    def fails(self, X: Floats) -> Mask:
+        return np.abs(X[:, self.subject] - self.expected(X)) > self.tolerance
 
 
 def find_relations(table: Table, is_outlier: Mask) -> list[Relation]:
@@ -118,7 +125,7 @@ def _confirm(
         if offset is not None:
             formula = _formula([table.columns[term] for term in terms], short, offset)
             broken = misses(table.matrix, short, offset) > tolerance
-            return Relation(subject, terms, short, offset, formula, broken)
+            return Relation(subject, terms, short, offset, formula, tolerance, broken)
     return None
 
 

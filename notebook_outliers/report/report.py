@@ -1,13 +1,14 @@
 """The answer for one table and one detector."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 
 from .._numeric.arrays import Floats, Ints, Mask
 from ..detectors.base import Detector
@@ -59,6 +60,8 @@ class Report:
         The input, and the matrix that was measured.
     detector : estimator
         The fitted copy of the detector.
+    recipe : estimator
+        The detector as it was before the fit.
     stability : (votes, n_settings), or None
         On request: for each row of `table.matrix`, how many settings flag it.
     """
@@ -66,7 +69,9 @@ class Report:
     table: Table
     detector: Any
     verdicts: Verdicts
+    recipe: Any
     stability: Any = None
+    fitted_on: "Report | None" = None
 
     @property
     def scores(self) -> Floats:
@@ -93,7 +98,8 @@ class Report:
 
     @cached_property
     def explainer(self) -> Explainer:
-        return Explainer(self.table, self.verdicts, final_step(self.detector))
+        reference = self.fitted_on.explainer if self.fitted_on else None
+        return Explainer(self.table, self.verdicts, final_step(self.detector), reference)
 
     @property
     def notes(self) -> list[str]:
@@ -124,7 +130,9 @@ class Report:
         reasons = np.full(len(rows), "", dtype=object)
         if (unscored := rows < 0).any():
             reasons[unscored] = self.table.why_unscored(positions[unscored])
-        if (flagged := ~unscored & self.is_outlier[rows]).any():
+        flagged = ~unscored
+        flagged[flagged] = self.is_outlier[rows[flagged]]
+        if flagged.any():
             reasons[flagged] = self.explainer.reasons(rows[flagged])
         return reasons.tolist()
 
@@ -175,8 +183,7 @@ class Report:
         """Return this report with the number of settings under which each row is flagged."""
         from ..detectors.stability import stability
 
-        votes = stability(self.table.matrix, shared=shared)
-        return Report(self.table, self.detector, self.verdicts, votes)
+        return replace(self, stability=stability(self.table.matrix, shared=shared))
 
     def annotated(self, review: Review | None = None) -> pd.DataFrame:
         """Return the table with verdicts and decisions after its own columns, which all stay."""
@@ -206,8 +213,9 @@ class Report:
         cleaned: bool = False,
     ) -> bytes | None:
         """Export a workbook of the outliers, all rows and the notes, or of the cleaned table."""
-        from .sheets import workbook_bytes
+        from .sheets import check_fits_excel, workbook_bytes
 
+        check_fits_excel(len(self.cleaned(review) if cleaned else self.table))
         return deliver(workbook_bytes(exports.worksheets(self, review, cleaned)), path)
 
     def to_html(
@@ -242,11 +250,20 @@ class Report:
 
         return deliver(png_bytes(self.figure(x, y), dpi), path)
 
-    def to_code(self, path: Destination | None = None, *, review: Review | None = None) -> str:
-        """Return Python code that gives this result again, and write it to `path` if given."""
+    def to_code(
+        self,
+        path: Destination | None = None,
+        *,
+        review: Review | None = None,
+        variable: str = "data",
+    ) -> str:
+        """Return Python code that gives this result again, and write it to `path` if given.
+
+        The code reads the file again, or else takes the table from `variable`.
+        """
         from .code import script
 
-        code = script(self, review)
+        code = script(self, review, variable)
         deliver(code.encode(), path)
         return code
 
@@ -266,9 +283,10 @@ class Report:
 
 def build_report(table: Table, detector: Any = None, shared: SharedWork | None = None) -> Report:
     """Fit a copy of `detector` to a prepared table. `shared` holds work from earlier fits to it."""
-    fitted = fresh_detector(detector)
+    recipe = fresh_detector(detector)
+    fitted = clone(recipe, safe=False)
     verdicts = fit_verdicts(fitted, table.measurements, shared)
-    return Report(table, fitted, verdicts.read_only())
+    return Report(table, fitted, verdicts.read_only(), recipe)
 
 
 def detect(

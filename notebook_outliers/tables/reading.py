@@ -44,6 +44,10 @@ class TableFile:
         return given or self.name or "the file"
 
     @property
+    def file_name(self) -> str:
+        return Path(self.name or self.path).name
+
+    @property
     def options(self) -> dict[str, Any]:
         """The options that were set."""
         names = ("separator", "decimal", "encoding", "sheet", "header")
@@ -57,7 +61,7 @@ class TableFile:
         except (ValueError, EOFError, gzip.BadGzipFile) as error:
             kind = AmbiguousNumbers if isinstance(error, AmbiguousNumbers) else ValueError
             cause = str(error).rstrip(".")
-            raise kind(f"Cannot read {Path(self.path).name}: {cause}.") from None
+            raise kind(f"Cannot read {self.file_name}: {cause}.") from None
         finally:
             pa.default_memory_pool().release_unused()
 

@@ -92,6 +92,8 @@ class Table:
     def matrix_rows(self, positions: ArrayLike) -> Ints:
         """Return the row of `matrix` for each position, or -1 where it was not scored."""
         positions = self.checked(positions)
+        if len(self.rows) == 0:
+            return np.full(len(positions), -1)
         found = np.minimum(np.searchsorted(self.rows, positions), len(self.rows) - 1)
         return np.where(self.rows[found] == positions, found, -1)
 
@@ -202,8 +204,7 @@ def prepare(
         origin = replace(data, source=data.path) if isinstance(data, TableFile) else None
         source = data.read() if origin else as_frame(data)
         check_size(len(source), source.shape[1] if columns is None else 1)
-        frame = source.copy(deep=False)
-        frame.columns = pd.Index(distinct_names(source.columns))
+        frame = _under_distinct_names(source)
         parsed = {name: interpret(name, cells) for name, cells in frame.items()}
     if len(source) == 0:
         raise ValueError("The table has no rows.")
@@ -229,6 +230,23 @@ def prepare(
         frame, source, [column.name for column in chosen], matrix, rows, [], parsed, origin
     )
     return replace(table, notes=[*source.attrs.get("notes", []), *notes, *_notes_on_gaps(table)])
+
+
+def prepare_like(source: pd.DataFrame, model: Table) -> Table:
+    """Return further rows of the table that `model` sampled, measured in the same columns."""
+    frame, parsed = _under_distinct_names(source), {}
+    for name in model.columns:
+        column = interpret(name, frame[name]).on_request()
+        if column.kind == "text":
+            column = interpret(name, pd.to_numeric(frame[name], errors="coerce"))
+        parsed[name] = column
+    return Table(frame, source, model.columns, *gather(list(parsed.values())), [], parsed, None)
+
+
+def _under_distinct_names(source: pd.DataFrame) -> pd.DataFrame:
+    frame = source.copy(deep=False)
+    frame.columns = pd.Index(distinct_names(source.columns))
+    return frame
 
 
 def column_names(source: pd.DataFrame, wanted: Iterable[Hashable] | Hashable) -> list[str]:

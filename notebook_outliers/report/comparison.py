@@ -1,0 +1,175 @@
+"""Several detectors on one table: where they disagree, and how they do against true labels."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .._numeric.arrays import Floats, Ints, Mask
+from ..detectors.shared_work import SharedWork
+from ..tables import Table, prepare
+from ..tables.sources import distinct_names
+from ..tables.table import column_names
+from ..tables.wording import count, listing
+from .fitting import detector_name
+from .report import Report, build_report
+
+_MEANINGS = {
+    **dict.fromkeys(("1", "true", "yes", "y", "o", "outlier", "anomaly", "fraud", "bad"), 1.0),
+    **dict.fromkeys(("0", "false", "no", "n", "inlier", "normal", "ok", "good"), 0.0),
+}
+
+
+def true_outliers(table: Table, column: Hashable) -> Floats:
+    """Return, per row of `table.matrix`, 1 for a true outlier, 0 for none and NaN if unlabelled.
+
+    Outliers are marked 1 among 0, -1 among 1 as in scikit-learn, True, or with a word such as
+    "yes" or "outlier".
+    """
+    (name,) = column_names(table.source, [column])
+    if name in table.columns:
+        raise ValueError(f"{name} holds the true labels, so it cannot also be measured.")
+    codes, labels = pd.factorize(table.frame[name])
+    words = [str(label).strip().lower().removesuffix(".0") for label in labels]
+    meanings = {"-1": 1.0, "1": 0.0} if "-1" in words else _MEANINGS
+    if unknown := [repr(word) for word in words if word not in meanings]:
+        raise ValueError(
+            f"{name} must mark outliers as 1 or True and other rows as 0 or False, but it holds "
+            f"{listing(unknown, limit=4)}. Make such a column with a comparison like "
+            f"data[{name!r}] == {unknown[0]}."
+        )
+    return np.array([*(meanings[word] for word in words), np.nan])[codes[table.rows]]
+
+
+def named(detectors: Mapping[str, Any] | Iterable[Any] | None) -> dict[str, Any]:
+    """Return the detectors under distinct names. None stands for this package's two methods."""
+    if detectors is None:
+        from ..detectors.cluster_mahalanobis import ClusterMahalanobis
+        from ..detectors.threshold_graph import ThresholdGraph
+
+        detectors = [ClusterMahalanobis(), ThresholdGraph()]
+    if isinstance(detectors, Mapping):
+        return {str(name): detector for name, detector in detectors.items()}
+    listed = [detectors] if hasattr(detectors, "fit") else list(detectors)
+    return dict(zip(distinct_names(map(detector_name, listed)), listed, strict=True))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The reports of several detectors on one `Table`, by name.
+
+    `truth` is what `true_outliers` returns, if there are true labels.
+    """
+
+    reports: Mapping[str, Report]
+    truth: Floats | None = None
+
+    def __post_init__(self) -> None:
+        if not self.reports:
+            raise ValueError("A comparison needs at least one detector.")
+        if any(not np.array_equal(r.table.rows, self.table.rows) for r in self.reports.values()):
+            raise ValueError("The reports of a comparison must score the same rows of one table.")
+
+    @property
+    def table(self) -> Table:
+        return next(iter(self.reports.values())).table
+
+    @cached_property
+    def _flags(self) -> Mask:
+        return np.array([report.is_outlier for report in self.reports.values()])
+
+    @cached_property
+    def votes(self) -> Ints:
+        """How many detectors flag each row of `table.matrix`."""
+        return self._flags.sum(axis=0)
+
+    @cached_property
+    def flagged(self) -> Ints:
+        """The positions that any detector flags: by votes, then by the best rank given."""
+        rank = np.full(len(self.table), len(self.table))
+        for report in self.reports.values():
+            rank[report.flagged] = np.minimum(rank[report.flagged], np.arange(len(report.flagged)))
+        rows = np.flatnonzero(self.votes)
+        positions = self.table.rows[rows]
+        return positions[np.lexsort((rank[positions], -self.votes[rows]))]
+
+    @property
+    def disagreements(self) -> Ints:
+        """The positions that some detectors flag and others do not, in the order of `flagged`."""
+        return self.flagged[self.votes[self.table.matrix_rows(self.flagged)] < len(self.reports)]
+
+    @property
+    def summary(self) -> str:
+        """One line, such as "2 rows flagged by all 3 detectors · 14 in dispute"."""
+        disputed, n_detectors = len(self.disagreements), len(self.reports)
+        agreed = count(len(self.flagged) - disputed, "row")
+        everyone = {1: "one detector", 2: "both detectors"}.get(n_detectors)
+        return f"{agreed} flagged by {everyone or f'all {n_detectors} detectors'} · {disputed:,} in dispute"
+
+    def flagged_by(self, positions: ArrayLike) -> list[list[str]]:
+        """Return, for each row, the names of the detectors that flag it."""
+        return [
+            [name for name, r in self.reports.items() if row >= 0 and r.is_outlier[row]]
+            for row in self.table.matrix_rows(positions)
+        ]
+
+    def overlap(self) -> pd.DataFrame:
+        """Return the number of rows that each pair of detectors both flag."""
+        flags, names = self._flags[:, self.votes > 0].astype(np.int64), list(self.reports)
+        return pd.DataFrame(flags @ flags.T, index=names, columns=names)
+
+    def scoreboard(self) -> pd.DataFrame:
+        """Return `flagged` and `alone` per detector, and given truth `precision`, `recall`, `f1`.
+
+        Rows without a true label do not count towards the last three. A share of no rows is NaN.
+        """
+        flags = self._flags
+        board = pd.DataFrame(
+            {"flagged": flags.sum(axis=1), "alone": (flags & (self.votes == 1)).sum(axis=1)},
+            index=list(self.reports),
+        )
+        if self.truth is not None:
+            hits = pd.Series((flags & (self.truth == 1)).sum(axis=1), index=board.index)
+            claims = (flags & ~np.isnan(self.truth)).sum(axis=1)
+            n_true = np.count_nonzero(self.truth == 1)
+            board["precision"], board["recall"] = hits / claims, hits / n_true
+            board["f1"] = 2 * hits / (claims + n_true)
+        return board
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return each detector's verdict and the `votes` on every row, on the input's index."""
+        columns = [*self._flags, self.votes]
+        scored = pd.DataFrame(dict(enumerate(columns)), index=self.table.rows).convert_dtypes()
+        frame = scored.reindex(range(len(self.table))).set_axis(self.table.frame.index)
+        return frame.set_axis(distinct_names([*self.reports, "votes"]), axis=1)
+
+    def __repr__(self) -> str:
+        return f"{self.summary}\n{self.scoreboard().round(2)}"
+
+
+def compare(
+    data: Any,
+    detectors: Mapping[str, Any] | Iterable[Any] | None = None,
+    columns: Iterable[Hashable] | None = None,
+    *,
+    truth: Hashable | None = None,
+) -> Comparison:
+    """Run several detectors on one table.
+
+    Parameters
+    ----------
+    data, columns
+        As for `detect`.
+    detectors : list or dict of detectors, optional
+        Any that `detect` takes. By default `ClusterMahalanobis()` and `ThresholdGraph()`.
+    truth : column name, optional
+        The column that marks the true outliers. It is never measured.
+    """
+    table, shared = prepare(data, columns, exclude=[] if truth is None else [truth]), SharedWork()
+    labels = None if truth is None else true_outliers(table, truth)
+    reports = {name: build_report(table, d, shared) for name, d in named(detectors).items()}
+    return Comparison(reports, labels)

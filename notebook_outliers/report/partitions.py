@@ -1,0 +1,116 @@
+"""A Dask DataFrame, fitted on a sample and scored one partition at a time."""
+
+import uuid
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..tables import prepare
+from ..tables.table import prepare_like
+from ..tables.wording import count
+from .fitting import Verdicts, detector_name, final_step, score_new_rows
+from .report import Report, build_report
+
+SAMPLE_ROWS = 50_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PartitionedReport:
+    """The verdicts on a Dask DataFrame. They are computed when asked for, where the data are.
+
+    Attributes
+    ----------
+    sample : Report
+        The report on the fitted sample, with figures and explanations.
+    """
+
+    data: Any
+    n_rows: int
+    sample: Report
+
+    @property
+    def detector(self) -> Any:
+        """The fitted copy of the detector."""
+        return self.sample.detector
+
+    @property
+    def notes(self) -> list[str]:
+        """How the sample was drawn, then whatever was set aside or adapted in it."""
+        drawn = f"{len(self.sample.table):,} of {count(self.n_rows, 'row')}"
+        first = f"Fitted on a random sample of {drawn}. Any counts below are of that sample."
+        return [first, *self.sample.notes]
+
+    def to_frame(self) -> Any:
+        """Return a lazy Dask DataFrame with the columns of `Report.to_frame`, for every row."""
+        return self._by_partition(annotate=False)
+
+    def annotated(self) -> Any:
+        """Return a lazy Dask DataFrame of the table with its verdicts."""
+        return self._by_partition(annotate=True)
+
+    def outliers(self) -> pd.DataFrame:
+        """Compute the flagged rows, oddest first, with their own columns and their verdicts."""
+        everything = self.annotated()
+        flag, score = everything.columns[-4:-2]
+        flagged = everything[everything[flag].fillna(False).astype(bool)].compute()
+        return flagged.sort_values(score, ascending=False, kind="stable")
+
+    def _by_partition(self, annotate: bool) -> Any:
+        import dask
+
+        # As one task of its own, the model travels to each worker once.
+        model = dask.delayed(self.sample, name=f"fit-{uuid.uuid4().hex}", traverse=False)
+        meta = _judge(self.sample.table.source.iloc[:0], self.sample, annotate)
+        return self.data.map_partitions(_judge, model, annotate, meta=meta)
+
+    def __repr__(self) -> str:
+        heading = f"{count(self.n_rows, 'row')} in {count(self.data.npartitions, 'partition')}"
+        return f"{heading}. In the sample: {self.sample!r}"
+
+
+def _judge(partition: pd.DataFrame, sample: Report, annotate: bool) -> pd.DataFrame:
+    table = prepare_like(partition, sample.table)
+    scores, flags = np.zeros(0), np.zeros(0, dtype=bool)
+    if len(table.rows):
+        scores, flags = score_new_rows(sample.detector, table.measurements)
+    # A detector scores new rows but does not place them, so each joins the likeliest peers.
+    groups = sample.explainer.groups
+    costs = [peers.distances(table.matrix) + peers.handicap for peers in groups]
+    clusters = np.array([peers.cluster for peers in groups])[np.argmin(costs, axis=0)]
+    verdicts = Verdicts(scores, flags, clusters)
+    report = replace(sample, table=table, verdicts=verdicts, fitted_on=sample)
+    return report.annotated() if annotate else report.to_frame()
+
+
+def _sampled(partition: pd.DataFrame, share: float, partition_info: Any = None) -> pd.DataFrame:
+    generator = np.random.default_rng(partition_info["number"] if partition_info else 0)
+    return partition[generator.random(len(partition)) < share]
+
+
+def detect_by_partition(
+    data: Any, detector: Any, columns: Iterable[Hashable] | None, *, stability: bool
+) -> PartitionedReport:
+    """Fit to a uniform sample of a Dask DataFrame, which takes two passes over it."""
+    if stability:
+        raise ValueError(
+            "Stability needs the whole table in memory. Ask for it on the sample instead: "
+            "detect(data).sample.with_stability()."
+        )
+    if not hasattr(data, "map_partitions") or not hasattr(data, "columns"):
+        raise TypeError("Of Dask's collections only DataFrames are supported. Convert it to one.")
+    if detector is not None and not hasattr(final_step(detector), "predict"):
+        raise TypeError(
+            f"{detector_name(detector)} cannot score rows that it was not fitted on, which a Dask "
+            "DataFrame needs. Choose another detector, or give LocalOutlierFactor novelty=True."
+        )
+    n_rows = len(data)
+    share = SAMPLE_ROWS / max(n_rows, 1)
+    sample = data.map_partitions(_sampled, share, meta=data._meta).compute()
+    table = prepare(sample, columns)
+    for name in table.columns:
+        if table.parsed[name].kind == "text":
+            raise ValueError(f"{name} is text, which cannot be measured across partitions.")
+    return PartitionedReport(data, n_rows, build_report(table, detector))
