@@ -1,6 +1,7 @@
 """The spanning tree of a table, laid out so that a cut at any threshold is one pass."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
@@ -17,6 +18,15 @@ from .product_search import ProductSearch
 
 # Work that takes an exact tree about half a minute on one core, in pairs of rows times columns.
 _EXACT_WORK = 6e11
+
+
+class Merges(NamedTuple):
+    """At `lengths[i]`, the runs `starts[i]:middles[i]` and `middles[i]:stops[i]` become one."""
+
+    lengths: Floats
+    starts: Ints
+    middles: Ints
+    stops: Ints
 
 
 class SpanningTree:
@@ -38,8 +48,10 @@ class SpanningTree:
         by_value, is_first = _sort_rows(points)
         firsts = by_value[is_first]
         distinct = points[firsts]
-        links, self.recall = _link(distinct[:, (distinct != distinct[0]).any(axis=0)], exact)
-        links, line, gaps = _line_up(links, len(firsts))
+        varies = (distinct != distinct[0]).any(axis=0)
+        self.n_varying_columns = int(varies.sum())
+        links, self.recall = _link(distinct[:, varies], exact)
+        links, line, gaps, spans = _line_up(links, len(firsts))
 
         # Copies of a row stand right behind it in the line.
         distinct_of = np.cumsum(is_first) - 1
@@ -50,7 +62,9 @@ class SpanningTree:
         self._place = np.empty_like(self._line)
         self._place[self._line] = np.arange(len(points))
         self._gaps = np.zeros(len(points))
-        self._gaps[is_first[in_line]] = gaps
+        boundaries = np.append(np.flatnonzero(is_first[in_line]), len(points))
+        self._gaps[boundaries[:-1]] = gaps
+        self._merges = Merges(links.lengths, *boundaries[spans])
 
         copies = by_value[~is_first]
         self.links = joined(
@@ -80,6 +94,12 @@ class SpanningTree:
             widest, min_size, mode="constant", cval=np.inf, origin=-(min_size // 2)
         )
         return least.take(self._place)
+
+    def merges(self, min_size: int) -> Merges:
+        """Return the merges of two components that both have `min_size` rows or more."""
+        _, starts, middles, stops = self._merges
+        large = np.minimum(middles - starts, stops - middles) >= min_size
+        return Merges(*(field[large] for field in self._merges))
 
     def nearest_along_links(self, is_target: Mask) -> Ints:
         """Return, per row, the target row that the shortest path through the tree leads to."""
@@ -148,10 +168,11 @@ def _link(points: Floats, exact: bool | None) -> tuple[Links, float | None]:
     return spanning_links(BoxSearch(points) if boxes_pay else ProductSearch(points)), None
 
 
-def _line_up(links: Links, n_rows: int) -> tuple[Links, Ints, Floats]:
+def _line_up(links: Links, n_rows: int) -> tuple[Links, Ints, Floats, Ints]:
     """Merge along the links, shortest first, placing each merged pair of groups side by side.
 
-    Returns the links that merged something, the rows in line, and the gap before each of them.
+    Returns the links that merged something, the rows in line, the gap before each of them, and per
+    link the start, middle and stop of the two runs that it merged.
     """
     links = links.take(np.argsort(links.lengths))
     parent, size = list(range(n_rows)), [1] * n_rows
@@ -180,4 +201,10 @@ def _line_up(links: Links, n_rows: int) -> tuple[Links, Ints, Floats]:
     line = np.empty_like(place)
     line[place] = np.arange(n_rows)
     used = np.array(merging_link)[line[1:]]
-    return links.take(np.sort(used)), line, np.concatenate([[np.inf], links.lengths[used]])
+    gaps = np.concatenate([[np.inf], links.lengths[used]])
+    middles = np.argsort(used) + 1
+    merged = line[middles]
+    spans = np.array(
+        [middles - np.array(behind)[merged], middles, middles + np.array(size)[merged]]
+    )
+    return links.take(used[middles - 1]), line, gaps, spans

@@ -157,7 +157,7 @@ class ThresholdGraph(Detector):
         tree, weights = self._rows.tree, (self.distance_weight, self.outlier_weight)
         if self.objective == "paper":
             return PaperObjective(tree, levels, *weights, self.resolution)
-        return GapObjective(tree, levels, *weights)
+        return GapObjective(tree, levels, *weights, self.min_cluster_size_)
 
     def _choose_threshold(self) -> float:
         if self.threshold != "auto":
@@ -188,8 +188,8 @@ class ThresholdGraph(Detector):
         if (recall := self._rows.tree.recall) is not None:
             self.notes_.append(
                 f"The links are approximate: {recall:.1%} of up to {CHECKED_ROWS} rows checked are "
-                "linked to their true nearest row. A missed link can add a flag but not remove "
-                "one. tree='exact' finds every link, which is slow on a long and wide table."
+                "linked to their true nearest row. At a given T, a missed link can add a flag but "
+                "not remove one. tree='exact' finds every link, but may take minutes."
             )
         if not self.n_clusters_:
             self.notes_.append(

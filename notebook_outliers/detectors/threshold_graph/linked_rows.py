@@ -9,7 +9,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from ..._numeric.arrays import Floats, Ints, row_blocks
 from ..._numeric.progress import checkpoint
-from ..._numeric.space import ColumnSpace
+from ..._numeric.space import MAD_TO_SIGMA, ColumnSpace
 from ..._numeric.spanning import SpanningTree
 from ..shared_work import SharedWork
 
@@ -36,7 +36,7 @@ class LinkedRows:
             )
         # Even centring would round, and could move a distance that equals T to its other side.
         unchanged = ColumnSpace(np.zeros(n_columns), np.ones(n_columns))
-        self.space = ColumnSpace.robust(X) if scale else unchanged
+        self.space = _scaled_space(X) if scale else unchanged
         self.tree = SpanningTree(self.space.transform(X), exact)
 
     @classmethod
@@ -61,6 +61,18 @@ class LinkedRows:
     def neighbours(self) -> "NearestRow":
         """A search among all the rows."""
         return NearestRow(self.tree.points)
+
+
+def _scaled_space(X: Floats) -> ColumnSpace:
+    """Scale robustly, and keep the steps of a column that is mostly one value from being gaps."""
+    space = ColumnSpace.robust(X)
+    scale = space.scale.copy()
+    for column in np.flatnonzero((space.centre == X).mean(axis=0) > 0.5):
+        gaps = np.abs(X[:, column] - space.centre[column])
+        if gaps.any():
+            # The second term takes over when few cells differ, so that those still stand out.
+            scale[column] = min(np.median(gaps[gaps > 0]) * MAD_TO_SIGMA, 5 * gaps.mean())
+    return ColumnSpace(space.centre, scale)
 
 
 class NearestRow:

@@ -11,6 +11,8 @@ from ..._numeric.spanning import SpanningTree
 
 # Whole numbers up to this many bits are exact in floating point.
 _MAX_BITS = 52
+# Links of every order of magnitude would otherwise carry the thresholds out of floating point.
+_MAX_SPREAD = 10.0
 
 
 class Objective(ABC):
@@ -20,7 +22,6 @@ class Objective(ABC):
     """
 
     n_bits: int
-    formula: str
 
     def __init__(self, levels: Floats, distance_weight: float, outlier_weight: float) -> None:
         self.levels = levels
@@ -51,9 +52,7 @@ class Objective(ABC):
 
 
 class PaperObjective(Objective):
-    """The published fitness, over whole multiples of a resolution."""
-
-    formula = "a T / Dmax + b outliers / n"
+    """The published fitness, a T / Dmax + b outliers / n, over whole multiples of a resolution."""
 
     def __init__(
         self,
@@ -91,22 +90,85 @@ def _fine_enough(lengths: Floats) -> float:
 
 
 class GapObjective(Objective):
-    formula = "a ln T + b outliers / n"
+    """A fitness that puts T at the near side of the gap between ordinary rows and the rest.
+
+    The tree's links show how quickly ordinary rows thin out, and so what share of them a threshold
+    would flag. A row is *clear* if it is still flagged at a somewhat larger threshold, and
+    *borderline* otherwise. Keeping clear rows and large clusters apart lowers the fitness. Flagging
+    ordinary and borderline rows raises it, as does a split that a slightly larger T would undo.
+    """
+
     n_bits = 12
 
+    # These were fitted together on generated tables; tests/benchmarks/accuracy_threshold.py checks
+    # them on others. The first three are in interquartile ranges of the log link lengths.
+    _TAIL_START = 0.75
+    _TAIL_DECAY = 0.35
+    _BORDERLINE_WIDTH = 0.57
+    _BORDERLINE_ROW_COST = 2.0
+    _BORDERLINE_SPLIT_COST = 0.6
+    _SPLIT_GAIN = 3.0
+    # In rows. It only keeps T from drifting up through an empty gap.
+    _DRIFT_COST = 0.05
+
     def __init__(
-        self, tree: SpanningTree, levels: Floats, distance_weight: float, outlier_weight: float
+        self,
+        tree: SpanningTree,
+        levels: Floats,
+        distance_weight: float,
+        outlier_weight: float,
+        min_cluster_size: int,
     ) -> None:
         super().__init__(levels, distance_weight, outlier_weight)
-        positive = levels[levels > 0] if levels[-1] > 0 else np.ones(1)
-        self._low, self._high = np.median(positive) * 1.001, positive[-1] * 1.5
+        lengths = tree.links.lengths[tree.links.lengths.searchsorted(0, side="right") :]
+        self._n_distinct = len(lengths) + 1
+        merges = tree.merges(min_cluster_size)
+        typical, spread = _typical_link(lengths, tree.n_varying_columns)
+        if not merges.lengths.any() and 0 < np.count_nonzero(levels) < min_cluster_size:
+            # All but a few rows are one and the same, so no link is an ordinary one.
+            typical = lengths[0] * math.exp(-5 * spread)
+        self._start = typical * math.exp(self._TAIL_START * spread)
+        self._decay = self._TAIL_DECAY * spread
+        self._borderline = math.exp(self._BORDERLINE_WIDTH * spread)
+        self._n_decays = math.log(self._n_distinct / self._DRIFT_COST) + 3
+
+        self._splits = merges.lengths
+        smaller_sides = np.minimum(merges.middles - merges.starts, merges.stops - merges.middles)
+        self._rows_split_off = np.append(np.cumsum(smaller_sides[::-1])[::-1], 0)
 
     def __call__(self, thresholds: Floats) -> Floats:
-        share = self.n_outliers(thresholds) / len(self.levels)
-        return self.distance_weight * np.log(thresholds) + self.outlier_weight * 20 * share
+        n_rows, wider = len(self.levels), thresholds * self._borderline
+        # Far below the thresholds that are searched, the value only has to stay finite.
+        lowest = self._start * math.exp(-30 * self._decay)
+        decays = np.log(np.maximum(thresholds, lowest) / self._start) / self._decay
+        ordinary = self._n_distinct * np.exp(-decays)
+        clear = self.n_outliers(wider)
+        borderline = self.n_outliers(thresholds) - clear
+        first_split = self._splits.searchsorted(thresholds, side="right")
+        borderline_splits = self._splits.searchsorted(wider, side="right") - first_split
+
+        kept_apart = clear + self._SPLIT_GAIN * self._rows_split_off[first_split]
+        doubtful = ordinary + self._BORDERLINE_ROW_COST * borderline
+        too_far = (self._DRIFT_COST * decays - kept_apart) / n_rows
+        too_near = doubtful / n_rows + self._BORDERLINE_SPLIT_COST * borderline_splits
+        return self.distance_weight * too_far + self.outlier_weight * too_near
 
     def thresholds(self, codes: Ints) -> Floats:
-        return self._low * (self._high / self._low) ** (codes / (2**self.n_bits - 1))
+        return self._thresholds[codes]
+
+    @cached_property
+    def _thresholds(self) -> Floats:
+        return self._start * np.exp(np.linspace(0, self._n_decays, 2**self.n_bits) * self._decay)
 
     def _candidate_codes(self) -> Ints:
         return np.arange(2**self.n_bits)
+
+
+def _typical_link(lengths: Floats, n_columns: int) -> tuple[float, float]:
+    """Return the median of the sorted `lengths`, and the interquartile range of their logs."""
+    if not len(lengths):
+        return 1.0, 1.0
+    lower, median, upper = lengths[(len(lengths) - 1) * np.arange(1, 4) // 4]
+    # Rounded values give links of equal length. Rows scattered at random vary at least this much.
+    least = 1.3 / n_columns**0.75
+    return float(median), min(max(math.log(upper / lower), least), _MAX_SPREAD)
