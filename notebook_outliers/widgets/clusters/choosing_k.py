@@ -1,0 +1,118 @@
+"""The criteria against k, and for every combination of clusterer and estimator."""
+
+from typing import Any
+
+import bqplot
+import numpy as np
+import pandas as pd
+
+from ...detectors.diagnostics import compare_combinations, criterion_curve
+from ..markup import LiveHtml, box, tag
+from ..plots.chart import ACCENT, FAINT_INK, INK, Chart, draw
+from ..plots.window import Window
+from ..scheduling import Scheduler
+from .diagnostic import Diagnostic
+from .labels import CLUSTERERS, COVARIANCES
+
+
+class CriterionPlot(Diagnostic):
+    """AIC and BIC against k. A click on a point takes that k."""
+
+    ignores = ("n_clusters", "group_verdicts")
+
+    def __init__(self, state: Any, scheduler: Scheduler) -> None:
+        super().__init__(state, scheduler)
+        self._chart = chart = Chart(self, "clusters, k", whole_x=True)
+        self._other = chart.mark(
+            bqplot.Lines, colors=[FAINT_INK], line_style="dotted", stroke_width=1.2
+        )
+        self._line = chart.mark(bqplot.Lines, colors=[ACCENT], stroke_width=1.6)
+        self._ring = chart.mark(bqplot.Scatter, colors=[INK], fill=False, default_size=200)
+        # The clear stroke makes each point an easier target than it looks.
+        self._points = chart.mark(
+            bqplot.Scatter,
+            colors=[ACCENT],
+            default_size=50,
+            stroke="transparent",
+            stroke_width=14,
+            labels=["criterion"],
+        )
+        self._points.on_element_click(scheduler.gesture(self._take))
+        chart.show([self._other, self._line, self._ring, self._points])
+        self._caption = LiveHtml(scheduler, "nbo-caption")
+        self.widget = box([chart.widget, self._caption], "nbo-column", "nbo-grow")
+        self.start()
+
+    def compute(self, detector: Any, X: Any, shared: Any) -> pd.DataFrame:
+        return criterion_curve(detector, X, shared)
+
+    def redraw(self, curve: pd.DataFrame) -> None:
+        detector = self.state.result.detector
+        used, other = ("bic", "aic") if detector.criterion == "bic" else ("aic", "bic")
+        # A k beyond the search is known to the fit itself.
+        if detector.best_k_ not in curve.index:
+            curve = curve.combine_first(detector.criteria_)
+        k, values, others = curve.index.to_numpy(), curve[used].to_numpy(), curve[other].to_numpy()
+        self._chart.axes["y"].label = used.upper()
+        self._chart.look_at(Window.around(k.astype(float), np.concatenate([values, others])))
+        draw(self._other, x=k, y=others)
+        draw(self._line, x=k, y=values)
+        draw(self._points, x=k, y=values)
+        draw(self._ring, x=k[k == detector.best_k_], y=values[k == detector.best_k_])
+        self._caption.show(
+            f"Lower fits better. Click a point to take its k. Dotted: {other.upper()}."
+        )
+
+    def _take(self, _: bqplot.Mark, event: dict[str, Any]) -> None:
+        self.state.n_clusters = int(event["data"]["x"])
+
+
+class CombinationGrid(Diagnostic):
+    """The best k for each clusterer and estimator, best first. A click takes that combination."""
+
+    ignores = ("n_clusters", "group_verdicts", "clusterer", "covariance")
+
+    def __init__(self, state: Any, scheduler: Scheduler) -> None:
+        super().__init__(state, scheduler)
+        self.widget = LiveHtml(scheduler, "nbo-column", "nbo-grow", actions={"take": self._take})
+        self.widget.show(tag("div.nbo-empty", "Trying every combination…"))
+        self.start()
+
+    def compute(self, detector: Any, X: Any, shared: Any) -> pd.DataFrame:
+        grid = compare_combinations(detector.set_params(n_clusters="auto"), X, shared)
+        ranked = grid.sort_values(detector.criterion, kind="stable")
+        return ranked.drop_duplicates(["clusterer", "covariance"])
+
+    def redraw(self, grid: pd.DataFrame) -> None:
+        detector = self.state.result.detector
+        names = {value: label for label, value in (CLUSTERERS | COVARIANCES).items()}
+        short = names | {"gmm": "Mixture", "pam": "Medoids", "mcd": "MCD", "ogk": "OGK"}
+        behind = grid[detector.criterion] - grid[detector.criterion].min()
+        in_use = (detector.clusterer, detector.covariance)
+        rows = [
+            tag(
+                "tr",
+                tag("td", short[one.clusterer]),
+                tag("td", short[one.covariance]),
+                tag("td.nbo-number", one.k),
+                tag("td.nbo-number", tag("b", "★ best") if one.best else f"+{gap:,.0f}"),
+                data_action="take",
+                data_value=f"{one.clusterer} {one.covariance} {one.k}",
+                aria_selected=str((one.clusterer, one.covariance) == in_use).lower(),
+                title=f"Use {names[one.clusterer]} and {names[one.covariance]}, with k = {one.k}",
+                tabindex=0,
+            )
+            for one, gap in zip(grid.itertuples(), behind, strict=True)
+        ]
+        headings = [tag("th", "Clustering"), tag("th", "Estimator"), tag("th.nbo-number", "k")]
+        headings.append(
+            tag("th.nbo-number", detector.criterion.upper(), title="How far behind the best")
+        )
+        table = tag("table.nbo-table", tag("thead", tag("tr", headings)), tag("tbody", rows))
+        self.widget.show(tag("div.nbo-scroll", table))
+
+    def _take(self, combination: str) -> None:
+        clusterer, covariance, k = combination.split()
+        with self.state.hold_trait_notifications():
+            self.state.clusterer, self.state.covariance = clusterer, covariance
+            self.state.n_clusters = int(k)

@@ -1,0 +1,133 @@
+"""HTML in which text stays text, and a widget that tells Python what was clicked in it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from importlib.resources import files
+from typing import Any
+
+import anywidget
+import ipywidgets
+from markupsafe import Markup, escape
+from traitlets import Int, List, Unicode
+
+from .scheduling import Scheduler
+
+_STATIC = files(__package__) / "static"
+_VOID_TAGS = {"input", "br", "hr"}
+
+
+def tag(name: str, /, *children: Any, **attributes: Any) -> Markup:
+    """Return an element. Whatever is not itself a `tag` is escaped, and None is left out.
+
+    `name` may carry classes, as in "td.number". A child may be a list. In attribute names an
+    underscore stands for a hyphen.
+    """
+    name, *classes = name.split(".")
+    if classes:
+        attributes["class"] = " ".join(classes)
+    listed = "".join(
+        f' {key.replace("_", "-")}="{"" if value is True else escape(value)}"'
+        for key, value in attributes.items()
+        if value is not None and value is not False
+    )
+    closing = "" if name in _VOID_TAGS else f"</{name}>"
+    return Markup(f"<{name}{listed}>{join(*children)}{closing}")
+
+
+def join(*parts: Any) -> Markup:
+    """Return tags and escaped text, one after another."""
+    return Markup(
+        "".join(
+            join(*part) if isinstance(part, list) else escape(part)
+            for part in parts
+            if part is not None
+        )
+    )
+
+
+def button(label: Any, action: str, value: Any = "", *, tooltip: str, **attributes: Any) -> Markup:
+    """Return a button that calls the handler named `action` with `value`, as a string."""
+    return tag(
+        "button", label, data_action=action, data_value=str(value), title=tooltip, **attributes
+    )
+
+
+def segments(
+    action: str, choices: Iterable[tuple[Any, str, str]], chosen: Any, look: str = "segments"
+) -> Markup:
+    """Return a row of buttons, of which one is on. Each choice is a value, label and tooltip."""
+    buttons = [
+        button(label, action, value, tooltip=tooltip, aria_pressed=str(value == chosen).lower())
+        for value, label, tooltip in choices
+    ]
+    return tag(f"div.nbo-{look}", buttons, role="group")
+
+
+def stylesheet() -> ipywidgets.HTML:
+    """Return the styles, as an invisible child for a box that has the class "nbo"."""
+    rules = "".join(
+        (_STATIC / name).read_text(encoding="utf-8") for name in ("base.css", "explorer.css")
+    )
+    return ipywidgets.HTML(f"<style>{rules}</style>", _dom_classes=["nbo-hidden"])
+
+
+def box(children: Iterable[ipywidgets.Widget], *classes: str) -> ipywidgets.Box:
+    """Return a container that the stylesheet lays out, such as "nbo-row" or "nbo-column"."""
+    return ipywidgets.Box(list(children), _dom_classes=classes)
+
+
+class LiveHtml(anywidget.AnyWidget):
+    """HTML whose elements call Python handlers, named by their `data-action` attribute.
+
+    A table of buttons costs one message this way, where a widget for each would cost hundreds.
+    A handler receives the element's `data-value`, and as keywords whichever of these apply:
+
+    - `text`: what is typed in the input that the element names in `data-reads`
+    - `extend`: whether Shift, Ctrl or Cmd was held, if the element has `data-extends`
+    - `content`: for a file input, the file's bytes; the value is then the file's name
+    """
+
+    _esm = (_STATIC / "live_html.js").read_text(encoding="utf-8")
+    value = Unicode().tag(sync=True)
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        *classes: str,
+        actions: Mapping[str, Callable[..., Any]] | None = None,
+    ) -> None:
+        super().__init__(_dom_classes=["nbo-html", *classes])
+        self._actions = actions or {}
+        self._upload: list[bytes] = []
+        self._act = scheduler.gesture(self._dispatch)
+        self.on_msg(self._receive)
+
+    def show(self, *parts: Any) -> None:
+        """Replace the content with tags and text."""
+        self.value = str(join(*parts))
+
+    def download(self, name: str, content: bytes) -> None:
+        """Have the browser save a file."""
+        self.send({"download": name}, [content])
+
+    def _receive(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
+        if "piece" in message:
+            # Files come in pieces, since Jupyter drops the connection on a message over 10 MB.
+            self._upload[message["piece"] :] = [bytes(buffer) for buffer in buffers]
+        elif "action" in message:
+            details = message.get("details", {})
+            if message.get("uploaded"):
+                details["content"], self._upload = b"".join(self._upload), []
+            self._act(message["action"], message["value"], details)
+
+    def _dispatch(self, action: str, value: str, details: dict[str, Any]) -> None:
+        self._actions[action](value, **details)
+
+
+class Ruler(anywidget.AnyWidget):
+    """Reports the width and height in pixels of the box that it is put in."""
+
+    _esm = (_STATIC / "ruler.js").read_text(encoding="utf-8")
+    size = List(Int(), default_value=[520, 320]).tag(sync=True)
+
+    def __init__(self) -> None:
+        super().__init__(_dom_classes=["nbo-ruler"])

@@ -1,0 +1,50 @@
+"""The column picker."""
+
+from ...tables.wording import count
+from ..markup import LiveHtml, tag
+from ..scheduling import Scheduler
+from ..state import ExplorerState
+from ..view import View
+
+
+class ColumnPicker(View[ExplorerState]):
+    """A menu with a tick box for each column that can be measured."""
+
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
+        super().__init__(state, scheduler)
+        self.widget = LiveHtml(scheduler, "nbo-columns", actions={"column": self._toggle})
+        self.follow("columns table truth", self._redraw)
+
+    def _offered(self) -> list[str]:
+        return [name for name in self.state.table.candidates if name != self.state.truth]
+
+    def _toggle(self, name: str) -> None:
+        wanted = set(self.state.columns) ^ {name}
+        self.state.columns = [column for column in self._offered() if column in wanted]
+
+    def _redraw(self) -> None:
+        offered, used = self._offered(), self.state.columns
+        boxes = [
+            tag(
+                "label",
+                tag(
+                    "input",
+                    type="checkbox",
+                    checked=name in used,
+                    data_action="column",
+                    data_value=name,
+                ),
+                tag("span.nbo-clip", name),
+                title=name,
+            )
+            for name in offered
+        ]
+        total = count(len(offered), "column")
+        summary = total if len(used) == len(offered) else f"{len(used)} of {total}"
+        self.widget.show(
+            tag(
+                "details.nbo-menu",
+                tag("summary.nbo-button", summary, title="Choose the columns to measure"),
+                tag("div.nbo-popup.nbo-scroll", boxes),
+            )
+        )

@@ -1,0 +1,127 @@
+"""One page of the table of rows, as HTML."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._numeric.arrays import Ints
+from ..markup import button, tag
+from ..state import ExplorerState
+from .toolbar import swatch
+
+Column = tuple[Any, list[Any]]
+
+
+class RowCells:
+    """Each method returns a column: its heading, and a cell for each row on the page."""
+
+    def __init__(self, state: ExplorerState, positions: Ints, order: str, falling: bool) -> None:
+        self._state, self._report = state, state.result
+        self._positions, self._rows = positions, state.result.table.matrix_rows(positions)
+        self._order, self._falling = order, falling
+
+    def table(self) -> Any:
+        """Return the whole page."""
+        columns = [self._names(), self._scores()]
+        columns += self._flags() if self._state.comparison else [self._stability()]
+        columns += [self._reasons(), *self._decisions()]
+        headings, cells = zip(*columns, strict=True)
+        selected = np.isin(self._positions, self._state.selected)
+        only = ".nbo-only" * (len(self._state.selected) == 1)
+        # One row is a tab stop, and the arrow keys reach the others.
+        stop = int(selected.argmax())
+        rows = [
+            tag(
+                f"tr{only}",
+                list(line),
+                data_action="row",
+                data_value=str(self._positions[i]),
+                data_extends=True,
+                aria_selected=str(selected[i]).lower(),
+                tabindex=0 if i == stop else -1,
+            )
+            for i, line in enumerate(zip(*cells, strict=True))
+        ]
+        return tag("table.nbo-table", tag("thead", tag("tr", list(headings))), tag("tbody", rows))
+
+    def _sorter(self, label: str, order: str, tooltip: str) -> Any:
+        arrow = (" ↓" if self._falling else " ↑") if order == self._order else ""
+        return tag("th.nbo-number", button(label + arrow, "sort", order, tooltip=tooltip))
+
+    def _names(self) -> Column:
+        names = self._report.table.row_names(self._positions)
+        return tag("th", "Row"), [tag("td.nbo-clip", name, title=name) for name in names]
+
+    def _scores(self) -> Column:
+        scores = [_score(self._report.scores[row]) if row >= 0 else "" for row in self._rows]
+        heading = self._sorter("Score", "score", "Larger is odder. Click to sort")
+        return heading, [tag("td.nbo-number", score) for score in scores]
+
+    def _stability(self) -> Column:
+        stability = self._state.stability
+        tooltip = "How many settings of both methods flag the row. Click to sort"
+        if stability is None:
+            waiting = tag("td.nbo-number.nbo-faint", "…", title="Not counted yet")
+            cells = [waiting] * len(self._rows)
+        else:
+            votes = [f"{stability.votes[row]} of {stability.n_settings}" for row in self._rows]
+            cells = [
+                tag("td.nbo-number", words, title=f"Flagged under {words} settings")
+                if row >= 0
+                else tag("td")
+                for row, words in zip(self._rows, votes, strict=True)
+            ]
+        return self._sorter("Stability", "stability", tooltip), cells
+
+    def _flags(self) -> list[Column]:
+        return [
+            (
+                tag("th.nbo-centre", name),
+                [
+                    tag("td.nbo-centre", swatch(-1, title=f"{name} flags it"))
+                    if row >= 0 and report.is_outlier[row]
+                    else tag("td")
+                    for row in self._rows
+                ],
+            )
+            for name, report in self._state.comparison.reports.items()
+        ]
+
+    def _reasons(self) -> Column:
+        reasons = self._report.reasons(self._positions)
+        others = self._state.comparison.reports.values() if self._state.comparison else []
+        for report in others:
+            if not all(reasons):
+                theirs = report.reasons(self._positions)
+                reasons = [ours or other for ours, other in zip(reasons, theirs, strict=True)]
+        ordinary = tag("td.nbo-reason.nbo-faint", "Not flagged")
+        cells = [
+            tag("td.nbo-reason.nbo-clip", one, title=one) if one else ordinary for one in reasons
+        ]
+        return tag("th", "Reason"), cells
+
+    def _decisions(self) -> list[Column]:
+        review = self._state.review
+        pairs = list(
+            zip(review.decisions(self._positions), review.notes(self._positions), strict=True)
+        )
+        cells = [
+            tag(
+                "td.nbo-decision.nbo-clip",
+                tag(f"b.nbo-{one}", one) if one else None,
+                note,
+                title=note or None,
+            )
+            for one, note in pairs
+        ]
+        return [(tag("th", "Decision"), cells)] if any(map(any, pairs)) else []
+
+
+def _score(score: float) -> str:
+    return (
+        f"{score:,.0f}"
+        if 100 <= abs(score) < 1e7
+        else f"{score:.2f}"
+        if abs(score) < 100
+        else f"{score:.0e}"
+    )

@@ -1,0 +1,88 @@
+"""What goes around a scatterplot: its legend, the choice of axes, and the mouse modes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import ipywidgets
+
+from ...detectors.base import Detector
+from ...report.fitting import final_step
+from ...report.palette import CLUSTER_COLOURS, cluster_colour
+from ..axes import axis_choices
+from ..controls import bind
+from ..markup import LiveHtml, box, button, segments, tag
+from ..scheduling import Scheduler
+from ..state import ExplorerState
+from ..view import View
+
+MODES = [
+    ("inspect", "Inspect", "Hover over a point for its values, and click to select it"),
+    ("select", "Select", "Drag a rectangle to select every row inside it"),
+    ("zoom", "Zoom", "Scroll to zoom, and drag to move"),
+]
+
+
+def swatch(cluster: int, **attributes: Any) -> Any:
+    """Return the mark of a cluster, or of the outliers for -1, as the plots draw it."""
+    style = f"background:{cluster_colour(cluster)};{attributes.pop('style', '')}"
+    return tag(f"span.nbo-swatch{'.nbo-odd' * (cluster < 0)}", style=style, **attributes)
+
+
+class Legend(View[ExplorerState]):
+    """Says what the colours mean, and why an outlier may seem to be among the others."""
+
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
+        super().__init__(state, scheduler)
+        self.widget = LiveHtml(scheduler, "nbo-legend")
+        self.follow("result", self._redraw)
+
+    def _redraw(self) -> None:
+        report = self.state.result
+        detector = final_step(report.detector)
+        n_clusters = detector.n_clusters_ if isinstance(detector, Detector) else 1
+        dots = [
+            swatch(i, style="margin-right:3px")
+            for i in range(min(n_clusters, len(CLUSTER_COLOURS)))
+        ]
+        hint = None
+        if len(report.table.columns) > 2:
+            where = "inside an ellipse" if hasattr(detector, "ellipsoids_") else "among the others"
+            words = f"An outlier {where} is odd in other columns"
+            hint = tag("span.nbo-clip", words, title=f"{words}. Click it to turn the plot to them.")
+        self.widget.show(
+            tag("span", dots, " clusters" if n_clusters > 1 else " rows"),
+            tag("span", swatch(-1), "outliers"),
+            hint,
+        )
+
+
+class Toolbar(View[ExplorerState]):
+    """The axes on the left, then any `extras`, and the mouse modes on the right."""
+
+    def __init__(
+        self, state: ExplorerState, scheduler: Scheduler, extras: Sequence[ipywidgets.Widget] = ()
+    ) -> None:
+        super().__init__(state, scheduler)
+        actions = {
+            "mode": lambda mode: setattr(state, "mode", mode),
+            "unzoom": lambda _: setattr(state, "window", None),
+        }
+        self._modes = LiveHtml(scheduler, "nbo-row", actions=actions)
+        axes = [self._axis("x", "across"), self._axis("y", "up")]
+        self.widget = box([*axes, *extras, self._modes], "nbo-row", "nbo-toolbar")
+        self.follow("mode window", self._draw_modes)
+
+    def _axis(self, name: str, direction: str) -> ipywidgets.Widget:
+        dropdown = ipywidgets.Dropdown(description=name, tooltip=f"What runs {direction} the plot")
+
+        def offer(_: str) -> None:
+            if (choices := tuple(axis_choices(self.state.table))) != dropdown.options:
+                dropdown.options = choices
+
+        return bind(self, dropdown, name, prepare=offer, also="table")
+
+    def _draw_modes(self) -> None:
+        unzoom = button("Show all", "unzoom", tooltip="Zoom out to every row")
+        self._modes.show(
+            unzoom if self.state.window else None, segments("mode", MODES, self.state.mode)
+        )

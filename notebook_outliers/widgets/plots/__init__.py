@@ -1,0 +1,1 @@
+"""Charts, and the scatterplot that stays quick at any number of rows."""

@@ -1,0 +1,128 @@
+"""A bqplot figure with two linear axes, that fills its box and takes the notebook's theme."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import bqplot
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from ..markup import Ruler, box
+from ..view import View
+from .window import Window
+
+MARGIN = {"top": 8, "bottom": 38, "left": 54, "right": 10}
+INK = "var(--jp-ui-font-color1)"
+FAINT_INK = "var(--jp-ui-font-color2)"
+ACCENT = "var(--jp-brand-color1)"
+
+
+def make_mark(kind: type, scales: dict[str, bqplot.Scale], **traits: Any) -> bqplot.Mark:
+    """Return a mark that leaves the limits of the axes alone."""
+    return kind(scales=scales, preserve_domain={"x": True, "y": True}, **traits)
+
+
+def draw(mark: bqplot.Mark, **traits: Any) -> None:
+    """Update a mark in one message. In `x` and `y` of a line, NaN lifts the pen."""
+    with mark.hold_sync():
+        for name, value in traits.items():
+            if name in ("x", "y"):
+                # bqplot cuts int64 to 32 bits, and misdraws booleans and infinities.
+                value = np.array(value, dtype=np.float64)
+                value[np.isinf(value)] = np.nan
+            setattr(mark, name, value)
+
+
+def polyline(pieces: Any) -> Any:
+    """Return pieces of shape (n, m) as one line with gaps, which draws far faster than n lines."""
+    pieces = np.asarray(pieces, dtype=np.float64)
+    # bqplot logs an error for a line that ends in a gap.
+    return np.column_stack([pieces, np.full(len(pieces), np.nan)]).ravel()[:-1]
+
+
+def _tick_format(low: float, high: float) -> str:
+    """Return a d3 format that tells ticks apart in few characters."""
+    size = max(abs(low), abs(high))
+    digits = int(np.ceil(np.log10(size / (high - low)))) + 2
+    if 1e-3 <= size < 1e5:
+        return f".{max(digits, 5)}~r"
+    return f".{digits}~s" if 1 < size < 1e15 else f".{digits - 1}~e"
+
+
+class Chart(View[Any]):
+    """Make marks with `mark`, put them on show with `show`, and update them with `draw`.
+
+    Marks never move the axes: only `look_at` does.
+    """
+
+    def __init__(
+        self, parent: View[Any], x_label: str = "", y_label: str = "", whole_x: bool = False
+    ) -> None:
+        super().__init__(parent.state, parent.scheduler)
+        self.scales = {name: bqplot.LinearScale(allow_padding=False) for name in "xy"}
+        self.axes = {
+            "x": bqplot.Axis(scale=self.scales["x"], label=x_label, label_offset="31px"),
+            "y": bqplot.Axis(
+                scale=self.scales["y"], label=y_label, label_offset="41px", side="left"
+            ),
+        }
+        self.figure = bqplot.Figure(
+            axes=list(self.axes.values()),
+            scale_x=self.scales["x"],
+            scale_y=self.scales["y"],
+            fig_margin=MARGIN,
+            padding_y=0,
+            display_toolbar=False,
+        )
+        self.ruler = Ruler()
+        self.widget = box([self.figure, self.ruler], "nbo-chart")
+        self._marks: list[bqplot.Mark] = []
+        self._whole_x = whole_x
+        # True while the limits change from Python, as against by the user's pan or zoom.
+        self.moving = False
+        self._window: Window | None = None
+        self.ruler.observe(self.scheduler.gesture(lambda _: self._place_ticks()), "size")
+        parent.adopt(self)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The width and height in pixels of the area between the axes."""
+        width, height = self.ruler.size
+        return (
+            max(width - MARGIN["left"] - MARGIN["right"], 40),
+            max(height - MARGIN["top"] - MARGIN["bottom"], 40),
+        )
+
+    def mark(self, kind: type, **traits: Any) -> bqplot.Mark:
+        """Return a new mark on this chart's scales, which is closed with the chart."""
+        self._marks.append(make_mark(kind, self.scales, **traits))
+        return self._marks[-1]
+
+    def show(self, marks: Sequence[bqplot.Mark]) -> None:
+        """Put these marks on show, the last on top."""
+        self.figure.marks = list(marks)
+
+    def look_at(self, window: Window) -> None:
+        """Set the limits of both axes."""
+        self._window, self.moving = window, True
+        for scale, limits in zip(self.scales.values(), (window[:2], window[2:]), strict=True):
+            with scale.hold_sync():
+                scale.min, scale.max = map(float, limits)
+        self.moving = False
+        self._place_ticks()
+
+    def _place_ticks(self) -> None:
+        if self._window is None:
+            return
+        width, height = self.size
+        _set_ticks(self.axes["x"], *self._window[:2], width // 48, self._whole_x)
+        _set_ticks(self.axes["y"], *self._window[2:], height // 36, False)
+
+
+def _set_ticks(axis: bqplot.Axis, low: float, high: float, most: int, whole: bool) -> None:
+    """bqplot asks for ten ticks whatever the room, and they collide on a small chart."""
+    locator = MaxNLocator(min(max(most, 3), 10), steps=[1, 2, 5, 10], integer=whole)
+    ticks = np.asarray(locator.tick_values(low, high), dtype=np.float64)
+    with axis.hold_sync():
+        axis.tick_values = ticks[(ticks >= low) & (ticks <= high)]
+        axis.tick_format = _tick_format(low, high)

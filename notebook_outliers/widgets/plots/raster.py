@@ -1,0 +1,120 @@
+"""Any number of rows as one picture, whose cost to send and draw depends only on its size."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageColor
+
+from ..._numeric.arrays import Floats, Ints, Mask
+from .window import Window
+
+MAX_PIXELS = 360_000
+# A palette entry is a colour at one of these opacities: the first is for rows outside a selection.
+_OPACITIES = np.array([0.12, 0.3, 0.45, 0.6, 0.72, 0.82, 0.9, 1.0])
+_LEVELS = len(_OPACITIES)
+_BORDER = 4
+
+
+def _dot_radius(n_rows: int) -> float:
+    """Dots shrink as they crowd."""
+    return float(np.interp(np.log10(max(n_rows, 1)), [2.7, 3.5, 4.3, 5.5], [2.7, 2.0, 1.4, 0.9]))
+
+
+class Raster:
+    """The rows inside a window, binned once. `paint` then colours them in time that does not
+    depend on their number, which is what keeps a refit instant on a long table.
+    """
+
+    def __init__(
+        self, x: Floats, y: Floats, rows: Ints, window: Window, size: tuple[int, int]
+    ) -> None:
+        shrink = min(1.0, (MAX_PIXELS / (size[0] * size[1])) ** 0.5)
+        self._width, self._height = (max(int(side * shrink), 1) for side in size)
+        self._stride = self._width + 2 * _BORDER
+        self._n_cells = self._stride * (self._height + 2 * _BORDER)
+        self._x, self._y, self._window = x, y, window
+        self._radius = _dot_radius(len(rows))
+
+        # The last row written to a pixel stands for it, so a sorted table must be shuffled first.
+        order = np.random.default_rng(0).permutation(len(rows))
+        cells = self._cells_of(rows)
+        in_cell = np.empty(self._n_cells, dtype=np.intp)
+        in_cell[cells[order]] = rows[order]
+        counts = np.bincount(cells, minlength=self._n_cells)
+        centres = np.flatnonzero(counts)
+        centre_rows, centre_counts = in_cell[centres], counts[centres]
+        owner, ink = np.zeros(self._n_cells, dtype=np.intp), np.zeros(self._n_cells)
+        for offset, coverage in self._disc(self._radius):
+            owner[centres + offset] = centre_rows
+            ink[centres + offset] += coverage * centre_counts
+        self._inked = np.flatnonzero(ink)
+        self._owners = owner[self._inked]
+        self._levels = _levels(ink[self._inked])
+
+    def paint(
+        self,
+        palette: Sequence[str],
+        clusters: Ints,
+        flagged: Ints,
+        selected: Mask | None = None,
+    ) -> bytes:
+        """Return a PNG. The palette's last colour is for `flagged` rows, and clusters cycle through
+        the others. Given `selected`, all other rows fade.
+        """
+        n_colours = len(palette) - 1
+        levels = self._levels if selected is None else 0
+        canvas = np.zeros(self._n_cells, dtype=np.uint8)
+        canvas[self._inked] = 1 + clusters[self._owners] % n_colours * _LEVELS + levels
+        solid = _LEVELS
+        if selected is not None:
+            self._stamp(canvas, flagged, np.full(len(flagged), 1 + n_colours * _LEVELS))
+            rows = np.flatnonzero(selected)
+            self._stamp(canvas, rows, clusters[rows] % n_colours * _LEVELS + solid)
+            flagged = flagged[selected[flagged]]
+        self._stamp(canvas, flagged, np.full(len(flagged), n_colours * _LEVELS + solid))
+        inner = canvas.reshape(-1, self._stride)[_BORDER:-_BORDER, _BORDER:-_BORDER]
+        return _encode(inner, palette)
+
+    def _cells_of(self, rows: Ints) -> Ints:
+        window = self._window
+        across = (self._x[rows] - window.left) * (self._width / window.width)
+        down = (window.top - self._y[rows]) * (self._height / window.height)
+        return (down.astype(np.intp) + _BORDER) * self._stride + across.astype(np.intp) + _BORDER
+
+    def _disc(self, radius: float) -> list[tuple[int, float]]:
+        """Return the offset of each pixel of a dot and how much of it is covered, rim first."""
+        down, across = np.mgrid[1 - _BORDER : _BORDER, 1 - _BORDER : _BORDER].reshape(2, -1)
+        distance = np.hypot(down, across)
+        coverage = np.clip(radius + 0.5 - distance, 0, 1)
+        order = [i for i in np.argsort(-distance) if coverage[i] > 0.15]
+        return [(int(down[i] * self._stride + across[i]), float(coverage[i])) for i in order]
+
+    def _stamp(self, canvas: Ints, rows: Ints, codes: Ints) -> None:
+        """Draw rows over the rest, so that none of them is hidden by a crowd."""
+        inside = self._window.holds(self._x[rows], self._y[rows])
+        stamps = np.zeros_like(canvas)
+        stamps[self._cells_of(rows[inside])] = codes[inside]
+        centres = np.flatnonzero(stamps)
+        for offset, coverage in self._disc(self._radius):
+            if coverage > 0.35:
+                canvas[centres + offset] = stamps[centres]
+
+
+def _levels(ink: Floats) -> Ints:
+    """A lone dot is clearly visible, its rim is softer, and a crowd is darker on a log scale."""
+    crowd = np.log(np.maximum(ink, 1)) / np.log(max(float(ink.max(initial=1)), 4))
+    lone = 4 if len(ink) and ink.max() < 30 else 3
+    levels = np.minimum(ink, 1) * lone + crowd * (_LEVELS - 1 - lone)
+    return np.maximum(np.rint(levels), 1).astype(np.uint8)
+
+
+def _encode(codes: Ints, palette: Sequence[str]) -> bytes:
+    colours = np.repeat([ImageColor.getrgb(colour) for colour in palette], _LEVELS, axis=0)
+    opacities = np.tile(_OPACITIES * 255, len(palette))
+    entries = np.vstack([np.zeros(4), np.column_stack([colours, opacities])])
+    image = Image.fromarray(np.ascontiguousarray(codes))
+    image.putpalette(entries.astype(np.uint8).tobytes(), "RGBA")
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()

@@ -1,0 +1,174 @@
+"""A plot with a point for each row, that stays quick however many rows there are."""
+
+from typing import Any
+
+import bqplot
+import ipywidgets
+import numpy as np
+
+from ..._numeric.arrays import Floats, Ints, Mask
+from ...report import Report
+from ...report.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
+from ..scheduling import Scheduler
+from ..state import ExplorerState
+from ..view import View
+from .chart import INK, Chart, draw
+from .pointer import Pointer
+from .raster import Raster
+from .window import Window
+
+# Each real point costs the browser about 0.1 ms a redraw, so any more go into the raster.
+MAX_POINTS = 500
+MAX_MARKED = 80
+MAX_RINGED = 30
+MAX_NAMED = 8
+_PALETTE = (*CLUSTER_COLOURS, OUTLIER_COLOUR)
+_COLOURS = np.array([*CLUSTER_COLOURS, "transparent"], dtype=object)
+_NOTHING = np.arange(0)
+
+
+class RowPlot(View[ExplorerState]):
+    """Rows by cluster, with outliers marked and named, tied to the selection both ways.
+
+    A subclass calls `place` to say where the rows are, and `paint` to say what they are. Only
+    `place` takes time that grows with the table, and a refit needs only `paint`.
+    """
+
+    def __init__(self, state: ExplorerState, scheduler: Scheduler, zooms: bool = False) -> None:
+        super().__init__(state, scheduler)
+        self.chart = chart = Chart(self)
+        self.widget = chart.widget
+        self.report: Report | None = None
+        self.x = self.y = np.empty(0)
+        self.window = Window(0, 1, 0, 1)
+        self.visible: Ints = _NOTHING
+        self._flagged: Mask = _NOTHING
+        self._raster: Raster | None = None
+        # An image mark repaints only when it is handed another widget, so two take turns.
+        self._images = [ipywidgets.Image(format="png") for _ in range(2)]
+        self._picture = chart.mark(
+            bqplot.Image, image=self._images[0], pixelated=False, visible=False
+        )
+        points = {"names_unique": False, "stroke_width": 0.0}
+        self._dots = chart.mark(bqplot.Scatter, default_size=26, labels=["rows"], **points)
+        self._outliers = chart.mark(
+            bqplot.Scatter,
+            marker="diamond",
+            default_size=64,
+            colors=[OUTLIER_COLOUR],
+            labels=["outliers"],
+            label_display_horizontal_offset=7,
+            **points | {"stroke": "var(--jp-layout-color0)", "stroke_width": 0.8},
+        )
+        self._rings = chart.mark(
+            bqplot.Scatter, default_size=190, fill=False, colors=[INK], labels=["selection"]
+        )
+        self._rows_of = {self._dots: _NOTHING, self._outliers: _NOTHING, self._rings: _NOTHING}
+        self.underlay([])
+        self._pointer = self.adopt(Pointer(self, list(self._rows_of), self._picture, zooms))
+        self.watch("selected", self._repaint)
+
+    def underlay(self, marks: list[bqplot.Mark]) -> None:
+        """Draw these marks over the raster and under the points."""
+        self.chart.show([self._picture, *marks, self._dots, self._rings, self._outliers])
+
+    def row_at(self, mark: bqplot.Mark, index: int) -> int | None:
+        """Return the row that one of a mark's points stands for, unless it has since gone."""
+        rows = self._rows_of[mark]
+        return int(rows[index]) if index < len(rows) else None
+
+    def place(self, x: Floats, y: Floats, window: Window) -> None:
+        """Say where each row is, and which part to show. Call `paint` next."""
+        self.x, self.y, self.window = x, y, window
+        self.visible = np.flatnonzero(window.holds(x, y))
+        self._pointer.forget_brush()
+        self.chart.look_at(window)
+        crowded = len(self.visible) > MAX_POINTS
+        self._raster = Raster(x, y, self.visible, window, self.chart.size) if crowded else None
+
+    def paint(self, report: Report, flagged: Mask | None = None) -> None:
+        """Colour the rows as `report` has them. `flagged` overrules its verdicts."""
+        self.report = report
+        self._flagged = report.is_outlier if flagged is None else flagged
+        self._repaint()
+
+    def _repaint(self) -> None:
+        report = self.report
+        if report is None or report.table is not self.state.table:
+            return
+        selected = report.table.matrix_rows(self.state.selected)
+        selected = selected[selected >= 0]
+        # One selected row is ringed, and looks best among its neighbours. Several fade the rest.
+        bright = None
+        if len(selected) > 1:
+            bright = np.zeros(len(self.x), dtype=bool)
+            bright[selected] = True
+        flagged = self._inside(np.flatnonzero(self._flagged))
+        marked = _largest(flagged, report.scores, MAX_MARKED if self._raster else MAX_POINTS)
+        dots = _NOTHING if self._raster else self.visible
+        shades = np.where(
+            self._flagged[dots], -1, report.nearest_cluster[dots] % len(CLUSTER_COLOURS)
+        )
+        self._draw(
+            self._dots,
+            dots,
+            colors=_COLOURS[shades].tolist() or ["transparent"],
+            opacities=_opacities(dots, bright, 0.85),
+        )
+        self._draw_picture(report, flagged, bright)
+        self._draw(
+            self._outliers,
+            marked,
+            names=self._names(report, marked, selected),
+            opacities=_opacities(marked, bright, 1.0),
+        )
+        self._draw(self._rings, self._inside(selected if len(selected) <= MAX_RINGED else _NOTHING))
+
+    def _inside(self, rows: Ints) -> Ints:
+        return rows[self.window.holds(self.x[rows], self.y[rows])]
+
+    def _draw(self, mark: bqplot.Mark, rows: Ints, **traits: Any) -> None:
+        self._rows_of[mark] = rows
+        draw(mark, x=self.x[rows], y=self.y[rows], **traits)
+
+    def _draw_picture(self, report: Report, flagged: Ints, bright: Mask | None) -> None:
+        if self._raster is None:
+            self._picture.visible = False
+            return
+        png = self._raster.paint(_PALETTE, report.nearest_cluster, flagged, bright)
+        if png != self._images[0].value:
+            self._images.reverse()
+            self._images[0].value = png
+        draw(
+            self._picture, image=self._images[0], x=self.window[:2], y=self.window[2:], visible=True
+        )
+
+    def _names(self, report: Report, marked: Ints, selected: Ints) -> Any:
+        """Name a selected outlier and then the oddest, wherever a name has room."""
+        names = [""] * len(marked)
+        width, height = self.chart.size
+        across = (self.x[marked] - self.window.left) / self.window.width * width
+        up = (self.y[marked] - self.window.bottom) / self.window.height * height
+        order = np.argsort(~np.isin(marked, selected[:MAX_RINGED]), kind="stable")[: 3 * MAX_NAMED]
+        taken: list[tuple[float, float, float]] = []
+        for i, name in zip(
+            order, report.table.row_names(report.table.rows[marked[order]]), strict=True
+        ):
+            name = name if len(name) <= 18 else name[:17] + "…"
+            left, right = across[i], across[i] + 8 + 5.6 * len(name)
+            clash = any(left < b and a < right and abs(up[i] - level) < 13 for a, b, level in taken)
+            if not clash and right < width and len(taken) < MAX_NAMED * min(width / 400, 1):
+                names[i] = name
+                taken.append((left, right, up[i]))
+        return np.array(names, dtype=str)
+
+
+def _largest(rows: Ints, scores: Floats, most: int) -> Ints:
+    """Return at most so many of `rows`, the highest score first."""
+    if len(rows) > most:
+        rows = rows[np.argpartition(-scores[rows], most)[:most]]
+    return rows[np.argsort(-scores[rows], kind="stable")]
+
+
+def _opacities(rows: Ints, bright: Mask | None, usual: float) -> Floats:
+    return np.array([usual]) if bright is None or not len(rows) else np.where(bright[rows], 1, 0.2)

@@ -1,0 +1,49 @@
+"""Each row's score against its place in the table, with the limit."""
+
+import bqplot
+import numpy as np
+
+from ...detectors.base import Detector
+from ...report.fitting import final_step
+from ..markup import LiveHtml, box
+from ..scheduling import Scheduler
+from ..state import ExplorerState
+from .chart import FAINT_INK, draw
+from .row_plot import RowPlot
+from .window import Window
+
+# One wild row would otherwise press all the others, and the limit, onto the axis.
+CEILING = 4
+
+
+class ScorePlot(RowPlot):
+    """For this package's detectors the limit is 1. Others have their own scale."""
+
+    def __init__(self, state: ExplorerState, scheduler: Scheduler, label: str = "score") -> None:
+        super().__init__(state, scheduler)
+        self.chart.axes["x"].label, self.chart.axes["y"].label = "row position", label
+        self._limit = self.chart.mark(
+            bqplot.Lines, colors=[FAINT_INK], line_style="dashed", stroke_width=1.2
+        )
+        self.underlay([self._limit])
+        self._caption = LiveHtml(scheduler, "nbo-caption")
+        self.widget = box([self.chart.widget, self._caption], "nbo-column", "nbo-grow")
+        self.follow("result", self._redraw)
+        self.chart.ruler.observe(scheduler.gesture(lambda _: self._redraw()), "size")
+
+    def _redraw(self) -> None:
+        report = self.state.result
+        scores, caption = report.scores, "Rows above the dashed line are flagged."
+        if isinstance(final_step(report.detector), Detector):
+            limit = 1.0
+            if scores.max() > CEILING:
+                scores = np.minimum(scores, CEILING)
+                caption += f" Those beyond {CEILING} are drawn at {CEILING}."
+        else:
+            limit = scores[~report.is_outlier].max(initial=scores.min())
+        x = report.table.rows.astype(np.float64)
+        window = Window.around(x, np.array([scores.min(), scores.max(), limit]))
+        self.place(x, scores, window)
+        self.paint(report)
+        draw(self._limit, x=window[:2], y=[limit, limit])
+        self._caption.show(caption)

@@ -1,0 +1,234 @@
+"""Run gestures on one thread, and slow work beside it, so that the latest request wins.
+
+Widgets are written only on the event loop that was running when the scheduler was made. Some
+kernels deliver gestures on another thread, and refuse messages sent from a plain one. With no
+running loop, as in a script, everything happens at once on the calling thread.
+"""
+
+import asyncio
+import contextvars
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._numeric import progress
+
+# Work that ends this soon is drawn within its gesture, and no busy state flickers.
+PATIENCE = 0.08
+PROGRESS_INTERVAL = 0.2
+# Threads share one interpreter, so idle work stands aside for this long after a gesture.
+QUIET_TIME = 0.4
+
+
+def _running_loop() -> asyncio.AbstractEventLoop | None:
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
+class Scheduler:
+    """The clock of one widget. `on_error` receives whatever a gesture or a timer raises."""
+
+    def __init__(self, on_error: Callable[[Exception], None]) -> None:
+        self.on_error = on_error
+        self.in_gesture = False
+        self._loop = _running_loop()
+        self._context = contextvars.copy_context()
+        self._timers: dict[Callable[[], None], asyncio.TimerHandle] = {}
+        self._lanes: list[Lane] = []
+        self._last_gesture = -QUIET_TIME
+        self._closed = False
+
+    @property
+    def live(self) -> bool:
+        """Whether there is an event loop to come back to, so that work can be put off."""
+        return self._loop is not None and self._loop.is_running()
+
+    def gesture(self, handler: Callable[..., Any]) -> Callable[..., None]:
+        """Wrap the handler of a browser event, so that it runs on the loop and hides no error."""
+
+        def run(*arguments: Any) -> None:
+            outer, self.in_gesture = self.in_gesture, True
+            try:
+                handler(*arguments)
+            finally:
+                self.in_gesture = outer
+                self._last_gesture = time.monotonic()
+
+        def receive(*arguments: Any) -> None:
+            self._last_gesture = time.monotonic()
+            if self.live and _running_loop() is not self._loop:
+                self.soon(lambda: run(*arguments))
+            else:
+                self._guarded(lambda: run(*arguments))
+
+        return receive
+
+    def soon(self, action: Callable[[], None]) -> None:
+        """Run `action` on the loop. This is the only method that other threads may call."""
+        if self._loop is not None and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._guarded, action, context=self._context.copy())
+
+    def later(self, seconds: float, action: Callable[[], None]) -> None:
+        """Run `action` after a delay. Asking again for the same action restarts its delay."""
+        self.forget(action)
+        if self._loop is None or not self.live:
+            self._guarded(action)
+            return
+
+        def fire() -> None:
+            del self._timers[action]
+            self._guarded(action)
+
+        self._timers[action] = self._loop.call_later(seconds, fire)
+
+    def forget(self, action: Callable[[], None]) -> None:
+        """Withdraw an action given to `later`."""
+        if timer := self._timers.pop(action, None):
+            timer.cancel()
+
+    def lane(
+        self, on_progress: Callable[[str | None, float], None] | None = None, idle: bool = False
+    ) -> "Lane":
+        """Return a lane for one kind of slow work.
+
+        `on_progress(stage, fraction)` hears of work that is taking a while, and gets the stage
+        None when it ends. An `idle` lane gives way to gestures and to the other lanes.
+        """
+        self._lanes = [lane for lane in self._lanes if not lane.closed]
+        self._lanes.append(Lane(self, on_progress or (lambda stage, fraction: None), idle))
+        return self._lanes[-1]
+
+    def has_urgent_work(self) -> bool:
+        """Whether idle work should stand aside."""
+        recent = time.monotonic() - self._last_gesture < QUIET_TIME
+        return recent or any(lane.computing for lane in self._lanes if not lane.idle)
+
+    def close(self) -> None:
+        """Stop every timer and all work."""
+        for lane in self._lanes:
+            lane.close()
+        for action in list(self._timers):
+            self.forget(action)
+        self._closed = True
+
+    def _guarded(self, action: Callable[[], None]) -> None:
+        if self._closed:
+            return
+        try:
+            action()
+        except Exception as error:
+            # Jupyter shows a callback's error only in its log console, where nobody looks.
+            self.on_error(error)
+
+
+@dataclass(eq=False)
+class _Job:
+    work: Callable[[], Any]
+    deliver: Callable[[Any], None]
+    fail: Callable[[Exception], None]
+    future: Future[Any] = field(default_factory=Future)
+    announced: bool = False
+    last_progress: float = field(default_factory=time.monotonic)
+
+
+class Lane:
+    """Holds one request at a time: a new one stops the last, whose result is never delivered."""
+
+    def __init__(
+        self, scheduler: Scheduler, on_progress: Callable[[str | None, float], None], idle: bool
+    ) -> None:
+        self.idle = idle
+        self.closed = False
+        self._scheduler = scheduler
+        self._on_progress = on_progress
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="notebook-outliers")
+        self._job: _Job | None = None
+
+    @property
+    def computing(self) -> bool:
+        """Whether the latest request is still being worked out."""
+        job = self._job
+        return job is not None and not job.future.done()
+
+    def submit(
+        self,
+        work: Callable[[], Any],
+        deliver: Callable[[Any], None],
+        fail: Callable[[Exception], None] | None = None,
+        background: bool = True,
+    ) -> None:
+        """Compute `work()`, which must touch no widget, and pass its result to `deliver`."""
+        self.cancel()
+        job = self._job = _Job(work, deliver, fail or self._scheduler.on_error)
+        if not (background and self._scheduler.live):
+            self._run_here(job)
+            return
+        job.future = self._thread.submit(self._run_watched, job)
+        if not self.idle and wait([job.future], PATIENCE).done:
+            self._finish(job)
+            return
+        self._announce(job, "Working", 0.0)
+        job.future.add_done_callback(lambda _: self._scheduler.soon(lambda: self._finish(job)))
+
+    def settle(self) -> None:
+        """Wait for the request in hand, and deliver it."""
+        while job := self._job:
+            wait([job.future])
+            self._finish(job)
+
+    def cancel(self) -> None:
+        """Drop the request in hand. Its thread stops at the next checkpoint."""
+        job, self._job = self._job, None
+        if job is not None:
+            job.future.cancel()
+            if job.announced:
+                self._on_progress(None, 1.0)
+
+    def close(self) -> None:
+        """Drop the request in hand and let the thread go."""
+        self.cancel()
+        self.closed = True
+        self._thread.shutdown(wait=False)
+
+    def _run_here(self, job: _Job) -> None:
+        try:
+            job.future.set_result(job.work())
+        except Exception as error:
+            job.future.set_exception(error)
+        except KeyboardInterrupt:
+            job.future.set_exception(progress.Cancelled())
+            raise
+        finally:
+            self._finish(job)
+
+    def _run_watched(self, job: _Job) -> Any:
+        def watcher(stage: str, fraction: float) -> None:
+            while self.idle and job is self._job and self._scheduler.has_urgent_work():
+                time.sleep(0.05)
+            if job is not self._job:
+                raise progress.Cancelled
+            if time.monotonic() - job.last_progress > PROGRESS_INTERVAL:
+                job.last_progress = time.monotonic()
+                self._scheduler.soon(lambda: self._announce(job, stage, fraction))
+
+        with progress.watch(watcher):
+            return job.work()
+
+    def _announce(self, job: _Job, stage: str, fraction: float) -> None:
+        if job is self._job:
+            job.announced = True
+            self._on_progress(stage, fraction)
+
+    def _finish(self, job: _Job) -> None:
+        if job is not self._job:
+            return
+        self.cancel()
+        error = job.future.exception()
+        if isinstance(error, Exception):
+            job.fail(error)
+        else:
+            job.deliver(job.future.result())

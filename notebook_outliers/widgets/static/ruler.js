@@ -1,0 +1,20 @@
+function render({ model, el }) {
+  let timer;
+  const report = () => {
+    if (el.clientWidth > 0 && el.clientHeight > 0) {
+      model.set("size", [el.clientWidth, el.clientHeight]);
+      model.save_changes();
+    }
+  };
+  const observer = new ResizeObserver(() => {
+    clearTimeout(timer);
+    timer = setTimeout(report, 80);
+  });
+  observer.observe(el);
+  return () => {
+    clearTimeout(timer);
+    observer.disconnect();
+  };
+}
+
+export default { render };
