@@ -6,7 +6,7 @@ from typing import Any
 
 from ..datasets import load_penguins
 from ..report import EXPORTS
-from ..tables import Table, prepare, read_table
+from ..tables import Table, TableFile, prepare
 from ..tables.numbers import AmbiguousNumbers
 from ..tables.wording import count
 from .axes import projection_of
@@ -40,7 +40,7 @@ class Files(View[ExplorerState]):
             self.state.question = Question(f"Which decimal mark does {name} use? {error}", answers)
 
         self._lane("open").submit(
-            lambda: prepare(read_table(content, name, **options)), self._offer, ask_or_fail
+            lambda: prepare(TableFile(content, name, **options)), self._offer, ask_or_fail
         )
 
     def open_example(self, _: str) -> None:

@@ -64,9 +64,8 @@ def segments(
 
 def stylesheet() -> ipywidgets.HTML:
     """Return the styles, as an invisible child for a box that has the class "nbo"."""
-    rules = "".join(
-        (_STATIC / name).read_text(encoding="utf-8") for name in ("base.css", "explorer.css")
-    )
+    names = sorted(file.name for file in _STATIC.iterdir() if file.name.endswith(".css"))
+    rules = "".join((_STATIC / name).read_text(encoding="utf-8") for name in names)
     return ipywidgets.HTML(f"<style>{rules}</style>", _dom_classes=["nbo-hidden"])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...report import EXPORTS
+from ...tables import SUFFIXES
 from ...tables.wording import count
 from ..files import Files
 from ..fitting import Choice
@@ -12,7 +13,7 @@ from ..scheduling import Scheduler
 from ..state import ExplorerState
 from ..view import View
 
-TABLE_FILES = ".csv,.tsv,.txt,.xlsx,.xlsm,.xls,.ods,.parquet"
+TABLE_FILES = ",".join(SUFFIXES)
 _COMPARE = ("compare", "Compare", "See the detectors side by side, and where they disagree")
 
 
