@@ -26,9 +26,8 @@ class Model(NamedTuple):
     history: list[tuple[Clusters, Ints]]  # each round's clusters, and the rows out after it
 
     def populations(self) -> Ints:
-        """Return the labels with clusters joined wherever one runs into another."""
-        _, joined = connected_components(self.overlaps() > TOUCHING, directed=False)
-        return np.append(joined, -1)[self.labels]
+        """Return each cluster's population, which joins the clusters that run into one another."""
+        return connected_components(self.overlaps() > TOUCHING, directed=False)[1]
 
     def overlaps(self) -> Floats:
         """Return the share of each cluster's rows (down) inside each cluster's limit (across)."""

@@ -12,6 +12,7 @@ from ..._numeric.columns import canonical_sample, profile_columns
 from ..._numeric.em import memberships_of
 from ..._numeric.space import ColumnSpace
 from ...cluster.mixture import log_noise_density
+from .rounds import Model
 
 _SEARCH_ROWS = 1000
 _SEARCH_ROWS_PER_COLUMN = 20
@@ -69,11 +70,12 @@ class Sample:
         """Return the number of different rows."""
         return len(set(map(bytes, np.ascontiguousarray(self.rows + 0.0))))
 
-    def promising_bends(self, labels: Ints) -> dict[int, Bend]:
-        """Return the bends that make their column more normal within the given clusters.
+    def promising_bends(self, model: Model) -> dict[int, Bend]:
+        """Return the bends that make their column more normal within the model's populations.
 
         Clusters of unequal size also make a column look skewed, and bending it would do harm.
         """
+        labels = np.append(model.populations(), -1)[model.labels]
         members = memberships_of(labels[None], np.array([labels.max() + 1]))
         sizes = members.sum(axis=1)
         bends = {}

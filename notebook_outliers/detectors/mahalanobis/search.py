@@ -144,9 +144,7 @@ def run_search(sample: Sample, settings: Settings) -> Search:
     tops = _RANGE_TOPS if settings.max_clusters == "auto" else (int(settings.max_clusters),)
     search = Search(sample, settings)
     search.try_range(1, tops[0])
-    if settings.shape == "auto" and (
-        bends := sample.promising_bends(search.best.model.populations())
-    ):
+    if settings.shape == "auto" and (bends := sample.promising_bends(search.best.model)):
         bent = Search(sample.in_space(replace(sample.space, bends=bends)), settings)
         bent.try_range(1, tops[0])
         gain = search.best.criteria[settings.criterion] - bent.best.criteria[settings.criterion]

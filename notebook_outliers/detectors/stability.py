@@ -1,0 +1,68 @@
+"""How often each row is flagged when reasonable settings are swapped for one another."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array
+
+from .._numeric.arrays import Floats, Ints, Mask
+from .._numeric.columns import canonical_sample, profile_columns
+from .._numeric.progress import checkpoint
+from .cluster_mahalanobis import MAX_COLUMNS, ClusterMahalanobis
+from .mahalanobis.rounds import smallest_cluster
+from .shared_work import SharedWork
+from .threshold_graph import ThresholdGraph
+
+_MAHALANOBIS_SETTINGS = list(product(("gmm", "kmeans"), ("auto", "mcd", "ogk")))
+# Multiples of the threshold graph's own least cluster size.
+_SIZE_FACTORS = (0.25, 0.5, 1, 1.5, 2, 4)
+_GRAPH_ROWS = 20_000
+
+
+class Stability(NamedTuple):
+    """Each row was flagged under `votes` of `n_settings` settings."""
+
+    votes: Ints
+    n_settings: int
+
+
+def stability(X: ArrayLike, shared: SharedWork | None = None) -> Stability:
+    """Count each row's flags under 18 settings.
+
+    Twelve are of `ClusterMahalanobis`: two clusterers, three estimators, and the chosen k or one
+    more. Six are cluster sizes of `ThresholdGraph`, and a table too wide for the first method gets
+    only those.
+    """
+    matrix = check_array(X, dtype=np.float64)
+    shared = shared or SharedWork()
+    votes, n_settings = np.zeros(len(matrix), dtype=int), 0
+    for method in (_mahalanobis_verdicts, _graph_verdicts):
+        for flagged in method(matrix, shared):
+            votes += flagged
+            n_settings += 1
+            checkpoint("Trying other settings", n_settings / 18)
+    return Stability(votes, n_settings)
+
+
+def _mahalanobis_verdicts(X: Floats, shared: SharedWork) -> Iterator[Mask]:
+    if len(X) < smallest_cluster(X.shape[1]) or X.shape[1] > MAX_COLUMNS:
+        return
+    for clusterer, covariance in _MAHALANOBIS_SETTINGS:
+        detector = ClusterMahalanobis(clusterer=clusterer, covariance=covariance)
+        yield detector.fit(X, shared=shared).is_outlier_
+        detector.set_params(n_clusters=detector.best_k_ + 1)
+        yield detector.fit(X, shared=shared).is_outlier_
+
+
+def _graph_verdicts(X: Floats, shared: SharedWork) -> Iterator[Mask]:
+    rows = X
+    if len(X) > _GRAPH_ROWS:
+        rows, shared = X[canonical_sample(X, profile_columns(X), _GRAPH_ROWS, 0)], SharedWork()
+    usual = ThresholdGraph().fit(rows, shared=shared).min_cluster_size_
+    for factor in _SIZE_FACTORS:
+        size = max(2, min(round(usual * factor), len(rows) // 3))
+        detector = ThresholdGraph(min_cluster_size=size).fit(rows, shared=shared)
+        yield detector.is_outlier_ if rows is X else detector.predict(X) == -1
