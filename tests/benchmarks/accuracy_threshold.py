@@ -59,11 +59,11 @@ VARIANTS = {
 }
 
 
-def mean_scores(method, draw, n_rows, seed):
+def mean_scores(method, draw, n_rows, seed, n_tables):
     """Return F1 of the flags, and the adjusted Rand index with and without the noise rows."""
     rng, scores = np.random.default_rng(seed), []
     for shape in SHAPES:
-        for share in NOISE_SHARES * TABLES_PER_CELL[n_rows]:
+        for share in NOISE_SHARES * n_tables:
             X, truth = draw(shape, n_rows, share, rng)
             found, good = METHODS[method](X), truth >= 0
             scores.append(
@@ -73,11 +73,14 @@ def mean_scores(method, draw, n_rows, seed):
                     adjusted_rand_score(truth[good], found[good]),
                 )
             )
-    return " / ".join(f"{score:.2f}" for score in np.mean(scores, axis=0))
+    return np.mean(scores, axis=0)
 
 
 def by_rows(method, draw):
-    return {f"{n:,} rows": mean_scores(method, draw, n, seed=7000 + n) for n in TABLES_PER_CELL}
+    means = {
+        n: mean_scores(method, draw, n, 7000 + n, count) for n, count in TABLES_PER_CELL.items()
+    }
+    return {f"{n:,} rows": " / ".join(f"{mean:.2f}" for mean in means[n]) for n in means}
 
 
 def false_alarms():

@@ -11,8 +11,8 @@ from ..arrays import Floats, Ints, row_blocks
 from ..progress import checkpoint
 from .links import Links, joined, lengths_between, links_to
 
-_FIRST_NEIGHBOURS = 7
-_MORE_NEIGHBOURS = 24
+_FIRST_NEIGHBOURS = 9
+_MORE_NEIGHBOURS = 20
 _PAIRS_AT_ONCE = 2**15
 
 
@@ -29,7 +29,7 @@ class BoxSearch:
     def __init__(self, points: Floats) -> None:
         self._points = points
         self._columns = np.ascontiguousarray(points.T)
-        self._kd_tree = KDTree(points, balanced_tree=False)
+        self._kd_tree = KDTree(points, leafsize=16, balanced_tree=False)
         self._widened = np.zeros(len(points), dtype=bool)
         self.bounds = np.zeros(len(points))
 

@@ -175,36 +175,39 @@ def _line_up(links: Links, n_rows: int) -> tuple[Links, Ints, Floats, Ints]:
     link the start, middle and stop of the two runs that it merged.
     """
     links = links.take(np.argsort(links.lengths))
-    parent, size = list(range(n_rows)), [1] * n_rows
-    # A root is first in its group. `behind` is a row's place after the root that took it in.
-    taken_by, behind, merging_link = list(range(n_rows)), [0] * n_rows, [-1] * n_rows
+    # A root is first in its group, and `behind` is a row's place after the root that took it in.
+    # The smaller group always goes behind, which keeps paths to the root short.
+    parent, size, behind = [-1] * n_rows, [1] * n_rows, [0] * n_rows
+    taken_in = []
     for block in row_blocks(len(links.tails), 1):
         checkpoint("Ordering links", block.start / len(links.tails))
-        pairs = zip(links.tails[block].tolist(), links.heads[block].tolist(), strict=True)
-        for number, (one, other) in enumerate(pairs, block.start):
-            while (above := parent[one]) != one:
-                parent[one] = one = parent[above]
-            while (above := parent[other]) != other:
-                parent[other] = other = parent[above]
+        for one, other in zip(
+            links.tails[block].tolist(), links.heads[block].tolist(), strict=True
+        ):
+            while (above := parent[one]) >= 0:
+                one = above
+            while (above := parent[other]) >= 0:
+                other = above
             if one == other:
+                taken_in.append(-1)
                 continue
             if size[one] < size[other]:
                 one, other = other, one
-            parent[other] = taken_by[other] = one
-            behind[other] = size[one]
-            merging_link[other] = number
+            parent[other], behind[other] = one, size[one]
             size[one] += size[other]
+            taken_in.append(other)
 
-    place, ancestor = np.array(behind), np.array(taken_by)
+    merged = np.array(taken_in, dtype=np.intp)
+    links, merged = links.take(merged >= 0), merged[merged >= 0]
+    place = offsets = np.array(behind)
+    ancestor = np.array(parent)
+    ancestor[ancestor < 0] = ancestor.argmin()
     while (further := place[ancestor]).any():
         place, ancestor = place + further, ancestor[ancestor]
     line = np.empty_like(place)
     line[place] = np.arange(n_rows)
-    used = np.array(merging_link)[line[1:]]
-    gaps = np.concatenate([[np.inf], links.lengths[used]])
-    middles = np.argsort(used) + 1
-    merged = line[middles]
-    spans = np.array(
-        [middles - np.array(behind)[merged], middles, middles + np.array(size)[merged]]
-    )
-    return links.take(used[middles - 1]), line, gaps, spans
+    middles = place[merged]
+    gaps = np.full(n_rows, np.inf)
+    gaps[middles] = links.lengths
+    spans = np.array([middles - offsets[merged], middles, middles + np.array(size)[merged]])
+    return links, line, gaps, spans
