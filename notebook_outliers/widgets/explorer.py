@@ -19,14 +19,14 @@ from .axes import axis_choices, projection_of
 from .clusters import ClusterMethod, ClusterSettings
 from .fitting import Choice, Fitter
 from .method import Method
-from .other_methods import CustomMethod
+from .other_methods import ConsensusMethod, CustomMethod
 from .scheduling import Scheduler
 from .screen import Screen
 from .state import ExplorerState
 from .threshold import ThresholdMethod, ThresholdSettings
 from .view import close_widgets
 
-METHODS: tuple[type[Method], ...] = (ClusterMethod, ThresholdMethod)
+METHODS: tuple[type[Method], ...] = (ClusterMethod, ThresholdMethod, ConsensusMethod)
 # A longer table opens at once, and shows the progress of its first fit.
 MAX_CELLS_TO_AWAIT = 1_000_000
 

@@ -7,7 +7,7 @@ from typing import Any
 import anywidget
 import ipywidgets
 from markupsafe import Markup, escape
-from traitlets import Int, List, Unicode
+from traitlets import Instance, Int, List, Unicode
 
 from .scheduling import Scheduler
 
@@ -69,12 +69,24 @@ def stylesheet() -> ipywidgets.HTML:
     return ipywidgets.HTML(f"<style>{rules}</style>", _dom_classes=["nbo-hidden"])
 
 
+class _Styled(ipywidgets.DOMWidget):
+    """The stylesheet lays it out, so it needs no Layout: each is one more widget to open."""
+
+    layout = Instance(ipywidgets.Layout, allow_none=True).tag(
+        sync=True, **ipywidgets.widget_serialization
+    )
+
+
+class _Box(_Styled, ipywidgets.Box):
+    pass
+
+
 def box(children: Iterable[ipywidgets.Widget], *classes: str) -> ipywidgets.Box:
     """Return a container that the stylesheet lays out, such as "nbo-row" or "nbo-column"."""
-    return ipywidgets.Box(list(children), _dom_classes=classes)
+    return _Box(list(children), _dom_classes=classes)
 
 
-class LiveHtml(anywidget.AnyWidget):
+class LiveHtml(_Styled, anywidget.AnyWidget):
     """HTML whose elements call Python handlers, named by their `data-action` attribute.
 
     A table of buttons costs one message this way, where a widget for each would cost hundreds.
@@ -122,7 +134,7 @@ class LiveHtml(anywidget.AnyWidget):
         self._actions[action](value, **details)
 
 
-class Ruler(anywidget.AnyWidget):
+class Ruler(_Styled, anywidget.AnyWidget):
     """Reports the width and height in pixels of the box that it is put in."""
 
     _esm = (_STATIC / "ruler.js").read_text(encoding="utf-8")

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import ipywidgets
 
+from ..detectors.consensus import Consensus
 from .markup import LiveHtml, tag
 from .method import Method, Panel
 from .plots.score_plot import ScorePlot
@@ -25,3 +26,13 @@ class CustomMethod(Method):
 
     def panels(self) -> list[Panel]:
         return [Panel("Scores", "See how odd each row is", ScorePlot)]
+
+
+class ConsensusMethod(CustomMethod):
+    """Both methods, combined over many settings."""
+
+    name = "consensus"
+    label = "Consensus"
+    tooltip = "Flag rows that both methods find odd over many settings"
+    detector_class = Consensus
+    description = "Consensus combines both methods over many settings, so it has none to tune."

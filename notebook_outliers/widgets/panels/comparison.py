@@ -19,8 +19,6 @@ from ..state import ExplorerState
 from ..view import View
 from .toolbar import Toolbar
 
-PLOTS_IN_A_ROW = 4
-
 
 class ComparisonStage(View[ExplorerState]):
     """Fits the methods, each with its own settings, and then `rivals`, in the background."""
@@ -88,8 +86,6 @@ class ComparisonStage(View[ExplorerState]):
                 self.retire(self._cards.get(name))
                 self._cards[name] = self.adopt(_Card(state, self.scheduler, outcome))
             self._cards[name].title(name, board.loc[name] if name in reports else None)
-        n_rows = -(-len(outcomes) // PLOTS_IN_A_ROW)
-        self._grid.layout.grid_template_columns = f"repeat({-(-len(outcomes) // n_rows)}, 1fr)"
         self._grid.children = [card.widget for card in self._cards.values()]
 
 

@@ -1,0 +1,42 @@
+import pytest
+
+import notebook_outliers as nbo
+from notebook_outliers.widgets.markup import LiveHtml
+
+from .user import damaged_penguins
+
+
+@pytest.fixture
+def explore():
+    """`nbo.explore`, with everything that it opened closed after the test."""
+    opened = []
+
+    def explore(*arguments, **options):
+        opened.append(nbo.explore(*arguments, **options))
+        return opened[-1]
+
+    yield explore
+    for explorer in opened:
+        explorer.close()
+
+
+@pytest.fixture
+def penguins():
+    return damaged_penguins()
+
+
+@pytest.fixture
+def explorer(explore, penguins):
+    return explore(penguins)
+
+
+@pytest.fixture
+def downloads(monkeypatch):
+    """The files that were sent to the browser, by name."""
+    files = {}
+    monkeypatch.setattr(
+        LiveHtml,
+        "send",
+        lambda _, message, buffers: files.update({message["download"]: buffers[0]}),
+    )
+    return files

@@ -1,0 +1,120 @@
+"""Whatever a user does, the report equals a fresh `detect` and no decision is lost."""
+
+import numpy as np
+import pandas as pd
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+import notebook_outliers as nbo
+
+from . import user
+
+TABLE = user.damaged_penguins().iloc[[*range(0, 344, 4), 3, 17, 250]]
+TABLE = TABLE.set_axis([f"bird {i}" for i in range(len(TABLE))])
+MEASURES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
+CLUSTER_CONTROLS = {
+    "n_clusters": st.sampled_from(["auto", 1, 2, 4]),
+    "clusterer": st.sampled_from(["gmm", "kmeans", "pam"]),
+    "covariance": st.sampled_from(["auto", "classical", "mcd", "ogk"]),
+    "criterion": st.sampled_from(["aic", "bic"]),
+    "alpha": st.sampled_from([0.001, 0.05, 0.3]),
+}
+CLICKS = ["tab", "row", "list", "round", "verdict", "group", "mode", "unzoom", "column", "more"]
+
+
+class Session(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.widgets_before = user.open_widgets()
+        self.explorer = nbo.explore(TABLE)
+        self.decisions = [{}]
+        self.checked = None
+
+    @rule(data=st.data(), name=st.sampled_from(sorted(CLUSTER_CONTROLS)))
+    def set_a_cluster_control(self, data, name):
+        setattr(self.explorer, name, value := data.draw(CLUSTER_CONTROLS[name]))
+        assert getattr(self.explorer, name) == value
+
+    @rule(threshold=st.sampled_from(["auto", 0.3, 0.8, 2.0]))
+    def set_the_threshold(self, threshold):
+        self.explorer.threshold = threshold
+
+    @rule(method=st.sampled_from(["clusters", "threshold"]))
+    def switch_method(self, method):
+        selection = self.explorer.selection
+        user.click(self.explorer, "method", method)
+        assert (self.explorer.method, self.explorer.selection) == (method, selection)
+
+    @rule(columns=st.lists(st.sampled_from(MEASURES), unique=True))
+    def choose_columns(self, columns):
+        self.explorer.columns = columns
+
+    @rule(axis=st.sampled_from("xy"), index=st.integers(0, 9))
+    def choose_an_axis(self, axis, index):
+        dropdown = user.control(self.explorer, axis)
+        dropdown.index = index % len(dropdown.options)
+
+    @rule(action=st.sampled_from(CLICKS), index=st.integers(0, 20))
+    def click_something(self, action, index):
+        # The grid of combinations is slow, and has a test of its own.
+        if values := [v for v in user.offered(self.explorer, action) if v != "All combinations"]:
+            user.click(self.explorer, action, values[index % len(values)])
+
+    @rule(labels=st.lists(st.sampled_from(list(TABLE.index)), max_size=4, unique=True))
+    def select(self, labels):
+        self.explorer.selection = labels
+        assert sorted(self.explorer.selection) == sorted(labels)
+
+    @precondition(lambda self: self.explorer.selection)
+    @rule(decision=st.sampled_from(["keep", "reject", "unsure"]), note=st.sampled_from(["a", "<b"]))
+    def decide(self, decision, note):
+        user.click(self.explorer, "decide", decision, text=note)
+        decided = {label: [decision, note] for label in self.explorer.selection}
+        self.decisions.append(self.decisions[-1] | decided)
+
+    @precondition(lambda self: len(self.decisions) > 1)
+    @rule()
+    def undo(self):
+        user.click(self.explorer, "undo")
+        self.decisions.pop()
+
+    @invariant()
+    def the_report_equals_a_fresh_detect(self):
+        explorer = self.explorer
+        if explorer.method == "clusters":
+            names = [*CLUSTER_CONTROLS, "group_verdicts"]
+            detector = nbo.ClusterMahalanobis(**{name: getattr(explorer, name) for name in names})
+        else:
+            detector = nbo.ThresholdGraph(explorer.threshold)
+        if (case := (explorer.report, repr(detector), explorer.columns)) != self.checked:
+            self.checked, expected = case, nbo.detect(TABLE, detector, explorer.columns)
+            pd.testing.assert_frame_equal(explorer.report.to_frame(), expected.to_frame())
+
+    @invariant()
+    def the_screen_shows_that_report(self):
+        explorer = self.explorer
+        assert explorer.report.summary in user.words(explorer)
+        if explorer.replay is None:
+            assert len(user.mark(explorer, "outliers").x) == np.sum(explorer.report.is_outlier)
+        # Only a refusal may reach the banner, and any other error is named by its class.
+        assert "Error" not in explorer.error
+
+    @invariant()
+    def no_decision_is_lost(self):
+        assert self.explorer.review.to_frame().T.to_dict("list") == self.decisions[-1]
+
+    def teardown(self):
+        self.explorer.close()
+        assert user.open_widgets() <= self.widgets_before
+
+
+TestSession = Session.TestCase
+TestSession.settings = settings(
+    max_examples=10,
+    stateful_step_count=25,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)

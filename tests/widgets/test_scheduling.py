@@ -1,0 +1,146 @@
+"""Gestures, background work and animation, on a running event loop as in a kernel."""
+
+import asyncio
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import wraps
+
+import pytest
+from sklearn.cluster import KMeans
+
+import notebook_outliers as nbo
+from notebook_outliers._numeric.progress import checkpoint
+from notebook_outliers.widgets import pacing
+from notebook_outliers.widgets.pacing import FramePacer
+from notebook_outliers.widgets.scheduling import Scheduler
+
+from . import user
+
+
+def on_a_loop(test):
+    """Use a thread of its own, since Playwright keeps a loop running on the main one."""
+
+    @wraps(test)
+    def run(*arguments, **fixtures):
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(asyncio.run, test(*arguments, **fixtures)).result()
+
+    return run
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not condition():
+            await asyncio.sleep(0.005)
+
+
+@pytest.fixture
+def gate():
+    """Holds `GatedKMeans` back until it is set."""
+    GatedKMeans.gate.clear()
+    yield GatedKMeans.gate
+    GatedKMeans.gate.set()
+
+
+class GatedKMeans(KMeans):
+    gate = threading.Event()
+
+    def fit(self, X, y=None, sample_weight=None):
+        while not self.gate.wait(0.01):
+            checkpoint("Waiting at the gate", 0.5)
+        return super().fit(X)
+
+
+def gesture(explorer, **settings):
+    for name, value in settings.items():
+        explorer.scheduler.gesture(setattr)(explorer, name, value)
+
+
+@on_a_loop
+async def test_slow_work_shows_progress_and_can_be_cancelled(explore, penguins, gate):
+    explorer = explore(penguins)
+    report = explorer.report
+    gesture(explorer, clusterer=GatedKMeans())
+    await until(lambda: "Waiting at the gate" in user.words(explorer))
+    assert explorer.result is report
+    user.click(explorer, "cancel")
+    assert (explorer.clusterer, explorer.activity, explorer.error) == ("gmm", None, "")
+    assert explorer.report is report
+
+
+@on_a_loop
+async def test_the_latest_request_wins(explore, penguins, gate):
+    explorer, seen = explore(penguins), []
+    explorer.observe(lambda change: seen.append(change.new.detector.clusterer), "report")
+    gesture(explorer, clusterer=GatedKMeans(), n_clusters=2)
+    gesture(explorer, clusterer="kmeans")
+    await until(lambda: seen and explorer.activity is None)
+    gate.set()
+    await asyncio.sleep(0.05)
+    assert seen == ["kmeans"]
+
+
+@on_a_loop
+async def test_reading_the_report_waits_for_a_gesture(explore, penguins, gate):
+    explorer = explore(penguins)
+    gesture(explorer, clusterer=GatedKMeans(random_state=0))
+    threading.Timer(0.05, gate.set).start()
+    assert isinstance(explorer.report.detector.clusterer, GatedKMeans)
+
+
+@on_a_loop
+async def test_a_gesture_on_another_thread_is_drawn_on_the_loop(explore, penguins):
+    explorer, threads = explore(penguins), []
+    explorer.observe(lambda _: threads.append(threading.get_ident()), "report")
+    await asyncio.to_thread(setattr, user.control(explorer, "Clusters, k"), "value", 2)
+    await until(lambda: threads)
+    assert threads == [threading.get_ident()]
+    assert explorer.report.detector.best_k_ == 2
+
+
+@on_a_loop
+async def test_stability_fills_in_unasked_and_survives_a_refit(explore, penguins):
+    explorer = explore(penguins)
+    assert explorer.stability is None
+    await until(lambda: explorer.stability is not None)
+    votes = explorer.stability
+    explorer.n_clusters = 2
+    assert explorer.stability is votes
+    assert f"of {votes.n_settings}" in user.words(explorer)
+
+
+@on_a_loop
+async def test_close_ends_work_in_hand_and_frees_replaced_views(penguins, gate):
+    widgets, threads = user.open_widgets(), set(threading.enumerate())
+    explorer = nbo.explore(penguins)
+    user.click(explorer, "tab", "Groups")
+    gesture(explorer, clusterer=GatedKMeans())
+    explorer.close()
+    assert user.open_widgets() <= widgets
+    await until(lambda: set(threading.enumerate()) <= threads)
+
+
+@on_a_loop
+async def test_an_error_in_the_background_is_reported():
+    errors = []
+    scheduler = Scheduler(errors.append)
+    scheduler.lane().submit(lambda: time.sleep(0.1) or 1 / 0, print)
+    await until(lambda: errors)
+    scheduler.close()
+    assert isinstance(errors[0], ZeroDivisionError)
+
+
+@on_a_loop
+async def test_a_frame_waits_for_the_browser_to_take_the_last(monkeypatch):
+    monkeypatch.setattr(pacing, "ACKNOWLEDGEMENT_TIMEOUT", 1000)
+    frames = []
+    pacer = FramePacer(Scheduler(pytest.fail), lambda: frames.append(None) or len(frames) < 2)
+    pacer.interval = 0
+    pacer.play()
+    await asyncio.sleep(0.05)
+    assert (len(frames), pacer.playing) == (1, True)
+    pacer._echoed.value = pacer._sent.value
+    await until(lambda: not pacer.playing)
+    pacer.close()
+    assert len(frames) == 2

@@ -1,0 +1,106 @@
+"""Use an explorer without a browser, by sending the messages that a browser would."""
+
+import html
+import re
+from html.parser import HTMLParser
+
+import bqplot
+import ipywidgets
+
+import notebook_outliers as nbo
+from notebook_outliers.widgets.markup import LiveHtml
+
+PLANTED = {17: ("body_mass_g", 9500), 100: ("flipper_length_mm", 260), 250: ("bill_depth_mm", 31)}
+
+
+def damaged_penguins():
+    penguins = nbo.datasets.load_penguins()
+    for row, (column, value) in PLANTED.items():
+        penguins.loc[row, column] = value
+    return penguins
+
+
+def open_widgets():
+    return set(ipywidgets.widgets.widget._instances)
+
+
+def on_screen(root, kind=ipywidgets.Widget):
+    found = [root] if isinstance(root, kind) else []
+    for child in [*getattr(root, "children", ()), *getattr(root, "marks", ())]:
+        found += on_screen(child, kind)
+    return found
+
+
+def page(root):
+    """All the HTML on screen."""
+    return "\n".join(widget.value for widget in on_screen(root, LiveHtml))
+
+
+def words(root):
+    return html.unescape(re.sub(r"<[^>]*>", "", page(root).replace("</td>", " ")))
+
+
+def elements(markup):
+    """Return the name and attributes of each element."""
+    found = []
+    parser = HTMLParser()
+    parser.handle_starttag = lambda name, attributes: found.append((name, dict(attributes)))
+    parser.feed(markup)
+    return found
+
+
+def offered(root, action):
+    """Return the value and the widget of each element on screen that can do this action."""
+    return {
+        attributes.get("data-value"): widget
+        for widget in on_screen(root, LiveHtml)
+        for _, attributes in elements(widget.value)
+        if attributes.get("data-action") == action and "disabled" not in attributes
+    }
+
+
+def listed(root):
+    """The positions of the rows on the table's page."""
+    return [int(value) for value in offered(root, "row")]
+
+
+def click(root, action, value="", **details):
+    message = {"action": action, "value": str(value), "details": details}
+    offered(root, action)[str(value)]._handle_custom_msg(message, [])
+
+
+def upload(root, action, name, content):
+    widget = offered(root, action)[None]
+    middle = len(content) // 2
+    for piece, part in enumerate((content[:middle], content[middle:])):
+        widget._handle_custom_msg({"piece": piece}, [memoryview(part)])
+    widget._handle_custom_msg({"action": action, "value": name, "uploaded": True}, [])
+
+
+def control(root, label):
+    return next(w for w in on_screen(root) if getattr(w, "description", None) == label)
+
+
+def figures(root):
+    return on_screen(root, bqplot.Figure)
+
+
+def mark(root, label, figure=0):
+    return next(mark for mark in figures(root)[figure].marks if mark.labels == [label])
+
+
+def picture(root):
+    return next(mark for mark in figures(root)[0].marks if isinstance(mark, bqplot.Image))
+
+
+def point_event(mark, event, index):
+    data = {"index": index, "x": mark.x[index], "y": mark.y[index]}
+    mark._handle_custom_msg({"event": event, "data": data}, [])
+
+
+def brush(root, x_range, y_range):
+    root.mode = "select"
+    selector = figures(root)[0].interaction
+    selector.brushing = True
+    selector.set_state({"selected_x": list(x_range), "selected_y": list(y_range)})
+    selector.brushing = False
