@@ -36,6 +36,10 @@ def labelled_sets(folder):
         yield path.stem, scale(X), y
 
 
+def figures(y, scores, flagged):
+    return roc_auc_score(y, scores), average_precision_score(y, scores), f1_score(y, flagged)
+
+
 def ours(detector, X):
     detector.fit(X)
     return detector.outlier_scores_, detector.is_outlier_
@@ -71,12 +75,7 @@ def measure(folder, contestants):
         for detector, run in contestants:
             with warnings.catch_warnings(action="default" if run is ours else "ignore"):
                 scores, flagged = run(detector, X)
-            figures = (
-                roc_auc_score(y, scores),
-                average_precision_score(y, scores),
-                f1_score(y, flagged),
-            )
-            rows.append((name, type(detector).__name__, *figures))
+            rows.append((name, type(detector).__name__, *figures(y, scores, flagged)))
     return pd.DataFrame(rows, columns=["set", "detector", *MEASURES])
 
 

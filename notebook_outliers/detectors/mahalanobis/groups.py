@@ -90,4 +90,7 @@ def judge_groups(model: Model, n_table_rows: int) -> Groups:
     while (joining := outlying & (spreads <= WIDE) & touching[:, ~outlying].any(axis=1)).any():
         for group in np.flatnonzero(joining):
             outlying[group], why[group] = False, "a continuation of another group"
+    if shares[outlying].sum() > MAIN_SHARE:
+        for group in np.flatnonzero(outlying):
+            outlying[group], why[group] = False, "one of too many minor groups to be outliers"
     return Groups(shares, main, distances, np.where(main, np.nan, to_main), spreads, outlying, why)

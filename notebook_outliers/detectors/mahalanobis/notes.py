@@ -5,7 +5,7 @@ from typing import Any
 from .rounds import smallest_cluster
 from .sample import Sample
 from .search import Search
-from .tails import NORMAL, Tails
+from .tails import Tails
 
 
 def describe_adaptations(detector: Any, search: Search, sample: Sample, tails: Tails) -> list[str]:
@@ -22,7 +22,7 @@ def describe_adaptations(detector: Any, search: Search, sample: Sample, tails: T
         names = getattr(detector, "feature_names_in_", None)
         skewed = [f"column {at}" if names is None else names[at] for at in sample.space.bends]
         notes.append(f"Skewed, and so compared on a logarithmic scale: {', '.join(skewed)}.")
-    if tails.freedom < NORMAL and tails.stretch > 1.05:
+    if tails.stretch > 1.1:
         notes.append(
             "The rows thin out more slowly than normal data do, so the limit is "
             f"{tails.stretch**0.5:.2g} times as far out."

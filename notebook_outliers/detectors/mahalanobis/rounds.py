@@ -25,6 +25,10 @@ class Model(NamedTuple):
     distances: Floats  # squared, (clusters, n)
     history: list[tuple[Clusters, Ints]]  # each round's clusters, and the rows out after it
 
+    def completed_labels(self) -> Ints:
+        """Return the labels with each removed row in its likeliest cluster."""
+        return np.where(self.labels < 0, self.clusters.likeliest(self.distances), self.labels)
+
     def populations(self) -> Ints:
         """Return each cluster's population, which joins the clusters that run into one another."""
         return connected_components(self.overlaps() > TOUCHING, directed=False)[1]

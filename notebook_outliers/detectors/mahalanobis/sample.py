@@ -20,6 +20,8 @@ _SEARCH_ROWS_PER_COLUMN = 20
 _POLISH_FACTOR = 8
 # A column this blurred has a handful of levels, and bending would only space them unevenly.
 _COARSE_BLUR = 0.02
+# So many strays may well be the long tail itself.
+_MANY_STRAYS = 0.1
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,10 @@ class Sample:
 
         Clusters of unequal size also make a column look skewed, and bending it would do harm.
         """
-        labels = np.append(model.populations(), -1)[model.labels]
+        labels = model.labels
+        if np.mean(labels < 0) > _MANY_STRAYS:
+            labels = model.completed_labels()
+        labels = np.append(model.populations(), -1)[labels]
         members = memberships_of(labels[None], np.array([labels.max() + 1]))
         sizes = members.sum(axis=1)
         bends = {}

@@ -21,6 +21,8 @@ from .settings import Settings
 # Each further range of k is tried only while the best k is at the top of the last.
 _RANGE_TOPS = (6, 12, 20)
 _CORE_STARTS = 40
+# A little past the breakdown point of the MCD, so that strays may come on top of a masked group.
+_MOST_REMOVED = 0.28
 # A bend pulls outliers in along with the tail, so it has to be clearly better.
 _CLEAR_GAIN = 15
 
@@ -50,7 +52,7 @@ class Search:
     @property
     def best_k(self) -> int:
         """The k of the smallest criterion."""
-        return min(self.candidates, key=lambda k: self._rank(self.candidates[k]))
+        return min(self.candidates, key=lambda k: self.rank(self.candidates[k]))
 
     @property
     def best(self) -> Candidate:
@@ -86,10 +88,7 @@ class Search:
                 np.where(labels == sizes.argmin(), -1, labels),
             ]
         if (labels < 0).any():
-            model = self.best.model
-            partitions.append(
-                np.where(labels < 0, model.clusters.likeliest(model.distances), labels)
-            )
+            partitions.append(self.best.model.completed_labels())
         if partitions:
             self._keep(self._settle(partitions, None))
 
@@ -114,17 +113,18 @@ class Search:
             )
             for model in run_rounds(np.array(partitions), self._estimation, splitter)
         ]
-        worst_first = sorted(found, key=self._rank, reverse=True)
+        worst_first = sorted(found, key=self.rank, reverse=True)
         return {len(candidate.model.clusters.sizes): candidate for candidate in worst_first}
 
     def _keep(self, found: dict[int, Candidate]) -> None:
         for k, candidate in found.items():
-            self.candidates[k] = min(self.candidates.get(k, candidate), candidate, key=self._rank)
+            self.candidates[k] = min(self.candidates.get(k, candidate), candidate, key=self.rank)
 
-    def _rank(self, candidate: Candidate) -> tuple[bool, float]:
-        # Outliers cannot be the majority, however well the remaining rows fit.
-        mostly_removed = 2 * candidate.model.clusters.sizes.sum() < len(self._everyone)
-        return mostly_removed, candidate.criteria[self.settings.criterion]
+    def rank(self, candidate: Candidate) -> tuple[bool, float]:
+        """Order by the criterion, but put last the models that remove rows wholesale."""
+        removed = 1 - candidate.model.clusters.sizes.sum() / len(self._everyone)
+        wholesale = removed > _MOST_REMOVED and not self.settings.as_published
+        return wholesale, candidate.criteria[self.settings.criterion]
 
     def _cores(self, labels: Ints, chosen: Mask) -> Ints:
         """Return the labels with each chosen cluster cut down to its MCD subset."""
@@ -147,8 +147,9 @@ def run_search(sample: Sample, settings: Settings) -> Search:
     if settings.shape == "auto" and (bends := sample.promising_bends(search.best.model)):
         bent = Search(sample.in_space(replace(sample.space, bends=bends)), settings)
         bent.try_range(1, tops[0])
-        gain = search.best.criteria[settings.criterion] - bent.best.criteria[settings.criterion]
-        search = bent if gain > _CLEAR_GAIN else search
+        wholesale, value = bent.rank(bent.best)
+        margin = min(_CLEAR_GAIN, len(sample.rows) / 10)
+        search = bent if (wholesale, value + margin) < search.rank(search.best) else search
     for tried, top in pairwise(tops):
         if search.best_k < tried:
             break

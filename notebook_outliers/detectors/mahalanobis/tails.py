@@ -19,6 +19,10 @@ _STRAY_SHARES = np.array([1e-6, *np.geomspace(3e-4, 0.45, 12)])
 # Of the bulk's median, over what a normal bulk with the fitted covariance would give.
 _MEDIANS = np.geomspace(0.45, 1.6, 20)
 _N_BINS = 64
+# A chain of ellipsoids follows a curved population only roughly, and misses its tips by about four
+# standard deviations. That much is allowed for, unless there are more strays than tips explain.
+_CURVE_ALLOWANCE = 4.0**2
+_TIP_SHARE = 0.02
 # In log likelihood: a normal bulk stands unless a Student one is clearly better.
 _STUDENT_COST = 1.0
 _STRAY_COST = 2.0
@@ -52,7 +56,9 @@ def _bin_probabilities(n_columns: int) -> tuple[Floats, Floats, Floats]:
     return edges, np.maximum(bulk, 1e-300), -np.diff(beyond, prepend=1, append=0)
 
 
-def fit_tails(distances: Floats, n_columns: int, level: float, any_beyond: bool) -> Tails:
+def fit_tails(
+    distances: Floats, n_columns: int, level: float, any_beyond: bool, curved: bool
+) -> Tails:
     """Fit the mixture to each row's squared distance from its nearest cluster."""
     edges, bulk, strays = _bin_probabilities(n_columns)
     counts = np.bincount(np.searchsorted(edges, distances), minlength=_N_BINS + 1)
@@ -78,4 +84,6 @@ def fit_tails(distances: Floats, n_columns: int, level: float, any_beyond: bool)
         )
         centres = np.sqrt(edges[1:] * edges[:-1])
         limit = min(limit, np.interp(np.log(_STRAY_ODDS), np.maximum.accumulate(log_odds), centres))
+    if curved and share < _TIP_SHARE:
+        limit = max(limit, normal_limit + _CURVE_ALLOWANCE)
     return Tails(float(limit / normal_limit), float(freedom))

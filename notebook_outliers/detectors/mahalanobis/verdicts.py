@@ -14,6 +14,9 @@ from .rounds import Model
 from .settings import Settings
 from .tails import NORMAL, Tails, fit_tails
 
+# So many clusters in one population are tracing a shape that is not a few normal groups.
+_CHAIN = 4
+
 
 class Ellipsoids(NamedTuple):
     """The surfaces (z - centre)' inv(shape) (z - centre) = 1."""
@@ -44,12 +47,16 @@ class Judge(NamedTuple):
         kept = np.flatnonzero(~outlying)
         tails = Tails(1.0, NORMAL)
         if settings.shape == "auto":
-            clusters, distances = model.clusters.take(kept), model.distances[kept]
+            # A flagged group lies at one distance, and says nothing about strays near the limit.
+            rows = ~np.append(outlying, False)[model.labels]
+            clusters, distances = model.clusters.take(kept), model.distances[kept][:, rows]
             tails = fit_tails(
                 distances.min(axis=0),
                 round(np.average(clusters.dimensions, weights=clusters.sizes)),
                 float(per_row_level(settings.alpha, n_rows)),
                 any_beyond=bool((distances > clusters.limits[:, None]).all(axis=0).any()),
+                curved=len(kept) >= _CHAIN
+                and np.bincount(model.populations()[kept]).max() >= _CHAIN,
             )
         return cls(space, model.clusters, kept, tails)
 
