@@ -107,8 +107,9 @@ class Comparison:
         """One line, such as "2 rows flagged by all 3 detectors · 14 in dispute"."""
         disputed, n_detectors = len(self.disagreements), len(self.reports)
         agreed = count(len(self.flagged) - disputed, "row")
-        everyone = {1: "one detector", 2: "both detectors"}.get(n_detectors)
-        return f"{agreed} flagged by {everyone or f'all {n_detectors} detectors'} · {disputed:,} in dispute"
+        few = {1: "one detector", 2: "both detectors"}
+        everyone = few.get(n_detectors, f"all {n_detectors} detectors")
+        return f"{agreed} flagged by {everyone} · {disputed:,} in dispute"
 
     def flagged_by(self, positions: ArrayLike) -> list[list[str]]:
         """Return, for each row, the names of the detectors that flag it."""

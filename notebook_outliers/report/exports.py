@@ -124,13 +124,21 @@ def cleaned(report: "Report", review: Review | None) -> pd.DataFrame:
     return report.table.source.iloc[np.flatnonzero(stays)]
 
 
-def worksheets(
-    report: "Report", review: Review | None, only_clean: bool
-) -> dict[str, pd.DataFrame]:
-    """Return the sheets of the Excel export. The first is the one that programs read."""
-    if only_clean:
-        return {"Cleaned": cleaned(report, review)}
-    everything = annotated(report, review)
+def for_file(report: "Report", review: Review | None, only_clean: bool) -> pd.DataFrame:
+    """Return the table to write. A cleaned file has the columns of the original, and no more."""
+    if not only_clean:
+        return annotated(report, review)
+    rows = cleaned(report, review)
+    return rows.reset_index(drop=True) if only_counts(report.table.source.index) else rows
+
+
+def only_counts(index: pd.Index) -> bool:
+    """Whether an index says nothing but 0, 1, 2 and so on."""
+    return index.names == [None] and index.equals(pd.RangeIndex(len(index)))
+
+
+def worksheets(report: "Report", everything: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Return the sheets for an annotated table. The first is the one that programs read."""
     outliers = everything.iloc[report.flagged]
     if outliers.index.names == [None]:
         outliers = outliers.rename_axis("row")

@@ -21,6 +21,7 @@ _MAX_POINTS = 5000
 _MAX_MARKED = 2000
 _MAX_NAMED = 8
 _RASTER = (200, 320)
+_BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.8}
 _INK, _FAINT = "#30343b", "#6b7280"
 # Dollar signs in a user's text are not mathematics.
 _PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -127,8 +128,8 @@ def _bins(values: Floats, limits: Limits, n_bins: int) -> Ints:
 
 
 def _draw_outlines(ax: Axes, report: "Report", outlines: Floats) -> None:
-    for group, outline in enumerate(outlines):
-        cluster = int(report.detector.groups_["cluster"].iloc[group])
+    clusters = report.detector.groups_["cluster"].tolist() if len(outlines) else []
+    for cluster, outline in zip(clusters, outlines, strict=True):
         style = "--" if cluster < 0 else "-"
         ax.plot(*outline.T, style, color=cluster_colour(cluster), linewidth=1.1, alpha=0.9)
 
@@ -136,9 +137,10 @@ def _draw_outlines(ax: Axes, report: "Report", outlines: Floats) -> None:
 def _draw_outliers(
     ax: Axes, report: "Report", xs: Floats, ys: Floats, limits: tuple[Limits, Limits]
 ) -> None:
-    positions = report.flagged[: _MAX_MARKED if len(xs) <= _MAX_POINTS else _MAX_MARKED // 10]
+    positions = report.flagged[: _MAX_MARKED if len(xs) <= _MAX_POINTS else _MAX_MARKED // 20]
     rows = report.table.matrix_rows(positions)
-    size = 8 if len(report.flagged) <= 60 else 5
+    few = len(report.flagged) <= 60
+    size = 8 if few else 5
     ax.plot(xs[rows], ys[rows], "X", ms=size, color=OUTLIER_COLOUR, mec="white", mew=0.5, zorder=4)
     named: list[tuple[float, float]] = []
     for name, row in zip(report.table.row_names(positions[:40]), rows, strict=False):
@@ -146,13 +148,13 @@ def _draw_outliers(
             (at[row] - low) / (high - low) for at, (low, high) in zip((xs, ys), limits, strict=True)
         )
         crowded = any(abs(u - a) < 0.14 and abs(v - b) < 0.05 for a, b in named)
-        if crowded or np.isnan(u + v) or len(named) == _MAX_NAMED:
+        if crowded or np.isnan(u + v) or len(named) == (_MAX_NAMED if few else 3):
             continue
         named.append((u, v))
         side, shift = ("right", -6) if u > 0.8 else ("left", 6)
         beside = offset_copy(ax.transData, ax.get_figure(), x=shift, y=3, units="points")  # type: ignore[arg-type]
         style = {"ha": side, "fontsize": 8, "color": _INK, "zorder": 5, **_PLAIN_TEXT}
-        ax.text(xs[row], ys[row], _shortened(name, 24), transform=beside, **style)
+        ax.text(xs[row], ys[row], _shortened(name, 24), transform=beside, bbox=_BACKING, **style)
 
 
 def _shortened(text: str, length: int) -> str:

@@ -85,6 +85,8 @@ def notebook_card(report: "Report") -> str:
 
 def full_page(report: "Report", review: Review | None) -> str:
     """Return a page that needs no network and no script."""
+    from .figure import png_bytes
+
     table = report.table
     reviewed = np.empty(0, dtype=np.intp)
     if review is not None:
@@ -95,7 +97,8 @@ def full_page(report: "Report", review: Review | None) -> str:
         review=review,
         # A page travels, so it names the file but not the folders above it.
         source=table.origin.file_name if table.origin else None,
-        figure=base64.b64encode(report.to_png(dpi=180) or b"").decode(),
+        figure=base64.b64encode(png_bytes(report.figure(title=""), dpi=180)).decode(),
+        has_limits=hasattr(report.detector, "ellipsoids_"),
         flagged=_listing(report, report.flagged, _PAGE_ROWS, review),
         reviewed=_listing(report, reviewed, _PAGE_ROWS, review),
         unscored=_listing(report, table.unscored, _PAGE_ROWS // 10, review),

@@ -1,7 +1,7 @@
 """A Dask DataFrame, fitted on a sample and scored one partition at a time."""
 
 import uuid
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -45,33 +45,33 @@ class PartitionedReport:
 
     def to_frame(self) -> Any:
         """Return a lazy Dask DataFrame with the columns of `Report.to_frame`, for every row."""
-        return self._by_partition(annotate=False)
+        return self._by_partition(Report.to_frame)
 
     def annotated(self) -> Any:
         """Return a lazy Dask DataFrame of the table with its verdicts."""
-        return self._by_partition(annotate=True)
+        return self._by_partition(Report.annotated)
 
     def outliers(self) -> pd.DataFrame:
         """Compute the flagged rows, oddest first, with their own columns and their verdicts."""
-        everything = self.annotated()
-        flag, score = everything.columns[-4:-2]
-        flagged = everything[everything[flag].fillna(False).astype(bool)].compute()
-        return flagged.sort_values(score, ascending=False, kind="stable")
+        flagged = self._by_partition(Report.outliers).compute()
+        return flagged.sort_values(flagged.columns[-3], ascending=False, kind="stable")
 
-    def _by_partition(self, annotate: bool) -> Any:
+    def _by_partition(self, output: Callable[[Report], pd.DataFrame]) -> Any:
         import dask
 
-        # As one task of its own, the model travels to each worker once.
-        model = dask.delayed(self.sample, name=f"fit-{uuid.uuid4().hex}", traverse=False)
-        meta = _judge(self.sample.table.source.iloc[:0], self.sample, annotate)
-        return self.data.map_partitions(_judge, model, annotate, meta=meta)
+        # As one task of its own, the fit travels to each worker once.
+        fit = dask.delayed(self.sample, name=f"fit-{uuid.uuid4().hex}", traverse=False)
+        meta = _judge(self.sample.table.source.iloc[:0], self.sample, output)
+        return self.data.map_partitions(_judge, fit, output, meta=meta)
 
     def __repr__(self) -> str:
         heading = f"{count(self.n_rows, 'row')} in {count(self.data.npartitions, 'partition')}"
         return f"{heading}. In the sample: {self.sample!r}"
 
 
-def _judge(partition: pd.DataFrame, sample: Report, annotate: bool) -> pd.DataFrame:
+def _judge(
+    partition: pd.DataFrame, sample: Report, output: Callable[[Report], pd.DataFrame]
+) -> pd.DataFrame:
     table = prepare_like(partition, sample.table)
     scores, flags = np.zeros(0), np.zeros(0, dtype=bool)
     if len(table.rows):
@@ -81,8 +81,7 @@ def _judge(partition: pd.DataFrame, sample: Report, annotate: bool) -> pd.DataFr
     costs = [peers.distances(table.matrix) + peers.handicap for peers in groups]
     clusters = np.array([peers.cluster for peers in groups])[np.argmin(costs, axis=0)]
     verdicts = Verdicts(scores, flags, clusters)
-    report = replace(sample, table=table, verdicts=verdicts, fitted_on=sample)
-    return report.annotated() if annotate else report.to_frame()
+    return output(replace(sample, table=table, verdicts=verdicts, fitted_on=sample))
 
 
 def _sampled(partition: pd.DataFrame, share: float, partition_info: Any = None) -> pd.DataFrame:

@@ -34,7 +34,7 @@ class Departure(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Peers:
-    """A cluster's unflagged rows.
+    """A cluster's unflagged rows, of which `rows` and `sample` hold at most a few thousand.
 
     `precision` is the inverse of their correlations. Adding `handicap` to a squared distance gives
     -2 log likelihood, by which groups of different spread and size can be compared.
@@ -42,6 +42,7 @@ class Peers:
 
     cluster: int
     size: int
+    rows: Ints
     sample: Floats
     low: Floats
     median: Floats
@@ -54,7 +55,8 @@ class Peers:
 
     @classmethod
     def of(cls, cluster: int, matrix: Floats, members: Ints, least_scale: Floats) -> "Peers":
-        sample = matrix[thinned(members, _SAMPLE_ROWS)]
+        rows = thinned(members, _SAMPLE_ROWS)
+        sample = matrix[rows]
         n_rows, n_columns = sample.shape
         ordered = np.sort(sample, axis=0)
         tail = n_rows // 100
@@ -72,7 +74,7 @@ class Peers:
         np.fill_diagonal(correlation, 1.0)
         log_volume = np.linalg.slogdet(correlation)[1] + 2 * np.log(scale).sum()
         return cls(
-            *(cluster, len(members), sample, low, median, high, mean, scale),
+            *(cluster, len(members), rows, sample, low, median, high, mean, scale),
             *(
                 correlation,
                 np.linalg.inv(correlation),

@@ -1,5 +1,6 @@
 """Why a row is odd, in the table's own units. Only the verdicts are taken from the detector."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,11 +11,13 @@ from .._numeric.arrays import Floats, Ints, row_blocks
 from ..tables import Table
 from ..tables.wording import count
 from .fitting import Verdicts
+from .kinship import Kinship
 from .peers import MAX_CULPRITS, Peers, peer_groups
 from .relations import Relation, find_relations
 
 # The range quoted for a value given the row's other columns holds 98% of ordinary rows.
 _RANGE_IN_SIGMAS = 2.33
+_FAR_IN_SIGMAS = 4.0
 _SLIPS = (10, 100, 1000, 1_000_000)
 
 
@@ -22,7 +25,8 @@ class Account(NamedTuple):
     """One row against its peers.
 
     `expected` is the range of each culprit given the row's sound columns, and `partners` has the
-    sound column that does most to set that range, or -1.
+    sound column that does most to set that range, or -1. `extremes` are the two columns farthest
+    from the peers' mean, and `n_far` counts the columns, culprits aside, that are very far.
     """
 
     peers: Peers
@@ -31,6 +35,7 @@ class Account(NamedTuple):
     expected: list[list[float]]
     partners: list[int]
     extremes: list[int]
+    n_far: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,13 +63,18 @@ class Explainer:
             return self.fitted_on.relations
         return find_relations(self.table, self.verdicts.is_outlier)
 
-    def accounts(self, rows: Ints) -> list[Account]:
+    @cached_property
+    def _kinship(self) -> Kinship:
+        # Only the labels of the fitted rows are known to go with the clusters.
+        return Kinship.of(self.table, [] if self.fitted_on else self.groups)
+
+    def accounts(self, rows: Ints) -> Iterator[Account]:
         """Set each row against the cluster from which the fewest, smallest faults part it."""
-        found: list[Account] = []
         for block in row_blocks(len(rows), len(self.table.columns)):
             X = self.table.matrix[rows[block]]
             departures = [peers.departures(X) for peers in self.groups]
             costs = np.array([departure.cost for departure in departures])
+            costs += self._kinship.costs(self.table.rows[rows[block]])
             clusters = np.array([peers.cluster for peers in self.groups])[:, None]
             at_home = clusters == self.verdicts.nearest_cluster[rows[block]]
             costs[at_home & ~self.verdicts.is_outlier[rows[block]]] = -np.inf
@@ -74,8 +84,7 @@ class Explainer:
                 members = np.flatnonzero(choice == g)
                 accounts = _accounts(peers, X[members], departure.culprits[members])
                 placed.update(zip(members.tolist(), accounts, strict=True))
-            found += [placed[i] for i in range(len(X))]
-        return found
+            yield from (placed[i] for i in range(len(X)))
 
     def reasons(self, rows: Ints) -> list[str]:
         """Return a sentence for each of these flagged rows."""
@@ -86,7 +95,7 @@ class Explainer:
                 sentences[i] = text
         sizes = self._outlying_group_sizes(rows)
         return [
-            f"One of an outlying group of {size:,} rows. {text}" if size > 1 else text
+            _as_member(text, size) if size > 1 else text
             for size, text in zip(sizes.tolist(), sentences, strict=True)
         ]
 
@@ -139,6 +148,9 @@ class Explainer:
         clauses = [self._clause(account, i) for i in range(len(account.culprits))]
         if _looks_swapped(account):
             clauses.append("The two look swapped")
+        if account.n_far:
+            verb = "column is" if account.n_far == 1 else "columns are"
+            clauses.append(f"{account.n_far} more {verb} odd")
         return ". ".join(clauses)
 
     def _clause(self, account: Account, i: int) -> str:
@@ -174,6 +186,12 @@ class Explainer:
         ]
 
 
+def _as_member(text: str, size: int) -> str:
+    """The rows most like a member of an outlying group are its fellows, not its peers."""
+    contrast = text.replace("; rows like it ", "; ordinary rows ")
+    return f"One of an outlying group of {size:,} rows. {contrast}"
+
+
 def holding_rows(relation: Relation) -> str:
     """Return "the other 119 rows", or "all 120 rows"."""
     holding = count(int(np.count_nonzero(~relation.broken)), "row")
@@ -192,12 +210,12 @@ def _accounts(peers: Peers, X: Floats, culprits: Ints) -> list[Account]:
         if len(rows := np.flatnonzero(n_culprits == size)):
             found = _given_the_rest(peers, z[rows], culprits[rows, :size])
             expected[rows, :size], partners[rows, :size] = found
-    arrays = (n_culprits, X, culprits, expected, partners, extremes)
+    blamed = (culprits[:, :, None] == np.arange(z.shape[1])).any(axis=1)
+    n_far = ((np.abs(z) > _FAR_IN_SIGMAS) & ~blamed).sum(axis=1)
+    arrays = (n_culprits, X, culprits, expected, partners, extremes, n_far)
     return [
-        Account(peers, values, blamed[:size], ranges, links, ends)
-        for size, values, blamed, ranges, links, ends in zip(
-            *(array.tolist() for array in arrays), strict=True
-        )
+        Account(peers, values, columns[:size], *rest)
+        for size, values, columns, *rest in zip(*(array.tolist() for array in arrays), strict=True)
     ]
 
 
@@ -236,7 +254,7 @@ def _slip(account: Account, column: int) -> str:
     """Name a power of ten that would mend the value, where the range is too narrow for chance."""
     low, high = account.peers.low[column], account.peers.high[column]
     value = account.values[column]
-    if 0 < low < high < 3 * low and not _looks_swapped(account):
+    if 0 < low < high < 2 * low and not _looks_swapped(account):
         for factor in _SLIPS:
             if low <= value * factor <= high:
                 return f" (about {factor:,} times as much)"

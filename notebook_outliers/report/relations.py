@@ -56,7 +56,7 @@ def find_relations(table: Table, is_outlier: Mask) -> list[Relation]:
         unexplained = 1 - np.dot(link, link)
         if unexplained < _UNEXPLAINED and len(relations) < _MAX_RELATIONS:
             pulls = solve_triangular(known.T, link)
-            terms = np.array(basis)[np.abs(pulls) > max(abs(unexplained) ** 0.5, 1e-6)]
+            terms = np.array(basis)[np.abs(pulls) > max(abs(unexplained) ** 0.5, 1e-4)]
             if relation := _confirm(table, sample, core, scale, np.append(terms, column)):
                 relations.append(relation)
                 continue
@@ -105,11 +105,18 @@ def _confirm(
     def fitted_offset(weights: Floats) -> float:
         return float(np.mean(core[:, subject] - core[:, terms] @ weights))
 
-    steps = np.array([10.0 ** -table.parsed[name].decimals for name in table.columns])
-    exact = 1e-7 * scale[subject] + 1e-13 * np.abs(core[:, subject]).max()
-    rounding = 0.55 * (steps[subject] + np.abs(weights) @ steps[terms])
-    is_exact = np.quantile(misses(core, weights, fitted_offset(weights)), _HOLDS_IN) <= exact
-    tolerance = exact if is_exact else max(rounding, exact)
+    sizes = np.abs(weights)
+    # Rounding can excuse a sum, a mean or a change of unit. It would excuse any good regression.
+    is_plain = np.ptp(sizes) < 0.02 * sizes.min()
+    if is_plain:
+        weights = np.sign(weights) * sizes.mean()
+    exact = 1e-5 * scale[subject] + 1e-13 * np.abs(core[:, subject]).max()
+    is_exact = np.mean(misses(sample, weights, fitted_offset(weights)) <= exact) > 0.97
+    steps = np.array([10.0 ** -table.parsed[table.columns[j]].decimals for j in (subject, *terms)])
+    rounding = 0.55 * (steps[0] + sizes @ steps[1:])
+    # A breach must stand clear of the noise that single precision leaves in the other rows.
+    noise = 10 * np.quantile(misses(core, weights, fitted_offset(weights)), _HOLDS_IN)
+    tolerance = max(rounding if is_plain and not is_exact else min(noise, 10 * exact), exact)
 
     def held(weights: Floats, offset: float) -> float:
         return float(np.mean(misses(sample, weights, offset) <= tolerance))
@@ -123,9 +130,10 @@ def _confirm(
         offsets = [0.0, *(_rounded(fitted_offset(short), d) for d in (*range(1, 8), 17))]
         offset = next((value for value in offsets if held(short, value) >= best), None)
         if offset is not None:
-            formula = _formula([table.columns[term] for term in terms], short, offset)
             broken = misses(table.matrix, short, offset) > tolerance
-            return Relation(subject, terms, short, offset, formula, tolerance, broken)
+            formula = _formula([table.columns[term] for term in terms], short, offset)
+            relation = Relation(subject, terms, short, offset, formula, tolerance, broken)
+            return relation if broken.mean() <= 1 - _HOLDS_IN else None
     return None
 
 

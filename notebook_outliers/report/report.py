@@ -203,7 +203,7 @@ class Report:
         """Export the annotated table, or the cleaned one, as CSV."""
         from .sheets import csv_bytes
 
-        return deliver(csv_bytes(self.cleaned(review) if cleaned else self.annotated(review)), path)
+        return deliver(csv_bytes(exports.for_file(self, review, cleaned)), path)
 
     def to_excel(
         self,
@@ -213,10 +213,11 @@ class Report:
         cleaned: bool = False,
     ) -> bytes | None:
         """Export a workbook of the outliers, all rows and the notes, or of the cleaned table."""
-        from .sheets import check_fits_excel, workbook_bytes
+        from .sheets import workbook_bytes
 
-        check_fits_excel(len(self.cleaned(review) if cleaned else self.table))
-        return deliver(workbook_bytes(exports.worksheets(self, review, cleaned)), path)
+        rows = exports.for_file(self, review, cleaned)
+        sheets = {"Cleaned": rows} if cleaned else exports.worksheets(self, rows)
+        return deliver(workbook_bytes(sheets), path)
 
     def to_html(
         self, path: Destination | None = None, *, review: Review | None = None

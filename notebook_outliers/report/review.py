@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from .._numeric.arrays import Ints
+from .._numeric.arrays import Floats, Ints
 from ..tables import Table, prepare
 from ..tables.columns import interpret
 from ..tables.wording import count, listing
@@ -232,11 +232,16 @@ def _identity(table: Table) -> dict[str, Any]:
             cells = column.cells.astype("string").fillna("")
             digest.update("\x1f".join(cells.tolist()).encode(errors="replace"))
         else:
-            # Single precision forgives the last digit, on which CSV readers differ.
-            values = column.values()
-            fraction, exponent = np.frexp(np.where(np.isnan(values), -np.inf, values) + 0.0)
-            digest.update(fraction.astype("<f4").tobytes() + exponent.astype("<i2").tobytes())
+            digest.update(_rounded(column.values()).astype("<f8").tobytes())
     return {"rows": len(table), "columns": list(table.parsed), "sha256": digest.hexdigest()}
+
+
+def _rounded(values: Floats) -> Floats:
+    """Keep 24 bits of each fraction, which forgives the last digits, where CSV readers differ."""
+    fraction, exponent = np.frexp(values)
+    short = np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)
+    kept = np.where((values == np.rint(values)) & (exponent < 53), values, short) + 0.0
+    return np.where(np.isnan(values), np.nan, kept)
 
 
 def _check_identity(saved: dict[str, Any], table: Table) -> None:

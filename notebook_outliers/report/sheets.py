@@ -15,6 +15,7 @@ import pyarrow.csv
 from .._numeric import progress
 from .._numeric.arrays import row_blocks
 from ..tables.sources import distinct_names
+from .exports import only_counts
 
 EXCEL_ROWS = 1_048_575
 _EXCEL_CHARACTERS = 32_767
@@ -27,8 +28,7 @@ _DAY_ZERO = np.datetime64("1899-12-30")
 def _columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
     """Return the columns to write, led by the index unless that only counts the rows."""
     index = frame.index
-    counts_rows = index.names == [None] and index.equals(pd.RangeIndex(len(frame)))
-    levels = [] if counts_rows else [index.get_level_values(i) for i in range(index.nlevels)]
+    levels = [] if only_counts(index) else list(map(index.get_level_values, range(index.nlevels)))
     titles = ["row" if level.name is None else level.name for level in levels]
     # Naming the index last lets the user's columns keep their names.
     names = distinct_names([*frame.columns, *titles])
@@ -70,17 +70,14 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     return buffer.getvalue()
 
 
-def check_fits_excel(n_rows: int) -> None:
-    if n_rows > EXCEL_ROWS:
-        raise ValueError(
-            f"The table has {n_rows:,} rows, and a worksheet holds {EXCEL_ROWS:,}. Export CSV."
-        )
-
-
 def workbook_bytes(sheets: Mapping[str, pd.DataFrame]) -> bytes:
     """Return an .xlsx workbook with a sheet per frame."""
     import xlsxwriter
 
+    if (n_rows := max(map(len, sheets.values()))) > EXCEL_ROWS:
+        raise ValueError(
+            f"The table has {n_rows:,} rows, and a worksheet holds {EXCEL_ROWS:,}. Export CSV."
+        )
     buffer = io.BytesIO()
     # Streaming rows keeps memory level, at the price of writing them strictly in order.
     with xlsxwriter.Workbook(buffer, {"constant_memory": True, "use_zip64": True}) as workbook:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._numeric.arrays import Floats, Mask
-from .layout import without_footer
+from .layout import empty_rows, without_footer
 from .numbers import AmbiguousNumbers, NumberText
 from .sources import distinct_names
 from .wording import count
@@ -62,7 +62,7 @@ def assemble(sheet: Sheet, decimal: str | None) -> pd.DataFrame:
         raise ValueError("it has a header but no rows")
     if len(frame) < len(next(iter(columns.values()))):
         frame = pd.DataFrame({name: _settled(c) for name, c in frame.items()}, copy=False)
-    frame.attrs["notes"] = notes
+    frame.attrs["reading_notes"] = notes
     return frame
 
 
@@ -86,7 +86,7 @@ def _examine_mixed(cells: pd.Series) -> pd.Series | _Pending:
     typed = np.where(is_number, cells, np.nan).astype(np.float64)
     text = pa.array(cells.where(~is_number).astype("string"), pa.large_string())
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-    numbers = NumberText.scan(text)
+    numbers = NumberText.scan(text, int(is_number.sum()))
     if 2 * np.count_nonzero(numbers.strays) < cells.count():
         return _Pending(text, numbers, typed)
     return cells.map(lambda c: int(c) if isinstance(c, float) and c.is_integer() else c)
@@ -160,8 +160,7 @@ def _without_spacers(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """
     if all(dtype.kind in "if" for dtype in frame.dtypes):
         return frame
-    filled = frame.notna().any(axis=1)
-    if not filled.all():
-        notes.append(f"Skipped {count(int((~filled).sum()), 'empty row')}.")
-        return frame[filled]
+    if (empty := empty_rows(frame)).any():
+        notes.append(f"Skipped {count(int(empty.sum()), 'empty row')}.")
+        return frame[~empty]
     return frame

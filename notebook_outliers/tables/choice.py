@@ -10,6 +10,7 @@ from .columns import Column
 from .wording import agree, count, listing
 
 _KIND_ROLES = {"text": "text", "date": roles.DATE, "yes/no": roles.TWO_VALUED}
+_EXPORTED = ("is_outlier", "score", "cluster", "reason", "stability")
 _MOSTLY_EMPTY = 0.5
 
 
@@ -18,7 +19,11 @@ def choose_measurements(columns: Sequence[Column]) -> tuple[list[Column], list[s
     labels: dict[str, list[Column]] = defaultdict(list)
     notes = [column.doubt for column in columns if column.doubt]
     measured, empty, constant = [], [], []
+    exported = {"is_outlier", "score", "cluster", "reason"} <= set(_names(columns))
     for column in columns:
+        if exported and column.name in _EXPORTED:
+            labels["verdicts of an earlier run"].append(column)
+            continue
         if column.kind in _KIND_ROLES:
             labels[roles.DATE if column.spells_dates else _KIND_ROLES[column.kind]].append(column)
             continue

@@ -159,9 +159,9 @@ def _interpret_mixed(name: str, cells: pd.Series) -> Column:
     values = np.where(typed, objects, np.nan).astype(np.float64)
     others = np.flatnonzero(~typed)
     text = _as_arrow_text(cells.iloc[others])
-    numbers = NumberText.scan(text)
+    numbers = NumberText.scan(text, n_typed := int((~np.isnan(values)).sum()))
     unread = numbers.strays | numbers.ambiguous
-    if np.count_nonzero(unread) >= np.count_nonzero(~np.isnan(values)):
+    if np.count_nonzero(unread) >= n_typed:
         return _interpret_text(name, cells)
     values[others] = np.where(unread, np.nan, numbers.values("."))
     strays = {int(others[i]): word for i, word in _quoted(text, unread).items()}

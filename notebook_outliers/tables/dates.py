@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import pandas as pd
 
 _DATE_LIKE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[-. ]+[A-Z][a-z]{2,8}[-, ]+\d{2,4}"
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
+    r"|\d\d?[-. ]+[A-Z][a-z]{2,8}[-, ]+\d{2,4}"
     r"|[A-Z][a-z]{2,8}\.? \d\d?,? \d{4})([ T].*)?"
 )
 _NUMERIC = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]")

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from .cells import Sheet
@@ -110,8 +111,8 @@ def _head(content: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
     return [row for row, _ in rows], [end for _, end in rows]
 
 
-def _reader(lines: Any, separator: str) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+def _reader(lines: Any, separator: str, strict: bool = False) -> Any:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
 
 
 def _is_one_column_with_commas(head: list[list[str]]) -> bool:
@@ -164,10 +165,10 @@ def _cut(
     check_size(_n_lines(content), width)
     text = [pa.large_string()] * len(types)
     for attempt in (types, text):
-        # An open quotation mark would swallow the rows after it, so those files go the slow way.
+        # Arrow lets an open quotation mark swallow rows, so line breaks in cells get a closer look.
         with contextlib.suppress(pa.ArrowInvalid):
             columns = _arrow_read(body, separator, attempt, mark, quoted)
-            if not (quoted and _runs_on(columns)):
+            if not (quoted and any(map(_spans_lines, columns))):
                 blank = pa.chunked_array([pa.nulls(len(columns[0]), pa.large_string())])
                 return columns + [blank] * (width - len(columns))
     even = pa.py_buffer(_evened(content, offset, separator, width))
@@ -180,9 +181,9 @@ def _n_lines(content: bytes) -> int:
     return int(0.9 * start.count(b"\n") * len(content) / max(len(start), 1))
 
 
-def _runs_on(columns: list[pa.ChunkedArray]) -> bool:
-    last = columns[-1][-1].as_py() if len(columns[-1]) else None
-    return isinstance(last, str) and "\n" in last
+def _spans_lines(column: pa.ChunkedArray) -> bool:
+    is_text = pa.types.is_large_string(column.type)
+    return is_text and bool(pc.any(pc.match_substring(column, "\n")).as_py())
 
 
 def _arrow_read(
@@ -206,13 +207,11 @@ def _evened(content: bytes, offset: int, separator: str, width: int) -> bytes:
     """Write ragged rows again at one width, refusing those that would lose a cell."""
     lines_above = len(content[:offset].splitlines())
     lines = io.TextIOWrapper(io.BytesIO(content[offset:]), encoding="utf-8", newline="")
-    reader, evened = _reader(lines, separator), io.StringIO()
+    reader, evened = _reader(lines, separator, strict=True), io.StringIO()
     writer = csv.writer(evened, delimiter=separator)
     line = lines_above + 1
     try:
         for row in reader:
-            if reader.line_num + lines_above > line and _swallows_rows(row, separator, width):
-                raise csv.Error
             if any(cell.strip() for cell in row[width:]):
                 raise ValueError(
                     f"line {line} has {len(row)} fields where the table has {width}. Put "
@@ -222,10 +221,7 @@ def _evened(content: bytes, offset: int, separator: str, width: int) -> bytes:
                 writer.writerow(row[:width] + [""] * (width - len(row)))
             line = lines_above + reader.line_num + 1
     except csv.Error:
-        raise ValueError(f"a quotation mark on line {line} is not closed") from None
+        raise ValueError(
+            f"a quotation mark on line {line} is not closed at the end of its field"
+        ) from None
     return evened.getvalue().encode()
-
-
-def _swallows_rows(row: list[str], separator: str, width: int) -> bool:
-    later_lines = [line for cell in row for line in cell.splitlines()[1:]]
-    return any(line.count(separator) == width - 1 for line in later_lines)

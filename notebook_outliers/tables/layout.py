@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from .._numeric.arrays import Floats, Mask
 from .numbers import is_missing, looks_numeric
 from .wording import count
 
@@ -56,7 +57,8 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
 
     def merit(i: int) -> tuple[bool, int, int]:
         """Not a row of units; then the fullest; then the nearest to the data."""
-        return not (i - 1 in above and _is_units(rows, i, numeric)), _n_filled(rows[i]), i
+        is_units = i - 1 in above and _is_units(rows, i, numeric)
+        return not is_units, sum(not is_missing(cell) for cell in rows[i]), i
 
     at = max(above, key=merit)
     notes = _skipped([rows[i] for i in filled if i < at])
@@ -173,9 +175,19 @@ def _skipped(titles: Sequence[Row]) -> list[str]:
     return [f"Skipped {count(len(titles), 'line')} above the table, from {_quoted(titles[0])}."]
 
 
+def empty_rows(frame: pd.DataFrame) -> Mask:
+    """Return which rows have no value at all."""
+    empty = np.ones(len(frame), dtype=bool)
+    for _, cells in frame.items():
+        empty &= cells.isna().to_numpy()
+        if not empty.any():
+            break
+    return empty
+
+
 def without_footer(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Drop the empty rows, totals and footnotes that follow the last row of data."""
-    filled = np.flatnonzero(frame.notna().any(axis=1).to_numpy())
+    filled = np.flatnonzero(~empty_rows(frame))
     dropped: list[Row] = []
     while len(filled) > 1 and len(dropped) < 20:
         cells = [cell for cell in frame.iloc[filled[-1]] if not pd.isna(cell)]
@@ -204,11 +216,15 @@ def _is_footer(frame: pd.DataFrame, cells: list[object], after_gap: bool) -> boo
 
 
 def _holds_sums(frame: pd.DataFrame) -> bool:
+    """Whether the last row adds up most of the columns that it fills, whatever it is called."""
     numbers = [cells.to_numpy() for _, cells in frame.items() if cells.dtype.kind in "if"]
-    large = [v for v in numbers if len(v) > 10 and np.isfinite(v[-1]) and v[-1] != 0]
+    filled = [values for values in numbers if np.isfinite(values[-1]) and values[-1] != 0]
+    return len(frame) > 10 and sum(map(_ends_in_its_sum, filled)) > len(filled) / 2
+
+
+def _ends_in_its_sum(values: Floats) -> bool:
     with np.errstate(invalid="ignore", over="ignore"):
-        sums = sum(
-            bool(np.count_nonzero(v) > 5 and np.isclose(np.nansum(v[:-1]), v[-1], 1e-4, 0))
-            for v in large
-        )
-    return sums > len(large) / 2
+        total = values[:-1].sum()
+        total = np.nansum(values[:-1]) if np.isnan(total) else total
+        matches = abs(total - values[-1]) <= 1e-4 * abs(total) < np.inf
+    return bool(matches and np.count_nonzero(values) > 5)

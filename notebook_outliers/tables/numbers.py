@@ -91,16 +91,17 @@ class NumberText:
         if len(sample) > 5 and 4 * sum(map(looks_numeric, sample)) < len(sample):
             return None
         scanned = cls.scan(text)
-        n_strays = np.count_nonzero(scanned.strays)
-        return scanned if 2 * n_strays < max(np.count_nonzero(~scanned.missing), 1) else None
+        n_strays = int(scanned.strays.sum())
+        return scanned if 2 * n_strays < max(int((~scanned.missing).sum()), 1) else None
 
     @classmethod
-    def scan(cls, text: pa.Array) -> "NumberText":
+    def scan(cls, text: pa.Array, n_typed: int = 0) -> "NumberText":
+        """Read `text`, in a column that has `n_typed` more cells that are numbers already."""
         text = pc.utf8_trim_whitespace(text.cast(pa.large_string()).fill_null(""))
         missing = pc.is_in(pc.utf8_lower(text), _MISSING).to_numpy(zero_copy_only=False)
         unusual, unit = _matches(text, r"[^\d.,eE+-]|\d-$") & ~missing, ""
         if unusual.any():
-            bare, unit = _bare(text.filter(unusual), np.count_nonzero(~missing))
+            bare, unit = _bare(text.filter(unusual), n_typed + int((~missing).sum()))
             text = pc.replace_with_mask(text, pa.array(unusual), bare)
         fits = {mark: _matches(text, pattern) for mark, pattern in _PATTERNS.items()}
         return cls(text, missing, fits, unit)

@@ -126,7 +126,7 @@ def read_table(
     """Read a CSV, TSV, Excel or Parquet file as it was saved.
 
     Each option is found from the file unless it is given. What was skipped or assumed is listed
-    in `frame.attrs["notes"]`, and from there in the notes of a report.
+    in `frame.attrs["reading_notes"]`, and from there in the notes of a report.
 
     Parameters
     ----------

@@ -17,25 +17,42 @@ ROW_NUMBER, IDENTIFIER, CODE, DATE, TWO_VALUED = (
     "two values",
 )
 
-_ID_WORDS = frozenset(
+
+def _vocabulary(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+_ID_WORDS = _vocabulary(
     "id uid uuid guid identifier rowid rownames unnamed zip zipcode postcode postal plz fips "
-    "phone telephone fax ssn isbn ean upc sku barcode code".split()
+    "phone telephone fax ssn isbn ean upc sku barcode code"
 )
 _FUSED_ID = re.compile(
     "(user|cust|customer|order|item|product|patient|subject|subj|sample|record|case|person|"
-    "student|school|emp|employee|store|site|station|movie|player|team|firm|house|hh|obs|p)id"
+    "student|school|emp|employee|store|site|station|movie|player|team|firm|house|hh|obs|p|pat|geo|dist)(id|no)"
 )
-_NUMBERING_WORDS = frozenset(
+_NUMBERING_WORDS = _vocabulary(
     "no nr num number index idx key row serial seq obs case record subject patient participant "
-    "sample ref account invoice order ticket customer".split()
+    "sample ref account invoice order ticket customer"
 )
-_NUMBERED_THINGS = frozenset(
+_NUMBERED_THINGS = _vocabulary(
     "account invoice order ticket customer serial part sample patient subject case record "
-    "employee student member policy card reference tracking receipt batch lot tag".split()
+    "employee student member policy card reference tracking receipt batch lot tag"
 )
-_CATEGORY_WORDS = frozenset(
+_CATEGORY_WORDS = _vocabulary(
     "class group type category cat label cluster species sex gender race region state country "
-    "county district site batch block treatment trt status dept department".split()
+    "county district site batch block treatment trt status dept department"
+)
+# As a whole name, over numbers that come in runs, these say which one and not how many.
+_UNITS_OF_STUDY = _vocabulary(
+    "animal case center centre chick city cluster experiment expt family firm household judge "
+    "litter lot mouse person plant player plot pot rat rep replicate run school station store "
+    "team tree trial tube wave"
+)
+# A life table has every age once, and an experiment every dose.
+_QUANTITY_WORDS = _vocabulary(
+    "age altitude amount concentration conc count depth distance dose height length level mass "
+    "pressure price score size speed temp temperature value volume wavelength weight width "
+    "mm cm km kg"
 )
 _CALENDAR = {
     **dict.fromkeys(("year", "yr", "yyyy", "jahr", "année", "año", "anno", "ano"), (1000, 2200)),
@@ -69,11 +86,12 @@ def label_role(name: str, values: Floats) -> str | None:
     words = _words(name)
     sample = values[:: len(values) // _SAMPLE_ROWS + 1]
     whole = bool((sample == np.rint(sample)).all())
-    if _is_calendar(words, sample, whole):
+    # "day1" and "year2020" hold what was measured then.
+    if not name[-1].isdigit() and _is_calendar(words, sample, whole):
         return DATE
     if not whole:
         return None
-    if _counts_rows(values):
+    if _QUANTITY_WORDS.isdisjoint(words) and _counts_rows(values):
         return ROW_NUMBER
     if words and (role := _named_role(words, sample)):
         return role
@@ -95,7 +113,7 @@ def _is_calendar(words: list[str], sample: Floats, whole: bool) -> bool:
     if whole and (_EVENT_WORDS & {words[0], words[-1]} or _steps_by_days(sample)):
         ranges.append(_RECENT_SERIAL_DAYS)
     if words == ["time"]:
-        ranges += _DATE_RANGES[3:]
+        ranges += [*_DATE_RANGES[3:], (1800, 2100)]
     # One mistyped year does not make the column a measurement.
     return any(np.mean((sample >= low) & (sample <= high)) >= 0.9 for low, high in ranges)
 
@@ -122,13 +140,16 @@ def _named_role(words: list[str], sample: Floats) -> str | None:
     if last in _ID_WORDS or first == "id" or _FUSED_ID.fullmatch(last):
         return IDENTIFIER
     distinct = np.unique(sample)
-    if last in _CATEGORY_WORDS and len(distinct) <= min(60, len(sample) / 2):
+    if last in _CATEGORY_WORDS and len(distinct) <= len(sample) / 2 and distinct[-1] < 100:
+        return CODE
+    in_runs = np.count_nonzero(np.diff(sample)) < min(2 * len(distinct), len(sample) / 2)
+    if len(words) == 1 and last in _UNITS_OF_STUDY and in_runs:
         return CODE
     if last not in _NUMBERING_WORDS:
         return None
-    if last in ("no", "nr", "num", "number") and len(words) > 1:
-        if words[-2] in _NUMBERED_THINGS | _ID_WORDS:
-            return IDENTIFIER
+    numbered = words[-2] if last in ("no", "nr", "num", "number") and len(words) > 1 else None
+    if numbered in _NUMBERED_THINGS | _ID_WORDS:
+        return IDENTIFIER
     unique = len(distinct) == len(sample)
     rising = unique and bool((np.diff(sample) > 0).all())
     enrols = words in (["subject"], ["patient"], ["participant"], ["customer"], ["account"])

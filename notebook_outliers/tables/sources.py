@@ -34,6 +34,8 @@ def library_of(data: Any) -> str:
 
 def as_frame(data: Any) -> pd.DataFrame:
     """Return `data` as a DataFrame whose later changes and the caller's stay apart."""
+    if library_of(data) != "dask" and (shape := getattr(data, "shape", ())):
+        check_size(shape[0], 1)
     if isinstance(data, pd.Series):
         data = data.to_frame()
     if isinstance(data, pd.DataFrame):
@@ -61,7 +63,6 @@ def as_frame(data: Any) -> pd.DataFrame:
                 f"An array needs rows and columns, and this one has shape {data.shape}. "
                 "Reshape it to (rows, columns)."
             )
-        check_size(len(data), 1)
     return pd.DataFrame(list(data) if isinstance(data, tuple) else data, copy=True)
 
 

@@ -229,7 +229,9 @@ def prepare(
     table = Table(
         frame, source, [column.name for column in chosen], matrix, rows, [], parsed, origin
     )
-    return replace(table, notes=[*source.attrs.get("notes", []), *notes, *_notes_on_gaps(table)])
+    return replace(
+        table, notes=[*source.attrs.get("reading_notes", []), *notes, *_notes_on_gaps(table)]
+    )
 
 
 def prepare_like(source: pd.DataFrame, model: Table) -> Table:
@@ -255,7 +257,7 @@ def column_names(source: pd.DataFrame, wanted: Iterable[Hashable] | Hashable) ->
     lookup: dict[Hashable, str] = dict(zip(source.columns[::-1], names[::-1], strict=True))
     lookup.update(zip(names, names, strict=True))
     single = isinstance(wanted, str) or not isinstance(wanted, Iterable)
-    labels = [wanted] if single else list(wanted)  # type: ignore[arg-type]
+    labels: list[Any] = [wanted] if single else list(wanted)  # type: ignore[arg-type]
     for label in labels:
         if label not in lookup:
             close = difflib.get_close_matches(str(label), names, n=1)

@@ -47,7 +47,7 @@ def _choose_sheet(workbook: Any, wanted: str | int | None) -> tuple[str, list[li
         raise ValueError(f"it has no sheet {wanted!r}, only {listing([repr(n) for n in names])}")
     read = []
     for name in names:
-        sheet = workbook.get_sheet_by_name(name)
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
         check_size(sheet.total_height, sheet.total_width)
         rows = sheet.to_python(skip_empty_area=False)
         # A cover sheet has a date or a version number at most.

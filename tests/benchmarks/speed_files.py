@@ -1,0 +1,95 @@
+"""Opening files and writing exports, beside the pandas and matplotlib calls that users write."""
+
+import io
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+import notebook_outliers as nbo
+
+from .timing import Comparison, seconds
+
+quickly = partial(seconds, budget=0.5)
+
+
+def measurements(n_rows, n_columns=10):
+    """Three clusters, 1% of scattered rows, and a column of text."""
+    rng = np.random.default_rng(0)
+    cluster = rng.integers(3, size=n_rows)
+    X = rng.normal(size=(n_rows, n_columns)) + rng.normal(50, 6, (3, n_columns))[cluster]
+    X[::100] += rng.normal(0, 6, X[::100].shape)
+    table = pd.DataFrame(X.round(4)).add_prefix("x")
+    return table.assign(site=np.array(["north", "south", "east"])[cluster])
+
+
+def shape(table):
+    return f"{len(table):,}x{table.shape[1]}"
+
+
+def reading(folder):
+    def timed(kind, path, table, peer_name, peer, remark=""):
+        nbo.read_table(path)
+        ours, theirs = quickly(lambda: nbo.read_table(path)), quickly(lambda: peer(path))
+        return Comparison(f"Read {kind}, {shape(table)}", peer_name, ours, theirs, remark=remark)
+
+    small, large, sheet = nbo.datasets.load_penguins(), measurements(300_000), measurements(10_000)
+    small.to_csv(path := folder / "table.csv", index=False)
+    remark = "finding the layout takes a fixed few milliseconds"
+    yield timed("CSV", path, small, "read_csv", pd.read_csv, remark)
+
+    large.to_csv(path, index=False)
+    yield timed("CSV", path, large, "read_csv", pd.read_csv)
+    arrow = partial(pd.read_csv, engine="pyarrow")
+    yield timed("CSV", path, large, "read_csv, pyarrow engine", arrow, "the same parser")._replace(
+        target=None
+    )
+    path.write_text(path.read_text().replace(",", ";").replace(".", ","))
+    sniffing = partial(pd.read_csv, sep=None, engine="python", decimal=",")
+    yield timed("semicolon CSV", path, large, "read_csv, finding the separator", sniffing)
+
+    sheet.to_excel(path := folder / "table.xlsx", index=False)
+    yield timed("Excel", path, sheet, "read_excel", pd.read_excel)
+    large.to_parquet(path := folder / "table.parquet")
+    yield timed(
+        "Parquet", path, large, "read_parquet", pd.read_parquet, "the same parser"
+    )._replace(target=None)
+
+
+def scatter_png(report):
+    figure = Figure(figsize=(7, 4.4))
+    figure.subplots().scatter(*report.table.matrix[:, :2].T, c=report.is_outlier, s=8)
+    figure.savefig(io.BytesIO(), format="png", dpi=150)
+
+
+def exporting():
+    """Our times include finding the reasons. The peer is handed the finished table."""
+
+    def timed(kind, table, export, peer_name, peer):
+        reports = [nbo.detect(table) for _ in range(3)]
+        finished = nbo.detect(table).annotated()
+        theirs = quickly(lambda: peer(finished, reports[0]))
+        ours = quickly(lambda: export(reports.pop()), repeats=3)
+        return Comparison(f"Export {kind}, {shape(table)}", peer_name, ours, theirs)
+
+    large, small = measurements(200_000), nbo.datasets.load_penguins()
+    nbo.detect(small).to_png()
+    yield timed("CSV", large, nbo.Report.to_csv, "to_csv", lambda table, _: table.to_csv())
+    yield timed(
+        "Excel",
+        measurements(10_000),
+        nbo.Report.to_excel,
+        "to_excel",
+        lambda table, _: table.to_excel(io.BytesIO()),
+    )
+    for table in (small, large):
+        yield timed("PNG", table, nbo.Report.to_png, "scatter", lambda _, r: scatter_png(r))
+
+
+def comparisons():
+    with tempfile.TemporaryDirectory() as folder:
+        yield from reading(Path(folder))
+    yield from exporting()
