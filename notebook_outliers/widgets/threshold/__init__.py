@@ -1,5 +1,6 @@
 """The controls, panels and marks of ThresholdGraph."""
 
-from .method import ThresholdMethod, ThresholdSettings
+from .method import ThresholdMethod
+from .settings import ThresholdSettings
 
 __all__ = ["ThresholdMethod", "ThresholdSettings"]

@@ -1,0 +1,100 @@
+"""What the threshold method draws under the points: its links, and circles of radius T."""
+
+from typing import Any
+
+import bqplot
+import numpy as np
+
+from ..._numeric.arrays import Floats, Ints
+from ...report.palette import OUTLIER_COLOUR
+from ..plots.chart import FAINT_INK, draw, polyline
+from ..plots.scatterplot import Layer, Scatterplot
+
+MAX_LINKS = 1000
+MAX_CIRCLES = 200
+_ANGLES = np.linspace(0, 2 * np.pi, 37)
+
+
+def _draw_pieces(mark: bqplot.Mark, x: Floats, y: Floats) -> None:
+    if len(x):
+        draw(mark, x=polyline(x), y=polyline(y), visible=True)
+    else:
+        mark.visible = False
+
+
+class TreeLinks(Layer):
+    """The tree's links up to T. Of many, the longest: the others are hidden under the points."""
+
+    def __init__(self, plot: Scatterplot) -> None:
+        super().__init__(plot)
+        self._lines = self.mark(
+            bqplot.Lines, colors=[FAINT_INK], stroke_width=0.9, opacities=[0.7], labels=["links"]
+        )
+        self._in_view: tuple[Any, Any, Ints] = (None, None, np.arange(0))
+        self.follow_plot(self._redraw, also="show_links")
+
+    def _redraw(self) -> None:
+        plot, detector = self.plot, self.state.result.detector
+        tails, heads, lengths = detector.links_
+        n_linked = lengths.searchsorted(detector.threshold_, side="right")
+        in_view = self._links_in_view(detector.links_) if self.state.show_links else np.arange(0)
+        shown = in_view[: in_view.searchsorted(n_linked)][-MAX_LINKS:]
+        ends = np.column_stack([tails[shown], heads[shown]])
+        _draw_pieces(self._lines, plot.x[ends], plot.y[ends])
+
+    def _links_in_view(self, links: Any) -> Ints:
+        """This takes a pass over the table, so it is kept while only T changes."""
+        plot = self.plot
+        if self._in_view[0] is not links or self._in_view[1] is not plot.visible:
+            inside = np.zeros(len(plot.x), dtype=bool)
+            inside[plot.visible] = True
+            placed = np.isfinite(plot.x) & np.isfinite(plot.y)
+            drawable = placed[links.tails] & placed[links.heads] & (links.lengths > 0)
+            numbers = np.flatnonzero(drawable & (inside[links.tails] | inside[links.heads]))
+            self._in_view = (links, plot.visible, numbers)
+        return self._in_view[2]
+
+
+class Circles(Layer):
+    """A circle of radius T around each row, or around the oddest of many.
+
+    While they show, the axes are held at true scale, so that they are round.
+    """
+
+    def __init__(self, plot: Scatterplot) -> None:
+        super().__init__(plot)
+        self._inliers, self._outliers = (
+            self.mark(
+                bqplot.Lines,
+                colors=[colour],
+                stroke_width=0.8,
+                opacities=[shade],
+                labels=["circles"],
+            )
+            for colour, shade in ((FAINT_INK, 0.35), (OUTLIER_COLOUR, 0.8))
+        )
+        self.follow_plot(self._redraw, also="show_circles")
+        self.on_stop(lambda: setattr(self.state, "y_per_x", None))
+
+    def _redraw(self) -> None:
+        plot, report = self.plot, self.state.result
+        units = self._units() if self.state.show_circles else None
+        self.state.y_per_x = None if units is None else float(units[1] / units[0])
+        if units is None:
+            self._inliers.visible = self._outliers.visible = False
+            return
+        rows = plot.visible
+        if len(rows) > MAX_CIRCLES:
+            rows = rows[np.argpartition(-report.scores[rows], MAX_CIRCLES)[:MAX_CIRCLES]]
+        across, up = units * report.detector.threshold_
+        for mark, flagged in ((self._inliers, False), (self._outliers, True)):
+            centres = rows[report.is_outlier[rows] == flagged, None]
+            x, y = plot.x[centres], plot.y[centres]
+            _draw_pieces(mark, x + across * np.cos(_ANGLES), y + up * np.sin(_ANGLES))
+
+    def _units(self) -> Floats | None:
+        """Return how long a unit of distance is on each axis. None if an axis is not measured."""
+        projection = self.plot.projection
+        if projection.basis is None:
+            return None
+        return projection.space.scale @ projection.basis if projection.columns else np.ones(2)

@@ -1,0 +1,43 @@
+"""A chart with a title in place of axis labels, so that several fit into the side panel."""
+
+from typing import Any
+
+import bqplot
+import numpy as np
+from matplotlib.ticker import LogLocator, MaxNLocator
+
+from ..markup import LiveHtml, box
+from ..plots.chart import Chart
+from ..plots.window import Window
+from ..view import View
+
+
+class SmallChart(Chart):
+    """`title` takes the heading and the key. `log_x` makes the x axis logarithmic."""
+
+    def __init__(self, parent: View[Any], *classes: str, log_x: bool = False) -> None:
+        super().__init__(parent, whole_x=not log_x)
+        self.figure.fig_margin = {"top": 4, "bottom": 20, "left": 42, "right": 12}
+        self._log_x = log_x
+        if log_x:
+            self._linear_x, self.scales["x"] = (
+                self.scales["x"],
+                bqplot.LogScale(min=1, max=10, allow_padding=False),
+            )
+            self.axes["x"].scale = self.figure.scale_x = self.scales["x"]
+        self.title = LiveHtml(self.scheduler, "nbo-chart-title")
+        self.widget = box([self.title, self.widget], "nbo-column", *classes)
+
+    def look_at(self, window: Window) -> None:
+        if window != self._window:
+            super().look_at(window)
+
+    def _place_ticks(self) -> None:
+        super()._place_ticks()
+        if self._log_x and self._window is not None:
+            low, high = self._window[:2]
+            decades = np.log10(high / low)
+            locator = LogLocator(subs=(1, 2, 5) if decades < 2.2 else (1,), numticks=6)
+            ticks = (locator if decades > 0.8 else MaxNLocator(4)).tick_values(low, high)
+            self.axes["x"].tick_values = np.array([t for t in ticks if low <= t <= high])
+            self.axes["x"].tick_format = "~g"
