@@ -50,7 +50,7 @@ class Consensus(Detector):
         self.space_ = self.mahalanobis_.space_
 
         # Straightened columns would pull in the very tails that the ranking should order.
-        plain = ClusterMahalanobis(shape="normal", max_clusters=6, random_state=seed)
+        plain = ClusterMahalanobis(shape="normal", random_state=seed)
         sample, search = plain.search(X, shared)
         self._panel = shared.get(("panel", seed), lambda: Panel.convene(sample, search))
         views = shared.get(("views", seed), lambda: self._panel.views(X))
@@ -60,7 +60,8 @@ class Consensus(Detector):
 
         median, upper = np.quantile(combined, [0.5, 0.8]) + 1e-3
         self._fence = median * (upper / median) ** FENCE
-        if looks_clean(search, self.mahalanobis_.is_outlier_):
+        searches = (search, self.mahalanobis_.search(X, shared)[1])
+        if any(looks_clean(one, self.mahalanobis_.is_outlier_) for one in searches):
             unflagged = combined[~self.mahalanobis_.is_outlier_]
             self._fence = max(self._fence, unflagged.max(initial=0) * 1.1)
             self.notes_.append(

@@ -42,7 +42,8 @@ class Panel(NamedTuple):
         pooled = np.average(scatters, axis=0, weights=counts)[None]
         whitener = Gaussians.of(centres[:1], pooled, sample.blur + _WHITENING_FLOOR).whiteners[0].T
 
-        models = [search.candidate_for(k).model for k in range(min(2, search.top), search.top + 1)]
+        top = min(search.top, max(search.best_k, 6))
+        models = [search.candidate_for(k).model for k in range(min(2, top), top + 1)]
         main_clusters = [model.clusters.gaussians[_leading(model, sample)] for model in models]
         graphs = LinkedRows(Z, False, None), LinkedRows(Z @ whitener, False, None)
         # A cluster size beyond a whole population would make all its rows look odd.

@@ -16,6 +16,7 @@ from .tails import NORMAL, Tails, fit_tails
 
 # So many clusters in one population are tracing a shape that is not a few normal groups.
 _CHAIN = 4
+_APART_OVERLAP = 0.05
 
 
 class Ellipsoids(NamedTuple):
@@ -47,8 +48,9 @@ class Judge(NamedTuple):
         kept = np.flatnonzero(~outlying)
         tails = Tails(1.0, NORMAL)
         if settings.shape == "auto":
-            # A flagged group lies at one distance, and says nothing about strays near the limit.
-            rows = ~np.append(outlying, False)[model.labels]
+            # A flagged group that lies apart says nothing about the rows near the limit.
+            apart = model.overlaps()[:, kept].max(axis=1) < _APART_OVERLAP
+            rows = ~np.append(apart, False)[model.labels]
             clusters, distances = model.clusters.take(kept), model.distances[kept][:, rows]
             tails = fit_tails(
                 distances.min(axis=0),
