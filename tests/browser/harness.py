@@ -221,7 +221,9 @@ class Notebook(Tab):
     def set_theme(self, theme):
         """Switch to "Light" or "Dark"."""
         self.command("apputils:change-theme", theme=f"JupyterLab {theme}")
-        self.page.wait_for_selector(f"body[data-jp-theme-name='JupyterLab {theme}']")
+        self.page.wait_for_selector(
+            f"body[data-jp-theme-name='JupyterLab {theme}']", state="attached"
+        )
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def execute(self, code):
@@ -230,7 +232,7 @@ class Notebook(Tab):
 
     def evaluate(self, expression):
         """Return the value of an expression in the kernel. It must be made of plain literals."""
-        reply = self._request("", {"value": f"repr({expression})"})["user_expressions"]["value"]
+        reply = self._request("", {"value": f"repr(({expression}))"})["user_expressions"]["value"]
         assert reply["status"] == "ok", f"{reply['ename']}: {reply['evalue']}"
         return ast.literal_eval(ast.literal_eval(reply["data"]["text/plain"]))
 

@@ -21,7 +21,7 @@ def test_outliers_are_drawn_where_their_values_are_and_named(explorer, penguins)
     np.testing.assert_array_equal(outliers.x, penguins[explorer.x].iloc[flagged])
     np.testing.assert_array_equal(outliers.y, penguins[explorer.y].iloc[flagged])
     assert outliers.marker != user.mark(explorer, "rows").marker
-    assert any(f"row {row}" in outliers.names for row in PLANTED)
+    assert any(f"row {row}" in list(outliers.names) for row in PLANTED)
 
 
 def test_with_two_columns_the_ellipses_are_the_limit(explore, penguins):

@@ -2,6 +2,7 @@
 
 import gc
 import json
+import weakref
 
 import numpy as np
 import pytest
@@ -84,7 +85,8 @@ def test_slider_moves_leak_neither_widgets_nor_reports(explore, X):
         for move in range(n_moves):
             slider.value = 1 + move % 4
         gc.collect()
-        objects = gc.get_objects()
+        # pandas keeps weak references to views, and prunes them only every few hundred.
+        objects = [one for one in gc.get_objects() if type(one) is not weakref.ref]
         return (
             len(user.open_widgets()),
             sum(type(one) is nbo.Report for one in objects),

@@ -51,7 +51,7 @@ class Header(View[ExplorerState]):
         self._banner = LiveHtml(scheduler, actions={"answer": self._answer})
         line = box([self._summary, self._activity, self._commands], "nbo-row", "nbo-header")
         self.widget = box([line, self._notes, self._banner], "nbo-column")
-        self.follow("result table", self._draw_result)
+        self.follow("result table comparison", self._draw_result)
         self.follow("activity", self._draw_activity)
         self.follow("method comparing table result", self._draw_commands)
         self.follow("error question", self._draw_banner)
@@ -74,9 +74,10 @@ class Header(View[ExplorerState]):
     def _draw_result(self) -> None:
         report, table = self.state.result, self.state.table
         if report is not None:
-            found, dot, rest = report.summary.partition(" · ")
+            line = (self.state.comparison or report).summary
+            found, dot, rest = line.partition(" · ")
             summary = [tag("strong", found), tag("span.nbo-faint", dot, rest)]
-            self._summary.show(tag("span", summary, title=report.summary, role="status"))
+            self._summary.show(tag("span", summary, title=line, role="status"))
         else:
             self._summary.show(
                 tag("strong", count(len(table), "row") if table else "Find outliers")

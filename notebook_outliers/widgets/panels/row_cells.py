@@ -22,9 +22,8 @@ class RowCells:
 
     def table(self) -> Any:
         """Return the whole page."""
-        columns = [self._names(), self._scores()]
-        columns += self._flags() if self._state.comparison else [self._stability()]
-        columns += [self._reasons(), *self._decisions()]
+        numbers = self._flags() if self._state.comparison else [self._scores(), self._stability()]
+        columns = [self._names(), *numbers, self._reasons(), *self._decisions()]
         headings, cells = zip(*columns, strict=True)
         selected = np.isin(self._positions, self._state.selected)
         only = ".nbo-only" * (len(self._state.selected) == 1)

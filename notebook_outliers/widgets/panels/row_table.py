@@ -57,7 +57,7 @@ class RowTable(View[ExplorerState]):
     def _lists(self) -> dict[str, Ints]:
         state = self.state
         return {
-            "flagged": state.result.flagged,
+            "flagged": (state.comparison or state.result).flagged,
             "disputed": state.comparison.disagreements if state.comparison else NO_ROWS,
             "picked": self._picked,
             "reviewed": state.review.positions(),
@@ -108,7 +108,8 @@ class RowTable(View[ExplorerState]):
     def _sorted(self, positions: Ints) -> Ints:
         report, stability = self.state.result, self.state.stability
         by_votes = self._order == "stability" and stability is not None
-        if self._list == "flagged" and self._falling and not by_votes:
+        in_order = self._list == "flagged" and self._falling and not by_votes
+        if in_order or self._list == "disputed":
             return positions
         rows = report.table.matrix_rows(positions)
         keys = [report.scores[rows], stability.votes[rows]] if by_votes else [report.scores[rows]]

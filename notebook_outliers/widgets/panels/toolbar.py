@@ -44,15 +44,14 @@ class Legend(View[ExplorerState]):
             swatch(i, style="margin-right:3px")
             for i in range(min(n_clusters, len(CLUSTER_COLOURS)))
         ]
-        hint = None
+        words, hint = "outliers", None
         if len(report.table.columns) > 2:
-            where = "inside an ellipse" if hasattr(detector, "ellipsoids_") else "among the others"
-            words = f"An outlier {where} is odd in other columns"
-            hint = tag("span.nbo-clip", words, title=f"{words}. Click it to turn the plot to them.")
+            where = "inside an ellipse" if hasattr(detector, "ellipsoids_") else "in a crowd"
+            words += f" (one {where} is odd in other columns)"
+            hint = "Click an outlier to turn the plot to the columns that expose it"
         self.widget.show(
             tag("span", dots, " clusters" if n_clusters > 1 else " rows"),
-            tag("span", swatch(-1), "outliers"),
-            hint,
+            tag("span.nbo-clip", swatch(-1), words, title=hint),
         )
 
 

@@ -116,7 +116,7 @@ class Chart(View[Any]):
             return
         width, height = self.size
         _set_ticks(self.axes["x"], *self._window[:2], width // 48, self._whole_x)
-        _set_ticks(self.axes["y"], *self._window[2:], height // 36, False)
+        _set_ticks(self.axes["y"], *self._window[2:], height // 26, False)
 
 
 def _set_ticks(axis: bqplot.Axis, low: float, high: float, most: int, whole: bool) -> None:

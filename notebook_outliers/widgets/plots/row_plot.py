@@ -22,6 +22,8 @@ MAX_POINTS = 500
 MAX_MARKED = 80
 MAX_RINGED = 30
 MAX_NAMED = 8
+NAME_LENGTH = 18
+_NAME_GAP = 10
 _PALETTE = (*CLUSTER_COLOURS, OUTLIER_COLOUR)
 _COLOURS = np.array([*CLUSTER_COLOURS, "transparent"], dtype=object)
 _NOTHING = np.arange(0)
@@ -54,11 +56,20 @@ class RowPlot(View[ExplorerState]):
         self._outliers = chart.mark(
             bqplot.Scatter,
             marker="diamond",
-            default_size=64,
+            default_size=76,
             colors=[OUTLIER_COLOUR],
             labels=["outliers"],
-            label_display_horizontal_offset=7,
+            label_display_horizontal_offset=_NAME_GAP,
+            label_display_vertical_offset=-3,
             **points | {"stroke": "var(--jp-layout-color0)", "stroke_width": 0.8},
+        )
+        self._edge_names = chart.mark(
+            bqplot.Label,
+            align="end",
+            x_offset=-_NAME_GAP,
+            colors=[INK],
+            default_size=10.5,
+            font_weight="normal",
         )
         self._rings = chart.mark(
             bqplot.Scatter, default_size=190, fill=False, colors=[INK], labels=["selection"]
@@ -70,7 +81,8 @@ class RowPlot(View[ExplorerState]):
 
     def underlay(self, marks: list[bqplot.Mark]) -> None:
         """Draw these marks over the raster and under the points."""
-        self.chart.show([self._picture, *marks, self._dots, self._rings, self._outliers])
+        points = [self._dots, self._rings, self._outliers, self._edge_names]
+        self.chart.show([self._picture, *marks, *points])
 
     def row_at(self, mark: bqplot.Mark, index: int) -> int | None:
         """Return the row that one of a mark's points stands for, unless it has since gone."""
@@ -116,12 +128,10 @@ class RowPlot(View[ExplorerState]):
             opacities=_opacities(dots, bright, 0.85),
         )
         self._draw_picture(report, flagged, bright)
-        self._draw(
-            self._outliers,
-            marked,
-            names=self._names(report, marked, selected),
-            opacities=_opacities(marked, bright, 1.0),
-        )
+        names, leftward = self._names(report, marked, selected)
+        self._draw(self._outliers, marked, names=names, opacities=_opacities(marked, bright, 1.0))
+        at_edge = marked[leftward != ""]
+        draw(self._edge_names, x=self.x[at_edge], y=self.y[at_edge], text=leftward[leftward != ""])
         self._draw(self._rings, self._inside(selected if len(selected) <= MAX_RINGED else _NOTHING))
 
     def _inside(self, rows: Ints) -> Ints:
@@ -143,24 +153,30 @@ class RowPlot(View[ExplorerState]):
             self._picture, image=self._images[0], x=self.window[:2], y=self.window[2:], visible=True
         )
 
-    def _names(self, report: Report, marked: Ints, selected: Ints) -> Any:
-        """Name a selected outlier and then the oddest, wherever a name has room."""
-        names = [""] * len(marked)
+    def _names(self, report: Report, marked: Ints, selected: Ints) -> tuple[Any, Any]:
+        """Name a selected outlier and then the oddest, wherever a name has room.
+
+        Return the names that go to the right of their points, and those that go to the left.
+        """
+        names = np.full((2, len(marked)), "", dtype=f"U{NAME_LENGTH}")
         width, height = self.chart.size
         across = (self.x[marked] - self.window.left) / self.window.width * width
         up = (self.y[marked] - self.window.bottom) / self.window.height * height
         order = np.argsort(~np.isin(marked, selected[:MAX_RINGED]), kind="stable")[: 3 * MAX_NAMED]
         taken: list[tuple[float, float, float]] = []
-        for i, name in zip(
-            order, report.table.row_names(report.table.rows[marked[order]]), strict=True
-        ):
-            name = name if len(name) <= 18 else name[:17] + "…"
-            left, right = across[i], across[i] + 8 + 5.6 * len(name)
+        wanted = report.table.row_names(report.table.rows[marked[order]])
+        for i, name in zip(order, wanted, strict=True):
+            name = name if len(name) <= NAME_LENGTH else name[: NAME_LENGTH - 1] + "…"
+            length = _NAME_GAP + 6 * len(name)
+            leftward = bool(across[i] + length > width)
+            left, right = (
+                (across[i] - length, across[i]) if leftward else (across[i], across[i] + length)
+            )
             clash = any(left < b and a < right and abs(up[i] - level) < 13 for a, b, level in taken)
-            if not clash and right < width and len(taken) < MAX_NAMED * min(width / 400, 1):
-                names[i] = name
+            if not clash and left >= 0 and len(taken) < MAX_NAMED * min(width / 400, 1):
+                names[int(leftward), i] = name
                 taken.append((left, right, up[i]))
-        return np.array(names, dtype=str)
+        return names[0], names[1]
 
 
 def _largest(rows: Ints, scores: Floats, most: int) -> Ints:

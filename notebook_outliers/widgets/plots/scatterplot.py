@@ -7,6 +7,7 @@ import bqplot
 import numpy as np
 from traitlets import HasTraits, Int
 
+from ..._numeric.arrays import Floats
 from ...report import Report
 from ...report.geometry import Projection
 from ..axes import projection_of
@@ -18,7 +19,7 @@ from .row_plot import RowPlot
 from .window import Window
 
 # How far beyond the rows the plot reaches to show an ellipse, as a share of their range.
-_OUTLINE_REACH = 0.2
+_OUTLINE_REACH = 0.25
 
 
 class _Redraws(HasTraits):
@@ -58,13 +59,16 @@ class Scatterplot(RowPlot):
         report = self._fixed or state.result
         if report is None or report.table is not state.table:
             return
-        self.projection = projection = projection_of(report, state.x, state.y)
+        # Plots that stand side by side take the same axes, those of the state's own result.
+        self.projection = projection = projection_of(state.result, state.x, state.y)
         x, y = self.x, self.y
         # Components lie in the detector's space. Columns stay where they are through any refit.
         points_key = (report.table, projection.labels, projection.columns or _bytes(projection))
         if points_key != self._points_key:
             x, y = map(np.ascontiguousarray, projection.points())
-            self._points_key, self._whole = points_key, _whole_window(report, projection, x, y)
+            ellipsoids = None if self._fixed else getattr(report.detector, "ellipsoids_", None)
+            self._points_key = points_key
+            self._whole = _whole_window(x, y, projection.outlines(ellipsoids).reshape(-1, 2))
             for axis, label in zip(self.chart.axes.values(), projection.labels, strict=True):
                 axis.label = label
         window = Window(*state.window) if state.window else self._whole
@@ -88,9 +92,8 @@ def _bytes(projection: Projection) -> bytes:
     return np.array(projection.points(slice(16))).tobytes()
 
 
-def _whole_window(report: Report, projection: Projection, x: Any, y: Any) -> Window:
+def _whole_window(x: Floats, y: Floats, outlines: Floats) -> Window:
     rows = Window.around(x, y)
-    outlines = projection.outlines(getattr(report.detector, "ellipsoids_", None)).reshape(-1, 2)
     if not np.isfinite(outlines).all(axis=1).any():
         return rows
     low, high = np.array(rows[::2]), np.array(rows[1::2])
