@@ -10,7 +10,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._numeric.arrays import Floats, Ints, Mask
+from ..detectors.cluster_mahalanobis import ClusterMahalanobis
 from ..detectors.shared_work import SharedWork
+from ..detectors.threshold_graph import ThresholdGraph
 from ..tables import Table, prepare
 from ..tables.sources import distinct_names
 from ..tables.table import column_names
@@ -48,9 +50,6 @@ def true_outliers(table: Table, column: Hashable) -> Floats:
 def named(detectors: Mapping[str, Any] | Iterable[Any] | None) -> dict[str, Any]:
     """Return the detectors under distinct names. None stands for this package's two methods."""
     if detectors is None:
-        from ..detectors.cluster_mahalanobis import ClusterMahalanobis
-        from ..detectors.threshold_graph import ThresholdGraph
-
         detectors = [ClusterMahalanobis(), ThresholdGraph()]
     if isinstance(detectors, Mapping):
         return {str(name): detector for name, detector in detectors.items()}

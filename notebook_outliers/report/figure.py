@@ -1,12 +1,15 @@
 """The static scatterplot of a report. It never touches pyplot, so it is safe on any thread."""
 
 import io
+import warnings
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
@@ -23,8 +26,13 @@ _MAX_NAMED = 8
 _RASTER = (200, 320)
 _BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.8}
 _INK, _FAINT = "#30343b", "#6b7280"
-# Dollar signs in a user's text are not mathematics.
-_PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_WIDE_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
+_PLAIN_TEXT: dict[str, Any] = {
+    # Dollar signs in a user's text are not mathematics.
+    "parse_math": False,
+    "usetex": False,
+    "family": ["sans-serif", *sorted(set(_WIDE_FONTS) & set(fontManager.get_font_names()))],
+}
 
 Limits = tuple[float, float]
 
@@ -40,7 +48,12 @@ def png_bytes(figure: Figure, dpi: int) -> bytes:
     """Return the figure as a PNG image."""
     buffer = io.BytesIO()
     options = {"compress_level": 3}
-    figure.savefig(buffer, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs=options)
+    with warnings.catch_warnings():
+        # A name in a script that no installed font has is drawn as boxes, which says enough.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(
+            buffer, format="png", dpi=dpi, metadata={"Software": None}, pil_kwargs=options
+        )
     return buffer.getvalue()
 
 
@@ -68,7 +81,8 @@ def scatter_figure(
         box = (0.85 / width, 0.55 / height, 1 - 1.05 / width, 1 - 0.95 / height)
         ax = InlineFigure(figsize=size, facecolor="white").add_axes(box)
 
-    xs, ys = projection.points()
+    # Some programs write the largest float for "no value", and axis arithmetic overflows on it.
+    xs, ys = (values.clip(-1e300, 1e300) for values in projection.points())
     outlines = projection.outlines(getattr(report.detector, "ellipsoids_", None))
     limits = _limits(xs, outlines[..., 0]), _limits(ys, outlines[..., 1])
     if len(xs) > _MAX_POINTS:
@@ -169,8 +183,6 @@ def _dress(ax: Axes, projection: Projection, title: str) -> None:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         if label in table.parsed and table.parsed[label].kind == "date":
             # The table counts days from 1970, as matplotlib does.
-            from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-
             axis.set_major_locator(locator := AutoDateLocator(maxticks=7))
             axis.set_major_formatter(ConciseDateFormatter(locator))
     ax.set_title(title, loc="left", y=1.01, color=_INK, fontsize=10.5, **_PLAIN_TEXT)

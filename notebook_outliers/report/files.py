@@ -3,7 +3,8 @@
 import os
 import shutil
 import uuid
-from pathlib import Path
+
+from ..tables.sources import local_path
 
 Destination = str | os.PathLike[str]
 
@@ -12,7 +13,7 @@ def deliver(content: bytes, path: Destination | None) -> bytes | None:
     """Write `content` to `path`, or return it where there is no path."""
     if path is None:
         return content
-    target = Path(path).expanduser().resolve()
+    target = local_path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {target.name}: there is no folder {target.parent}.")
     # A rename is atomic only within one file system, so the draft sits beside its target.

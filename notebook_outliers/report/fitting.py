@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from .._numeric.arrays import Floats, Ints, Mask
 from ..detectors.base import Detector
+from ..detectors.cluster_mahalanobis import ClusterMahalanobis
 from ..detectors.shared_work import SharedWork
 
 
@@ -29,8 +30,6 @@ class Verdicts(NamedTuple):
 def fresh_detector(detector: Any) -> Any:
     """Return an unfitted copy, so that the caller's detector and earlier reports stay as is."""
     if detector is None:
-        from ..detectors.cluster_mahalanobis import ClusterMahalanobis
-
         return ClusterMahalanobis()
     if isinstance(detector, type):
         raise TypeError(f"Pass a detector, not its class: write {detector.__name__}().")

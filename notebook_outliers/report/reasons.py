@@ -179,11 +179,13 @@ class Explainer:
         X, subject = self.table.matrix[rows], relation.subject
         name = self.table.columns[subject]
         rule = f"{name} = {relation.formula} holds in {holding_rows(relation)}"
-        return [
-            f"{name} is {self._write(subject, value)} but should be "
-            f"{self._write(subject, expected)}: {rule}"
-            for value, expected in zip(X[:, subject], relation.expected(X), strict=True)
-        ]
+        sentences = []
+        for pair in zip(X[:, subject], relation.expected(X), strict=True):
+            found, due = (self._write(subject, value) for value in pair)
+            if found == due:
+                found, due = (f"{value:.12g}" for value in pair)
+            sentences.append(f"{name} is {found} but should be {due}: {rule}")
+        return sentences
 
 
 def _as_member(text: str, size: int) -> str:

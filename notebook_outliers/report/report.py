@@ -13,6 +13,8 @@ from sklearn.base import clone
 from .._numeric.arrays import Floats, Ints, Mask
 from ..detectors.base import Detector
 from ..detectors.shared_work import SharedWork
+from ..detectors.stability import Stability
+from ..detectors.stability import stability as count_votes
 from ..tables import Table, prepare
 from ..tables.sources import library_of
 from ..tables.wording import count
@@ -70,7 +72,7 @@ class Report:
     detector: Any
     verdicts: Verdicts
     recipe: Any
-    stability: Any = None
+    stability: Stability | None = None
     fitted_on: "Report | None" = None
 
     @property
@@ -181,9 +183,7 @@ class Report:
 
     def with_stability(self, shared: SharedWork | None = None) -> "Report":
         """Return this report with the number of settings under which each row is flagged."""
-        from ..detectors.stability import stability
-
-        return replace(self, stability=stability(self.table.matrix, shared=shared))
+        return replace(self, stability=count_votes(self.table.matrix, shared=shared))
 
     def annotated(self, review: Review | None = None) -> pd.DataFrame:
         """Return the table with verdicts and decisions after its own columns, which all stay."""

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 from collections.abc import Hashable, Iterable
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import ArrayLike
 from .._numeric.arrays import Floats, Ints
 from ..tables import Table, prepare
 from ..tables.columns import interpret
+from ..tables.sources import local_path
 from ..tables.wording import count, listing
 from .files import Destination, deliver
 
@@ -171,8 +171,11 @@ class Review:
 
     def restore(self, source: Destination | bytes) -> None:
         """Replace the decisions by saved ones, as one step that `undo` takes back."""
-        is_path = isinstance(source, str | os.PathLike)
-        content = Path(source).expanduser().read_bytes() if is_path else bytes(source)  # type: ignore[arg-type]
+        content = (
+            local_path(source).read_bytes()
+            if isinstance(source, str | os.PathLike)
+            else bytes(source)
+        )
         saved = _parse(content, self.table)
         rows = np.union1d(self.positions(), saved.positions)
         codes = np.zeros(len(rows), dtype=np.int8)

@@ -49,7 +49,11 @@ def _defused(text: pa.Array) -> pa.Array:
 def _for_csv(cells: pd.Series) -> pa.Array:
     if cells.dtype.kind in "iufb" and not isinstance(cells.dtype, pd.SparseDtype):
         return pa.array(cells.astype(np.float32) if cells.dtype == np.float16 else cells)
-    text = cells.astype(str).where(cells.notna()) if cells.dtype.kind in "MmO" else cells
+    text = cells
+    if cells.dtype == object:
+        text = cells.map(str, na_action="ignore")
+    elif cells.dtype.kind in "Mm":
+        text = cells.astype(str).where(cells.notna())
     return _defused(pa.array(text.astype("string[pyarrow]")))
 
 

@@ -81,6 +81,8 @@ class Column:
         sample = np.sort(sample[np.isfinite(sample)])
         if len(sample) == 0:
             return 0
+        # No float has a fraction beyond this, and scaling it up could overflow.
+        sample = sample.clip(-1e18, 1e18) if abs(sample[len(sample) // 2]) < 1e15 else sample
         middle = sample[len(sample) * 3 // 4] - sample[len(sample) // 4]
         spread = middle or sample[-1] - sample[0] or abs(sample[0]) or 1.0
         most = min(3 - int(np.floor(np.log10(spread))), 300)

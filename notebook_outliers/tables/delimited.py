@@ -24,6 +24,7 @@ _SNIFFED_CHARACTERS = 1500
 _SEPARATORS = ",;\t|"
 _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
 _PLAIN = {m: re.compile(rf"-?\d+([{m}]\d+)?([eE][+-]?\d+)?") for m in ".,"}
+_COMMA_NUMBER = re.compile(r"-?[\d.]+,\d+([eE][+-]?\d+)?")
 _THOUSANDS_TOO = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _NULLS = sorted({case(m) for m in MISSING_MARKS for case in (str, str.upper, str.title)} | {"NaN"})
 
@@ -117,8 +118,8 @@ def _reader(lines: Any, separator: str, strict: bool = False) -> Any:
 
 def _is_one_column_with_commas(head: list[list[str]]) -> bool:
     rows = [row for row in head if row]
-    joined = [_PLAIN[","].fullmatch(",".join(row)) or is_missing(row[0]) for row in rows[1:]]
-    return len(rows) > 1 and len(rows[0]) == 1 and sum(map(bool, joined)) > 0.9 * len(joined)
+    split = [",".join(row).strip() for row in rows if len(row) > 1]
+    return bool(split) and len(rows[0]) == 1 and all(map(_COMMA_NUMBER.fullmatch, split))
 
 
 def _names_for(layout: Layout, body: list[list[str]], width: int, may_be_r: bool) -> list[str]:

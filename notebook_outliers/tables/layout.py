@@ -14,11 +14,8 @@ from .wording import count
 
 HEAD_ROWS = 80
 
-_SUMMARY = re.compile(
-    r"(grand |sub)?totals?|sum|summe|gesamt(summe)?|totale?|totaal|somme|suma|mean|average|"
-    r"median|mittelwert|moyenne|min|max|std|sd|count|итого|合计|合計",
-    re.IGNORECASE,
-)
+_TOTAL = r"(grand |sub)?total[se]?|sum|summe|gesamt(summe)?|totaal|somme|suma|итого|合计|合計"
+_SUMMARY = re.compile(rf"{_TOTAL}|mean|average|median|mittelwert|moyenne|min|max|std|sd", re.I)
 _FOOTNOTE = re.compile(r"[#*©`†(]|(source|quelle|notes?|generated|exported|end of)\b", re.I)
 
 Row = Sequence[str]
@@ -137,6 +134,8 @@ def _has_header(rows: Sequence[Row], above: list[int], typical: int) -> bool:
 def _is_units(rows: Sequence[Row], i: int, numeric: list[int]) -> bool:
     if i >= len(rows):
         return False
+    if all(cell and not cell.strip("-") for cell in rows[i]) and len(rows[i]) > 1:
+        return True
     numbers, words = _cells(rows[i], numeric)
     labelled = any(cell for j, cell in enumerate(rows[i]) if j not in numeric and cell != "-")
     short = all(len(word) <= 6 or word[0] in "([" or "/" in word for word in words)
@@ -192,7 +191,7 @@ def without_footer(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     while len(filled) > 1 and len(dropped) < 20:
         cells = [cell for cell in frame.iloc[filled[-1]] if not pd.isna(cell)]
         after_gap = filled[-1] - filled[-2] > 1
-        if not _is_footer(frame.iloc[: filled[-1] + 1], cells, after_gap):
+        if not _is_footer(frame.iloc[: filled[-1] + 1], cells, after_gap, bool(dropped)):
             break
         dropped.append([str(cell) for cell in cells])
         filled = filled[:-1]
@@ -202,29 +201,28 @@ def without_footer(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return frame.iloc[: filled[-1] + 1 if len(filled) else 0]
 
 
-def _is_footer(frame: pd.DataFrame, cells: list[object], after_gap: bool) -> bool:
+def _is_footer(
+    frame: pd.DataFrame, cells: list[object], after_gap: bool, above_footer: bool
+) -> bool:
     words = [cell.strip() for cell in cells if isinstance(cell, str)]
     if len(cells) == 1 and words and frame.shape[1] > 1:
         return bool(after_gap or _FOOTNOTE.match(words[0]) or len(words[0].split()) > 5)
-    if words and _SUMMARY.fullmatch(label := words[0].rstrip(":")):
-        labels = frame.iloc[:, list(frame.iloc[-1].astype(str).str.strip()).index(words[0])]
-        # Max is also a first name, and "total" can be a category that recurs.
-        alone = label.lower() not in ("max", "min", "sd") or frame.iloc[-1].isna().any()
-        if (alone or _SUMMARY.fullmatch(str(labels.iloc[-2]))) and (labels == words[0]).sum() == 1:
-            return True
-    return _holds_sums(frame)
+    numbers = [column.to_numpy() for _, column in frame.items() if column.dtype.kind in "if"]
+    numbers = [values for values in numbers if np.isfinite(values[-1]) and values[-1] != 0]
+    label = words[0].rstrip(":") if words else ""
+    # Total is also a company, and Max a first name.
+    if re.fullmatch(_TOTAL, label, re.I):
+        return not numbers or any(_ends_in_its_sum(values, 0.1) for values in numbers)
+    if _SUMMARY.fullmatch(label):
+        labels = frame.iloc[:, [str(cell).strip() for cell in frame.iloc[-1]].index(words[0])]
+        in_a_block = above_footer or _SUMMARY.fullmatch(str(labels.iloc[-2]))
+        return bool((len(label) > 3 or in_a_block) and (labels == words[0]).sum() == 1)
+    sums = [_ends_in_its_sum(v, 1e-4) and np.count_nonzero(v) > 10 for v in numbers]
+    return sum(sums) > len(sums) / 2
 
 
-def _holds_sums(frame: pd.DataFrame) -> bool:
-    """Whether the last row adds up most of the columns that it fills, whatever it is called."""
-    numbers = [cells.to_numpy() for _, cells in frame.items() if cells.dtype.kind in "if"]
-    filled = [values for values in numbers if np.isfinite(values[-1]) and values[-1] != 0]
-    return len(frame) > 10 and sum(map(_ends_in_its_sum, filled)) > len(filled) / 2
-
-
-def _ends_in_its_sum(values: Floats) -> bool:
+def _ends_in_its_sum(values: Floats, tolerance: float) -> bool:
     with np.errstate(invalid="ignore", over="ignore"):
         total = values[:-1].sum()
         total = np.nansum(values[:-1]) if np.isnan(total) else total
-        matches = abs(total - values[-1]) <= 1e-4 * abs(total) < np.inf
-    return bool(matches and np.count_nonzero(values) > 5)
+        return bool(abs(total - values[-1]) <= tolerance * abs(total) < np.inf)

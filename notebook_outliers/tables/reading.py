@@ -13,7 +13,7 @@ import pyarrow as pa
 from .cells import assemble
 from .delimited import read_delimited
 from .numbers import AmbiguousNumbers
-from .sources import check_size
+from .sources import check_size, local_path
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
 MAX_FILE_BYTES = 4 * 10**9
@@ -67,7 +67,7 @@ class TableFile:
 
     def _content(self) -> bytes:
         if isinstance(self.source, str | os.PathLike):
-            path = Path(self.source).expanduser()
+            path = local_path(self.source)
             if not path.is_file():
                 raise FileNotFoundError(f"There is no file {path.absolute()}.")
             _check_bytes(path.stat().st_size)

@@ -63,7 +63,7 @@ _CALENDAR = {
 # "eggs_per_day" and "sales_week" are measurements, so these count only as a whole name.
 _CALENDAR_ALONE = {"day": (1, 366), "week": (1, 53), "hour": (0, 24), "year": (0, 99)}
 _DATE_WORDS = frozenset(("date", "datum", "timestamp", "datetime", "epoch"))
-_EVENT_WORDS = frozenset(("created", "updated", "modified", "day", "dob", "born", "when", "at"))
+_EVENT_WORDS = frozenset(("created", "updated", "modified", "dob", "born", "when"))
 _RECENT_SERIAL_DAYS = (36_526, 51_136)
 # Spreadsheet serial days, yyyymm, yyyymmdd, and Unix time in seconds to nanoseconds.
 _DATE_RANGES = (
@@ -110,7 +110,9 @@ def _is_calendar(words: list[str], sample: Floats, whole: bool) -> bool:
         named = {words[0], words[-1]} & _CALENDAR.keys()
         # Only a year is recognisable enough to count at the start of a name.
         ranges += [_CALENDAR[w] for w in named if w == words[-1] or _CALENDAR[w][0] == 1000]
-    if whole and (_EVENT_WORDS & {words[0], words[-1]} or _steps_by_days(sample)):
+    if _EVENT_WORDS & {words[0], words[-1]} or _steps_by_days(sample):
+        ranges.append(_RECENT_SERIAL_DAYS)
+    if words in (["time"], ["day"]):
         ranges.append(_RECENT_SERIAL_DAYS)
     if words == ["time"]:
         ranges += [*_DATE_RANGES[3:], (1800, 2100)]
@@ -120,7 +122,11 @@ def _is_calendar(words: list[str], sample: Floats, whole: bool) -> bool:
 
 def _steps_by_days(sample: Floats) -> bool:
     steps = np.diff(sample)
-    return len(steps) >= 10 and 0 < steps[0] <= 31 and bool(np.mean(steps == steps[0]) > 0.9)
+    return (
+        len(steps) >= 10
+        and 0 < steps[0] <= 31
+        and bool(np.mean(abs(steps - steps[0]) < 1e-4) > 0.9)
+    )
 
 
 def _counts_rows(values: Floats) -> bool:

@@ -1,7 +1,9 @@
 """Whatever a user hands over, as a pandas DataFrame that shares its memory."""
 
+import os
 from collections import Counter
 from collections.abc import Hashable, Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,11 @@ def check_size(n_rows: int, n_columns: int) -> None:
             f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells. Pass fewer rows or `columns`, or give "
             "`detect` a Dask DataFrame, which is scored one partition at a time."
         )
+
+
+def local_path(path: str | os.PathLike[str]) -> Path:
+    """Expand "~", but not in a name such as "~draft.csv", on which `Path.expanduser` raises."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def library_of(data: Any) -> str:

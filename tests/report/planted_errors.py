@@ -6,13 +6,7 @@ import pandas as pd
 import notebook_outliers as nbo
 
 MEASURES = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm", "body_mass_g"]
-KINDS = [
-    "unit slip",
-    "unit slip",
-    "swapped fields",
-    "wrong for the species",
-    "wrong for the species",
-]
+KINDS = ["unit slip", "unit slip", "swapped fields", "swapped fields", "wrong for the species"]
 # Nearer than this to its species' mean, a value is one that the species really has.
 SPECIES_SIGMAS = 4.0
 

@@ -57,6 +57,14 @@ def test_a_long_table_is_drawn_as_an_image_under_few_marks():
     assert opacity[:100, :160].sum() > 0.99 * opacity.sum()
 
 
+@pytest.mark.filterwarnings("error")
+def test_any_script_and_any_size_of_number_is_drawn_without_warnings(penguins):
+    penguins.loc[5, "body_mass_g"] = 1e300
+    report = nbo.detect(penguins.rename(columns={"body_mass_g": "体重"}))
+    assert report.reasons([5])[0].startswith("体重 is 1.0")
+    assert report.to_png(x="体重", y="bill_depth_mm").startswith(b"\x89PNG")
+
+
 def test_an_axis_must_be_a_column(report):
     with pytest.raises(ValueError, match="Cannot plot 'species'"):
         report.figure("species", "body_mass_g")

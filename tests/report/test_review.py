@@ -120,6 +120,13 @@ def test_loading_over_decisions_can_be_undone(review, report):
     assert state(review) == before
 
 
+def test_a_name_may_start_with_a_tilde(review, penguins, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    review.save("~review.json")
+    (tmp_path / "~birds.csv").write_text(penguins.to_csv(index=False))
+    assert state(nbo.Review.load("~review.json", "~birds.csv")) == state(review)
+
+
 def test_a_failed_save_leaves_the_old_file_whole(review, tmp_path, monkeypatch):
     def disk_full(_):
         raise OSError("No space left on device")
