@@ -8,7 +8,7 @@ from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
 from jupyter_server.serverapp import ServerApp
-from jupyter_server.utils import to_os_path, url_path_join
+from jupyter_server.utils import ApiPath, to_os_path, url_path_join
 from tornado import web
 from traitlets import Dict, List, Unicode
 from traitlets.config import Configurable
@@ -53,7 +53,7 @@ class _Handler(APIHandler):
         contents = self.contents_manager
         # The contents manager refuses whatever is missing, hidden or outside the root.
         model = await ensure_async(contents.get(path, content=False))
-        place = Path(to_os_path(path, contents.root_dir))
+        place = Path(to_os_path(ApiPath(path), contents.root_dir))
         if model["type"] == "directory":
             opening = notebooks.new_explorer(place)
         else:

@@ -87,11 +87,12 @@ function addCommands(app, { tracker }, launcher, palette) {
 
 /** Run the cells that the server vouches for, and stop at the first that was edited. */
 async function runOpeningCells(app, { content: notebook, context, sessionContext }) {
-  const { code } = await ask(app, "opened", context.path);
-  if (!code.length) {
+  await Promise.all([context.ready, sessionContext.ready]);
+  // Notebook 7 makes a notebook on the file browser's page too, and drops it for a new tab.
+  if (notebook.isDisposed) {
     return;
   }
-  await Promise.all([context.ready, sessionContext.ready]);
+  const { code } = await ask(app, "opened", context.path);
   const cells = notebook.widgets.filter((cell) => cell.model.type === "code");
   const edited = cells.findIndex((cell, i) => cell.model.sharedModel.getSource() !== code[i]);
   const ours = edited < 0 ? cells : cells.slice(0, edited);

@@ -1,0 +1,47 @@
+"""The explorer outside JupyterLab: in Notebook 7, in Voila, and on a page with no kernel."""
+
+import nbformat
+from nbconvert import HTMLExporter
+from playwright.sync_api import expect
+
+from notebook_outliers.integration import notebooks
+
+from .harness import Tab, jupyter_server
+from .test_extension import expect_planted_row, right_click, write_table
+
+
+def expect_live_controls(page):
+    page.locator(".nbo").get_by_role("button", name="Threshold", exact=True).click()
+    expect(page.locator(".nbo").get_by_text("Clusters, k", exact=True)).to_be_hidden()
+    expect_planted_row(page)
+
+
+def test_notebook_7_opens_a_table_and_saves_its_picture(browser, tmp_path):
+    write_table(tmp_path / "birds.csv")
+    with jupyter_server(tmp_path, application="notebook") as server:
+        tab = Tab(browser, server, "tree")
+        with tab.page.context.expect_page() as new_tab:
+            right_click(tab.page, "birds.csv").click()
+        page = new_tab.value
+        expect_planted_row(page)
+        expect_live_controls(page)
+        page.evaluate("window.jupyterapp.commands.execute('docmanager:save')")
+        tab.close()
+
+    saved = nbformat.read(tmp_path / "birds-outliers.ipynb", 4)
+    with browser.new_page(java_script_enabled=False, offline=True) as static:
+        static.set_content(HTMLExporter(template_name="basic").from_notebook_node(saved)[0])
+        assert static.locator(".output_png img").bounding_box()["width"] > 300
+
+
+def test_voila(browser, tmp_path):
+    write_table(tmp_path / "birds.csv")
+    name = notebooks.new_explorer(tmp_path, "birds.csv").path.name
+    with jupyter_server(tmp_path, application="voila") as server:
+        tab = Tab(browser, server, "blank")
+        # Voila's page asks a CDN for icons, which the explorer does without.
+        tab.page.route(lambda url: not url.startswith(server.url), lambda route: route.abort())
+        tab.page.goto(server.address(f"voila/render/{name}"))
+        expect_planted_row(tab.page)
+        expect_live_controls(tab.page)
+        tab.close()
