@@ -156,19 +156,27 @@ def _draw_outliers(
     few = len(report.flagged) <= 60
     size = 8 if few else 5
     ax.plot(xs[rows], ys[rows], "X", ms=size, color=OUTLIER_COLOUR, mec="white", mew=0.5, zorder=4)
-    named: list[tuple[float, float]] = []
-    for name, row in zip(report.table.row_names(positions[:40]), rows, strict=False):
-        u, v = (
-            (at[row] - low) / (high - low) for at, (low, high) in zip((xs, ys), limits, strict=True)
-        )
-        crowded = any(abs(u - a) < 0.14 and abs(v - b) < 0.05 for a, b in named)
-        if crowded or np.isnan(u + v) or len(named) == (_MAX_NAMED if few else 3):
-            continue
-        named.append((u, v))
-        side, shift = ("right", -6) if u > 0.8 else ("left", 6)
+    u, v = ((at[rows] - lo) / (hi - lo) for at, (lo, hi) in zip((xs, ys), limits, strict=True))
+    names = report.table.row_names(positions[:40])
+    for i, leftward in _places_for_names(u, v, _MAX_NAMED if few else 3):
+        shift = -6 if leftward else 6
         beside = offset_copy(ax.transData, ax.get_figure(), x=shift, y=3, units="points")  # type: ignore[arg-type]
-        style = {"ha": side, "fontsize": 8, "color": _INK, "zorder": 5, **_PLAIN_TEXT}
-        ax.text(xs[row], ys[row], _shortened(name, 24), transform=beside, bbox=_BACKING, **style)
+        style = {"ha": "right" if leftward else "left", "fontsize": 8, "color": _INK, **_PLAIN_TEXT}
+        name = _shortened(names[i], 24)
+        ax.text(xs[rows[i]], ys[rows[i]], name, transform=beside, bbox=_BACKING, zorder=3, **style)
+
+
+def _places_for_names(u: Floats, v: Floats, limit: int) -> list[tuple[int, bool]]:
+    """Return the first marks, at shares `u` and `v` of the axes, that have room to one side."""
+    places: list[tuple[int, bool]] = []
+    for i in np.flatnonzero(np.isfinite(u + v)[:40]).tolist():
+        leftward = bool(u[i] > 0.8)
+        ahead, above = (u[i] - u if leftward else u - u[i]), v - v[i]
+        covers_a_mark = ((ahead > 0.005) & (ahead < 0.1) & (above > -0.005) & (above < 0.05)).any()
+        near_a_name = any(abs(ahead[j]) < 0.2 and abs(above[j]) < 0.05 for j, _ in places)
+        if not covers_a_mark and not near_a_name:
+            places.append((i, leftward))
+    return places[:limit]
 
 
 def _shortened(text: str, length: int) -> str:

@@ -24,7 +24,7 @@ _WEIGHT = 2.0
 class Kinship(NamedTuple):
     """`penalties[group, level]` is the cost of setting a row so labelled against that group."""
 
-    cells: pd.Series | None
+    column: str | None
     levels: pd.Index
     penalties: Floats
 
@@ -39,7 +39,7 @@ class Kinship(NamedTuple):
         for name, column in table.parsed.items():
             if name in table.columns or column.kind in ("date", "duration"):
                 continue
-            codes, levels = pd.factorize(column.cells.iloc[positions])
+            codes, levels = pd.factorize(table.frame[name].iloc[positions].map(str, "ignore"))
             if not 2 <= len(levels) <= min(_MAX_LEVELS, len(positions) / 10):
                 continue
             counts = np.zeros((len(groups), len(levels) + 1))
@@ -49,11 +49,12 @@ class Kinship(NamedTuple):
                 shares = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
                 penalties = -2 * _WEIGHT * np.log(shares)
                 penalties[:, -1] = 0.0
-                best, found = telling, cls(column.cells, levels, penalties)
+                best, found = telling, cls(name, levels, penalties)
         return found
 
-    def costs(self, positions: Ints) -> Floats:
+    def costs(self, table: Table, positions: Ints) -> Floats:
         """Return the cost by group and row. A missing or unknown label costs nothing."""
-        if self.cells is None:
+        if self.column is None:
             return self.penalties
-        return self.penalties[:, self.levels.get_indexer(self.cells.iloc[positions])]
+        labels = table.frame[self.column].iloc[positions].map(str, "ignore")
+        return self.penalties[:, self.levels.get_indexer(labels)]

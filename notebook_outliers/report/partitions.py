@@ -57,31 +57,36 @@ class PartitionedReport:
         return flagged.sort_values(flagged.columns[-3], ascending=False, kind="stable")
 
     def _by_partition(self, output: Callable[[Report], pd.DataFrame]) -> Any:
-        import dask
-
-        # As one task of its own, the fit travels to each worker once.
-        fit = dask.delayed(self.sample, name=f"fit-{uuid.uuid4().hex}", traverse=False)
-        meta = _judge(self.sample.table.source.iloc[:0], self.sample, output)
-        return self.data.map_partitions(_judge, fit, output, meta=meta)
+        judge = _Judge(self.sample, output)
+        return self.data.map_partitions(judge, meta=judge(self.sample.table.source.iloc[:0]))
 
     def __repr__(self) -> str:
         heading = f"{count(self.n_rows, 'row')} in {count(self.data.npartitions, 'partition')}"
         return f"{heading}. In the sample: {self.sample!r}"
 
 
-def _judge(
-    partition: pd.DataFrame, sample: Report, output: Callable[[Report], pd.DataFrame]
-) -> pd.DataFrame:
-    table = prepare_like(partition, sample.table)
-    scores, flags = np.zeros(0), np.zeros(0, dtype=bool)
-    if len(table.rows):
-        scores, flags = score_new_rows(sample.detector, table.measurements)
-    # A detector scores new rows but does not place them, so each joins the likeliest peers.
-    groups = sample.explainer.groups
-    costs = [peers.distances(table.matrix) + peers.handicap for peers in groups]
-    clusters = np.array([peers.cluster for peers in groups])[np.argmin(costs, axis=0)]
-    verdicts = Verdicts(scores, flags, clusters)
-    return output(replace(sample, table=table, verdicts=verdicts, fitted_on=sample))
+class _Judge:
+    """Turns a partition into a report that shares the sample's fit, and that into `output`."""
+
+    def __init__(self, sample: Report, output: Callable[[Report], pd.DataFrame]) -> None:
+        self._sample, self._output, self._token = sample, output, uuid.uuid4().hex
+
+    def __dask_tokenize__(self) -> str:
+        # Dask would otherwise pickle the whole sample just to name the task.
+        return self._token
+
+    def __call__(self, partition: pd.DataFrame) -> pd.DataFrame:
+        sample = self._sample
+        table = prepare_like(partition, sample.table)
+        scores, flags = np.zeros(0), np.zeros(0, dtype=bool)
+        if len(table.rows):
+            scores, flags = score_new_rows(sample.detector, table.measurements)
+        # A detector scores new rows but does not place them, so each joins the likeliest peers.
+        groups = sample.explainer.groups
+        costs = [peers.distances(table.matrix) + peers.handicap for peers in groups]
+        clusters = np.array([peers.cluster for peers in groups])[np.argmin(costs, axis=0)]
+        verdicts = Verdicts(scores, flags, clusters)
+        return self._output(replace(sample, table=table, verdicts=verdicts, fitted_on=sample))
 
 
 def _sampled(partition: pd.DataFrame, share: float, partition_info: Any = None) -> pd.DataFrame:

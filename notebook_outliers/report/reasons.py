@@ -65,8 +65,7 @@ class Explainer:
 
     @cached_property
     def _kinship(self) -> Kinship:
-        # Only the labels of the fitted rows are known to go with the clusters.
-        return Kinship.of(self.table, [] if self.fitted_on else self.groups)
+        return self.fitted_on._kinship if self.fitted_on else Kinship.of(self.table, self.groups)
 
     def accounts(self, rows: Ints) -> Iterator[Account]:
         """Set each row against the cluster from which the fewest, smallest faults part it."""
@@ -74,7 +73,7 @@ class Explainer:
             X = self.table.matrix[rows[block]]
             departures = [peers.departures(X) for peers in self.groups]
             costs = np.array([departure.cost for departure in departures])
-            costs += self._kinship.costs(self.table.rows[rows[block]])
+            costs += self._kinship.costs(self.table, self.table.rows[rows[block]])
             clusters = np.array([peers.cluster for peers in self.groups])[:, None]
             at_home = clusters == self.verdicts.nearest_cluster[rows[block]]
             costs[at_home & ~self.verdicts.is_outlier[rows[block]]] = -np.inf

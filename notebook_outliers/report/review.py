@@ -231,6 +231,9 @@ def _identity(table: Table) -> dict[str, Any]:
     for name, column in table.parsed.items():
         if column.kind == "date" and table.frame[name].dtype.kind != "M":
             column = interpret(name, table.frame[name])
+        # One reader parses ISO dates, and another leaves them as text.
+        if column.spells_dates and str(column.cells.dropna().iloc[0])[4] == "-":
+            column = column.on_request()
         if column.kind == "text":
             cells = column.cells.astype("string").fillna("")
             digest.update("\x1f".join(cells.tolist()).encode(errors="replace"))

@@ -2,6 +2,7 @@ import json
 import os
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import notebook_outliers as nbo
@@ -118,6 +119,12 @@ def test_loading_over_decisions_can_be_undone(review, report):
     assert state(review) == {}
     review.undo()
     assert state(review) == before
+
+
+def test_dates_are_the_same_parsed_or_as_text(penguins):
+    days = pd.date_range("2008-11-01", periods=len(penguins))
+    saved = nbo.Review(penguins.assign(seen=days)).to_bytes()
+    assert nbo.Review.load(saved, penguins.assign(seen=days.astype(str))).summary == "no decisions"
 
 
 def test_a_name_may_start_with_a_tilde(review, penguins, tmp_path, monkeypatch):
