@@ -9,6 +9,7 @@ from .quadratic import QuadraticFeatures
 
 _RIDGE = 1e-9
 _FEATURE_CELLS = 2**21
+_MOST_ROWS = 8000
 _MAX_STEPS = 100
 
 
@@ -20,7 +21,7 @@ def smallest_subset(Z: Floats, size: int, n_starts: int, rng: np.random.Generato
     n_rows, n_columns = Z.shape
     n_features = (n_columns + 1) * (n_columns + 2) // 2
     first_rows = max(300, 5 * n_columns)
-    most_rows = max(_FEATURE_CELLS // n_features, first_rows)
+    most_rows = max(min(_FEATURE_CELLS // n_features, _MOST_ROWS), first_rows)
     sample = Z[rng.choice(n_rows, min(n_rows, most_rows), replace=False)]
     share = size / n_rows
 
@@ -35,7 +36,7 @@ def smallest_subset(Z: Floats, size: int, n_starts: int, rng: np.random.Generato
         features = QuadraticFeatures(sample)
         forms = _concentrate(features, forms, share, 4, n_starts // 150 + 1)
     best = _concentrate(features, forms, share, _MAX_STEPS, 1)
-    nearest = _nearest(features.evaluate(best)[0], round(share * features.n_rows))
+    nearest = np.argsort(features.evaluate(best)[0])[: round(share * features.n_rows)]
     return _polish(Z, sample[nearest], size)
 
 
@@ -71,27 +72,55 @@ def _concentrate(
     return forms[:, np.unique(objectives.round(10), return_index=True)[1][:n_best]]
 
 
-def _nearest(distances: Floats, size: int) -> Ints:
-    """Return the positions of the `size` least distances, in order, with ties to the earlier."""
-    boundary = np.partition(distances, size - 1)[size - 1]
-    inside = distances < boundary
-    inside[np.flatnonzero(distances == boundary)[: size - np.count_nonzero(inside)]] = True
-    return np.flatnonzero(inside)
-
-
 def _polish(Z: Floats, rows: Floats, size: int) -> Ints:
-    """Take exact steps on all of `Z`, from the estimate of `rows`, until the subset stays."""
-    subset, objective = np.arange(0), np.inf
-    for step in range(_MAX_STEPS):
+    """Go on from the estimate of `rows`, exactly and on all of `Z`, until no step gains.
+
+    Only rows near the boundary change sides, so the steps between full passes look at those alone.
+    """
+    gaussian = _gaussian(*mean_and_covariance(rows), size)
+    margin = min(max(len(Z) // 25, 100), size - 1, len(Z) - size)
+    subset, objective = np.arange(size), np.inf
+    for step in range(_MAX_STEPS if margin else 0):
         checkpoint("Concentrating", step / _MAX_STEPS)
-        centre, covariance = mean_and_covariance(rows)
-        gaussian = Gaussians.of(centre[None], covariance[None], _RIDGE / size)
-        if step:
-            if gaussian.log_determinants[0] > objective - 1e-8:
-                break
-            objective = gaussian.log_determinants[0]
-        previous, subset = subset, _nearest(gaussian.squared_distances(Z)[0], size)
-        if np.array_equal(previous, subset):
+        distances = gaussian.squared_distances(Z)[0]
+        nearer = np.argpartition(distances, size + margin - 1)[: size + margin]
+        core, band = np.split(
+            nearer[np.argpartition(distances[nearer], size - margin)], [size - margin]
+        )
+        inside, gaussian = _settle_band(Z.take(core, axis=0), Z[band], distances[band], margin)
+        gain = objective - gaussian.log_determinants[0]
+        if gain > 0:
+            subset, objective = np.append(core, band[inside]), gaussian.log_determinants[0]
+        # Another pass is needed only if the boundary moved through much of the band.
+        moved = np.count_nonzero(distances[band[inside]] > np.median(distances[band]))
+        if gain < 1e-9 or moved < margin / 10:
             break
-        rows = Z.take(subset, axis=0)
-    return subset
+    return np.sort(subset)
+
+
+def _settle_band(
+    core: Floats, band: Floats, distances: Floats, count: int
+) -> tuple[Ints, Gaussians]:
+    """Return the `count` rows of `band` that go best with `core`, and the Gaussian of them all."""
+    size = len(core) + count
+    origin, covariance = mean_and_covariance(core)
+    core_scatter = covariance * (len(core) - 1)
+    found: list[tuple[Ints, Gaussians]] = []
+    for _ in range(_MAX_STEPS):
+        inside = np.argpartition(distances, count - 1)[:count]
+        deviations = band[inside] - origin
+        shift = deviations.sum(axis=0) / size
+        covariance = (core_scatter + deviations.T @ deviations) / size - np.outer(shift, shift)
+        gaussian = _gaussian(origin + shift, covariance, size)
+        if found and gaussian.log_determinants[0] > found[-1][1].log_determinants[0] - 1e-12:
+            break
+        found.append((inside, gaussian))
+        distances = gaussian.squared_distances(band)[0]
+        # A member has pulled the estimate its way. Allowing for that finds the exchanges that
+        # lower the determinant where plain steps would stop (Hawkins 1994).
+        distances[inside] *= 1 + distances[inside] / size * (1 - 1 / band.shape[1]) / 2
+    return found[-1]
+
+
+def _gaussian(centre: Floats, covariance: Floats, size: int) -> Gaussians:
+    return Gaussians.of(centre[None], covariance[None], _RIDGE / size)

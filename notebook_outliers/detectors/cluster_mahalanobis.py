@@ -144,7 +144,8 @@ class ClusterMahalanobis(Detector):
             seed_from(self.random_state),
         )
         sample = shared.get(("sample", settings.seed), lambda: Sample.draw(X, settings.seed))
-        return sample, shared.get(settings, lambda: run_search(sample.for_search(), settings))
+        search = shared.get(settings, lambda: run_search(sample.for_search(), settings, shared))
+        return sample, search
 
     def _fit(self, X: Floats, shared: SharedWork) -> None:
         sample, search = self.search(X, shared)

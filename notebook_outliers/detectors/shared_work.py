@@ -15,7 +15,7 @@ class SharedWork:
     `X` changes.
     """
 
-    def __init__(self, capacity: int = 256) -> None:
+    def __init__(self, capacity: int = 96) -> None:
         self._capacity = capacity
         self._results: OrderedDict[Hashable, Any] = OrderedDict()
         self._lock = Lock()

@@ -41,7 +41,7 @@ class Ellipse(NamedTuple):
     def outline(self) -> Floats:
         """Return a closed line of shape (n, 2)."""
         angles = np.linspace(0, 2 * np.pi, 97)
-        return _stretch(_polar(np.sqrt(self.limit), angles), self.centre, self.covariance)
+        return _stretch(on_circle(np.sqrt(self.limit), angles), self.centre, self.covariance)
 
 
 def checked_points(points: Any, most: int = MAX_POINTS) -> Floats:
@@ -93,14 +93,15 @@ def breakdown_curves(cloud: Floats, distance: float, spread: float) -> pd.DataFr
     return pd.DataFrame.from_dict(found, orient="index").rename_axis("share")
 
 
-def _polar(radii: Floats | float, angles: Floats) -> Floats:
+def on_circle(radii: Floats | float, angles: Floats) -> Floats:
+    """Return the points with these polar coordinates."""
     return np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
 
 
 def _even_normal(n_points: int, turns: Floats | float = 0.0) -> Floats:
     """Lay points out like sunflower seeds, at the quantiles of a standard normal's radius."""
     ranks = np.arange(n_points)
-    return _polar(np.sqrt(-2 * np.log1p(-ranks / (n_points + 1))), ranks * _GOLDEN_ANGLE + turns)
+    return on_circle(np.sqrt(-2 * np.log1p(-ranks / (n_points + 1))), ranks * _GOLDEN_ANGLE + turns)
 
 
 def _stretch(points: Floats, centre: Floats, covariance: Floats) -> Floats:

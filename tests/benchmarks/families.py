@@ -44,6 +44,12 @@ def blobs(sizes, p, seed):
     return _clean(X, len(sizes))
 
 
+def unequal_spreads(seed):
+    X = np.random.default_rng(seed).normal(size=(460, 2))
+    shapes = np.repeat([[1, 0, 0], [0.5, 9, 0], [2.5, 0, 18]], [300, 100, 60], axis=0)
+    return _clean(X * shapes[:, :1] + shapes[:, 1:], 3)
+
+
 def blobs_in_a_row(p, seed):
     """Only the first column tells the blobs apart."""
     X = np.random.default_rng(seed).normal(size=(180, p))
@@ -119,6 +125,7 @@ CLEAN = {
     "blobs 3x100, 2 columns": partial(blobs, [100] * 3, 2),
     "blobs 300/100/60, 2 columns": partial(blobs, [300, 100, 60], 2),
     "blobs 300/100/60, 5 columns": partial(blobs, [300, 100, 60], 5),
+    "blobs 300/100/60 of spread 1/0.5/2.5": unequal_spreads,
     "blobs 6x50, 3 columns": partial(blobs, [50] * 6, 3),
     "blobs 3x60 in a row, 4 columns": partial(blobs_in_a_row, 4),
     "blobs 10x50, 2 columns": partial(blobs, [50] * 10, 2),

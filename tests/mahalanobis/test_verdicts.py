@@ -38,7 +38,7 @@ def tables():
     yield np.random.default_rng(0).poisson([1, 4, 30], (500, 3)).astype(float)
 
 
-@pytest.mark.parametrize("X", tables(), ids=lambda X: str(X.shape))
+@pytest.mark.parametrize("X", list(tables()), ids=lambda X: str(X.shape))
 def test_units_offsets_signs_and_order_do_not_matter(X):
     rng = np.random.default_rng(0)
     original = ClusterMahalanobis().fit(X)

@@ -1,6 +1,6 @@
 """Step 2: location, scatter and limits for a batch of clusters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,7 +44,7 @@ class Estimation:
     n_table_rows: int
     as_published: bool
     seed: int
-    memo: SharedWork
+    memo: SharedWork = field(default_factory=SharedWork)
 
     def __call__(self, members: Mask) -> Clusters:
         """Estimate one cluster for each line of `members`."""

@@ -70,8 +70,10 @@ def judge_groups(model: Model, n_table_rows: int) -> Groups:
     minor = shares <= MINOR_SHARE
     few = shares * n_table_rows < FEW_ROWS
     one_population = np.count_nonzero(~minor) == 1
+    touching = model.overlaps() > TOUCHING
+    enveloping = touching[main].any(axis=0)
     causes = {
-        "far more spread out than the main groups": spreads > WIDE,
+        "far more spread out than the main groups": (spreads > WIDE) & (minor | enveloping),
         "far tighter than the main groups": spreads < TIGHT,
         "very far from the main groups": (to_main > FAR) & (minor | few),
         f"under {SMALL_SHARE:.0%} of the rows": shares < SMALL_SHARE,
@@ -86,7 +88,6 @@ def judge_groups(model: Model, n_table_rows: int) -> Groups:
     outlying = ~main & np.any(list(causes.values()), axis=0)
 
     # A curved or lopsided population is covered by a chain of groups, which thin out at its ends.
-    touching = model.overlaps() > TOUCHING
     while (joining := outlying & (spreads <= WIDE) & touching[:, ~outlying].any(axis=1)).any():
         for group in np.flatnonzero(joining):
             outlying[group], why[group] = False, "a continuation of another group"

@@ -37,7 +37,7 @@ class Candidate(NamedTuple):
 class Search:
     """The best model for each k, on one sample in one set of coordinates."""
 
-    def __init__(self, sample: Sample, settings: Settings) -> None:
+    def __init__(self, sample: Sample, settings: Settings, shared: SharedWork) -> None:
         self.sample = sample
         self.settings = settings
         self.candidates: dict[int, Candidate] = {}
@@ -46,7 +46,12 @@ class Search:
         n_rows, n_columns = sample.rows.shape
         self.most_clusters = min(self.n_distinct, n_rows // smallest_cluster(n_columns))
         self._estimation = _estimation(sample, settings)
-        self._splitter = _splitter(sample, settings, self._estimation.blur)
+        self._shared = shared
+        # Step 1 depends on few of the settings, so a new alpha or estimator does not repeat it.
+        self._split_key = (*settings.of_step_1, *sample.space.bends)
+        self._splitter = shared.get(
+            self._split_key, lambda: _splitter(sample, settings, self._estimation.blur)
+        )
         self._everyone = np.ones(n_rows, dtype=bool)
 
     @property
@@ -65,13 +70,13 @@ class Search:
         if not len(counts):
             return
         self.top = int(counts[-1])
-        partitions = list(self._splitter.split(counts, self._everyone))
-        as_one = np.zeros(len(self._everyone), dtype=int)
+        partitions = self._first_partitions(counts)
         if low == 1 and (partitions[0] < 0).any():
-            partitions.append(as_one)
-        if low == 1 and self.settings.covariance == "auto":
-            partitions.append(self._cores(as_one, np.array([True])))
+            partitions.append(np.zeros_like(partitions[0]))
         self._keep(self._settle(partitions, self._splitter))
+        # A mixture that does better with more clusters has already split off what masks one.
+        if low == 1 and (self.best_k == 1 or self.settings.clusterer != "gmm"):
+            self._keep(self._from_one_core())
 
     def challenge_best(self) -> None:
         """Restart the best model with fewer rows, in case it is masked, and with all rows."""
@@ -96,14 +101,19 @@ class Search:
         """Return the model with `k` clusters, or with as many as can be large enough."""
         k = min(k, self.most_clusters)
         found = dict(self.candidates)
+        if k == 1 < self.best_k:
+            return min(found[1], self._from_one_core().get(1, found[1]), key=self.rank)
         if k > self.top:
-            partitions = self._splitter.split(np.array([k]), self._everyone)
-            found = self._settle(list(partitions), self._splitter) | found
+            found = self._settle(self._first_partitions(np.array([k])), self._splitter) | found
         if k not in found:
             # The clusterer spent a cluster on a few stray rows, so halve large clusters instead.
             labels = found[max(count for count in found if count < k)].model.labels
             found = self._settle([_halve_until(k, labels, self.sample.Z)], None) | found
         return found[max(count for count in found if count <= k)]
+
+    def _first_partitions(self, counts: Ints) -> list[Ints]:
+        key = (self._split_key, *counts.tolist())
+        return list(self._shared.get(key, lambda: self._splitter.split(counts, self._everyone)))
 
     def _settle(self, partitions: list[Ints], splitter: Splitter | None) -> dict[int, Candidate]:
         found = [
@@ -126,6 +136,13 @@ class Search:
         wholesale = removed > _MOST_REMOVED and not self.settings.as_published
         return wholesale, candidate.criteria[self.settings.criterion]
 
+    def _from_one_core(self) -> dict[int, Candidate]:
+        """Return the model of one cluster that grows from the MCD subset of all rows."""
+        if self.settings.covariance != "auto":
+            return {}
+        as_one = np.zeros(len(self._everyone), dtype=int)
+        return self._settle([self._cores(as_one, np.array([True]))], None)
+
     def _cores(self, labels: Ints, chosen: Mask) -> Ints:
         """Return the labels with each chosen cluster cut down to its MCD subset."""
         mcd = MCD(n_starts=_CORE_STARTS, random_state=self.settings.seed)
@@ -139,13 +156,13 @@ class Search:
         return cores
 
 
-def run_search(sample: Sample, settings: Settings) -> Search:
+def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search:
     """Search the plain columns and, where some look skewed, the straightened ones too."""
     tops = _RANGE_TOPS if settings.max_clusters == "auto" else (int(settings.max_clusters),)
-    search = Search(sample, settings)
+    search = Search(sample, settings, shared)
     search.try_range(1, tops[0])
     if settings.shape == "auto" and (bends := sample.promising_bends(search.best.model)):
-        bent = Search(sample.in_space(replace(sample.space, bends=bends)), settings)
+        bent = Search(sample.in_space(replace(sample.space, bends=bends)), settings, shared)
         bent.try_range(1, tops[0])
         wholesale, value = bent.rank(bent.best)
         margin = min(_CLEAR_GAIN, len(sample.rows) / 10)
@@ -177,15 +194,12 @@ def _estimation(sample: Sample, settings: Settings) -> Estimation:
         sample.n_table_rows,
         settings.as_published,
         settings.seed,
-        SharedWork(),
     )
 
 
 def _splitter(sample: Sample, settings: Settings, blur: Floats) -> Splitter:
     if settings.clusterer == "gmm":
-        # A noise component would make the classical estimator robust behind the user's back.
-        with_noise = not settings.as_published and settings.covariance != "classical"
-        return MixtureSplitter(sample.Z, settings.seed, blur, with_noise)
+        return MixtureSplitter(sample.Z, settings.seed, blur, settings.with_noise)
     rows = sample.Z if settings.scale else sample.Z * sample.space.scale
     if settings.clusterer == "kmeans":
         return KMeansSplitter(rows, settings.seed)

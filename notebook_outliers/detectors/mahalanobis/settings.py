@@ -48,6 +48,16 @@ class Settings:
         """Whether steps 2 and 3 and the criteria follow the paper to the letter."""
         return self.rules == "paper"
 
+    @property
+    def with_noise(self) -> bool:
+        """Whether a mixture has a noise component, which would make even "classical" robust."""
+        return not self.as_published and self.covariance != "classical"
+
+    @property
+    def of_step_1(self) -> tuple[Any, ...]:
+        """All the settings that the first partitions depend on."""
+        return self.plug_ins[0], self.with_noise, self.scale, self.rules, self.seed
+
 
 def check_count(name: str, value: Any) -> None:
     """Refuse anything but "auto" or a positive whole number."""
