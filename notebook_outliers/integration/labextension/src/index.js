@@ -98,8 +98,6 @@ async function runOpeningCells(app, { content: notebook, context, sessionContext
   const ours = edited < 0 ? cells : cells.slice(0, edited);
   if (ours.length) {
     await NotebookActions.runCells(notebook, ours, sessionContext);
-    notebook.activeCellIndex = notebook.widgets.indexOf(ours.at(-1));
-    await notebook.scrollToItem(notebook.activeCellIndex, "start");
   }
 }
 
