@@ -14,12 +14,12 @@ from .._numeric.progress import checkpoint
 from .cluster_mahalanobis import MAX_COLUMNS, ClusterMahalanobis
 from .mahalanobis.rounds import smallest_cluster
 from .shared_work import SharedWork
-from .threshold_graph import ThresholdGraph
+from .threshold_graph import LinkedRows, ThresholdGraph
 
 _MAHALANOBIS_SETTINGS = list(product(("gmm", "kmeans"), ("auto", "mcd", "ogk")))
 # Multiples of the threshold graph's own least cluster size.
 _SIZE_FACTORS = (0.25, 0.5, 1, 1.5, 2, 4)
-_GRAPH_ROWS = 20_000
+_GRAPH_ROWS = 10_000
 
 
 class Stability(NamedTuple):
@@ -62,7 +62,11 @@ def _graph_verdicts(X: Floats, shared: SharedWork) -> Iterator[Mask]:
     if len(X) > _GRAPH_ROWS:
         rows, shared = X[canonical_sample(X, profile_columns(X), _GRAPH_ROWS, 0)], SharedWork()
     usual = ThresholdGraph().fit(rows, shared=shared).min_cluster_size_
-    for factor in _SIZE_FACTORS:
-        size = max(2, min(round(usual * factor), len(rows) // 3))
-        detector = ThresholdGraph(min_cluster_size=size).fit(rows, shared=shared)
-        yield detector.is_outlier_ if rows is X else detector.predict(X) == -1
+    sizes = [max(2, min(round(usual * factor), len(rows) // 3)) for factor in _SIZE_FACTORS]
+    fits = [ThresholdGraph(min_cluster_size=size).fit(rows, shared=shared) for size in sizes]
+    if rows is X:
+        yield from (fit.is_outlier_ for fit in fits)
+    else:
+        # One search for nearest rows serves all sizes, where `predict` would make one for each.
+        levels = LinkedRows.of(rows, shared).levels(sizes, X)
+        yield from (levels > [fit.threshold_ for fit in fits]).T
