@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+# Two test workers and their kernels already fill a small machine. Set before NumPy loads.
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+
 
 def _outside_folder(variable):
     """These data may not be redistributed, so the person who runs the tests says where they are."""

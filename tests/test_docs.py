@@ -1,0 +1,33 @@
+"""Every Python example in the README and the docs runs, in order within its page."""
+
+import re
+from pathlib import Path
+
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from ipywidgets import Widget
+
+ROOT = Path(__file__).parent.parent
+EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+    if EXAMPLE.search(page.read_text(encoding="utf-8"))
+]
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
+    shell = InteractiveShell()
+    yield shell
+    for value in shell.user_ns.values():
+        if isinstance(value, Widget):
+            value.close()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_examples_run(page, shell):
+    for example in EXAMPLE.findall(page.read_text(encoding="utf-8")):
+        shell.run_cell(example).raise_error()
