@@ -7,7 +7,7 @@ import numpy as np
 from .arrays import Floats, Ints, row_blocks
 from .space import MAD_TO_SIGMA
 
-# In a column that is otherwise constant, a step this much smaller than its odd cells lets them show.
+# In a column that is otherwise constant, the step is this share of its odd cells, so they show.
 _ODD_CELL_STEP = 1e-3
 
 

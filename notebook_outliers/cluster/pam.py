@@ -54,7 +54,7 @@ class PAM(ClusterMixin, BaseEstimator):
             )
         exact = len(matrix) <= MAX_EXACT_ROWS
         self.medoid_indices_ = self._solve(matrix) if exact else self._solve_samples(matrix)
-        self.cluster_centers_ = matrix[self.medoid_indices_]
+        self.cluster_centers_: Floats = matrix[self.medoid_indices_]
         distances = cdist(matrix, self.cluster_centers_)
         self.labels_ = distances.argmin(axis=1)
         self.inertia_ = float(distances.min(axis=1).sum())

@@ -56,7 +56,7 @@ def _occupied_lengths(Z: Floats, blur: Floats) -> Floats:
 
 
 def _cut_ward_tree(Z: Floats, counts: Ints) -> Ints:
-    """Return labels (counts, n). SciPy's own cuts check the tree each time, at the cost of an EM."""
+    """Return labels (counts, n). SciPy's own cuts spend as long on checks as the EM takes."""
     n_rows = len(Z)
     nodes = np.arange(2 * n_rows - 1)
     parents = nodes.copy()

@@ -77,7 +77,7 @@ def distance_pairs(detector: ClusterMahalanobis, X: ArrayLike) -> DistancePairs:
     # The limits are for a table the size of the sample, and more rows reach further by chance.
     levels = per_row_level(detector.alpha, [len(sample.Z), len(matrix)])
     for_sample, for_table = chi_square_limit(levels, matrix.shape[1])
-    limits = [one.limit_for(*sample.Z.shape, detector.alpha) for one in estimators]
+    limits = [one.limit_for(len(sample.Z), matrix.shape[1], detector.alpha) for one in estimators]
     classical_limit, robust_limit = np.sqrt(np.array(limits) * for_table / for_sample).tolist()
     classical, robust_distances = np.sqrt(distances, out=distances)
     return DistancePairs(classical, robust_distances, classical_limit, robust_limit)

@@ -91,4 +91,4 @@ def looks_clean(search: Search, flagged: Mask) -> bool:
     model = search.best.model
     leading = _leading(model, search.sample)
     beyond = model.distances[leading] > model.clusters.limits[leading, None]
-    return np.count_nonzero(beyond.all(axis=0) & ~flagged[search.sample.positions]) <= 1
+    return int(np.count_nonzero(beyond.all(axis=0) & ~flagged[search.sample.positions])) <= 1

@@ -51,7 +51,7 @@ class StudyResult:
         return pd.concat(distances, names=["situation"]).rename("total_variation")
 
     def winners(self) -> pd.DataFrame:
-        """Return the share of runs that each combination (down) won, for each situation (across)."""
+        """Return the share of runs that each combination (down) won in each situation (across)."""
         return self.runs.pivot_table("best", COMBINATION, "situation", aggfunc="mean")
 
     def __repr__(self) -> str:

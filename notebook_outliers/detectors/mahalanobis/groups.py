@@ -46,7 +46,7 @@ class Groups(NamedTuple):
         for group, flag in verdicts.items():
             if group not in range(len(why)):
                 raise ValueError(
-                    f"group_verdicts names group {group!r}, but the groups are 0 to {len(why) - 1}. "
+                    f"group_verdicts names group {group!r}, but the last is {len(why) - 1}. "
                     "Remove it, or fit with the settings that it was meant for."
                 )
             if flag != outlying[group]:

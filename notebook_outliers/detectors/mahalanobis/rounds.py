@@ -77,7 +77,9 @@ def run_rounds(labels: Ints, estimation: Estimation, splitter: Splitter | None) 
         ratios = distances / limits
 
         unsettled = []
-        for position, (line, stop) in enumerate(zip(active, np.cumsum(counts), strict=True)):
+        for position, (line, stop) in enumerate(
+            zip(active.tolist(), np.cumsum(counts), strict=True)
+        ):
             own = slice(stop - counts[position], stop)
             before = labels[position].copy()
             after = labels[position] = _test_rows(before, ratios[own], may_return=not as_published)
