@@ -1,22 +1,19 @@
 """CSV and its relatives, cut into cells. Libraries find the encoding and the separator."""
 
 import codecs
-import contextlib
 import csv
-import io
 import re
 from collections import Counter
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
+from .blocks import TEXT, Body, row_reader
 from .cells import Sheet
 from .layout import HEAD_ROWS, Layout, find_layout
-from .numbers import MISSING_MARKS, is_missing
+from .numbers import is_missing
 from .sources import check_size
 
 _HEAD_BYTES = 2**20
@@ -26,7 +23,6 @@ _WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
 _PLAIN = {m: re.compile(rf"-?\d+([{m}]\d+)?([eE][+-]?\d+)?") for m in ".,"}
 _COMMA_NUMBER = re.compile(r"-?[\d.]+,\d+([eE][+-]?\d+)?")
 _THOUSANDS_TOO = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
-_NULLS = sorted({case(m) for m in MISSING_MARKS for case in (str, str.upper, str.title)} | {"NaN"})
 
 
 def read_delimited(
@@ -52,12 +48,12 @@ def read_delimited(
         raise ValueError("it has a header but no rows")
     width = Counter(map(len, body)).most_common(1)[0][0]
     names = _names_for(layout, body, width, content[:1] == b'"' or separator != ",")
-    check_size(0, len(names))
+    check_size(_n_lines(content), len(names))
 
     offset = ends[layout.start - 1] if layout.start else 0
     mark = decimal or _shown_mark(body)
     types = [_plain_type([r[j] for r in body if j < len(r)], mark) for j in range(width)]
-    cells = _cut(content, offset, separator, types, mark or ".", len(names))
+    cells = Body(content, offset, separator, mark or ".", types, len(names)).columns()
     # Between commas an unquoted 1.234 can only be a fraction.
     hint = mark or ("." if separator == "," and b'"' not in content[offset : ends[-1]] else None)
     return Sheet(names, cells, [*notes, *layout.notes], hint, separator == ",")
@@ -104,16 +100,12 @@ def _head(content: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
     lines = content[:_HEAD_BYTES].splitlines(keepends=True)
     lines = lines[: -1 if len(content) > _HEAD_BYTES else None][: 20 * HEAD_ROWS]
     line_ends = np.cumsum([len(line) for line in lines]).tolist()
-    reader = _reader((line.decode() for line in lines), separator)
+    reader = row_reader((line.decode() for line in lines), separator)
     try:
         rows = [(row, line_ends[reader.line_num - 1]) for row in islice(reader, HEAD_ROWS)]
     except csv.Error:
         raise ValueError(f"a quotation mark before line {reader.line_num} is not closed") from None
     return [row for row, _ in rows], [end for _, end in rows]
-
-
-def _reader(lines: Any, separator: str, strict: bool = False) -> Any:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict)
 
 
 def _is_one_column_with_commas(head: list[list[str]]) -> bool:
@@ -151,78 +143,10 @@ def _plain_type(cells: list[str], mark: str | None) -> pa.DataType:
         return pa.int64()
     if mark and any(mark in cell for cell in cells) and all(map(_PLAIN[mark].fullmatch, cells)):
         return pa.float64()
-    return pa.large_string()
-
-
-def _cut(
-    content: bytes, offset: int, separator: str, types: list[pa.DataType], mark: str, width: int
-) -> list[pa.ChunkedArray]:
-    """Return `width` columns. Whatever Arrow cannot read directly is returned as text."""
-    quoted = content.find(b'"', offset) >= 0
-    if quoted and re.search(b'[%s] +"' % re.escape(separator.encode()), content[: 2**16]):
-        content, offset = _evened(content, offset, separator, width), 0
-        types = types + [pa.large_string()] * (width - len(types))
-    body = pa.py_buffer(content)[offset:]
-    check_size(_n_lines(content), width)
-    text = [pa.large_string()] * len(types)
-    for attempt in (types, text):
-        # Arrow lets an open quotation mark swallow rows, so line breaks in cells get a closer look.
-        with contextlib.suppress(pa.ArrowInvalid):
-            columns = _arrow_read(body, separator, attempt, mark, quoted)
-            if not (quoted and any(map(_spans_lines, columns))):
-                blank = pa.chunked_array([pa.nulls(len(columns[0]), pa.large_string())])
-                return columns + [blank] * (width - len(columns))
-    even = pa.py_buffer(_evened(content, offset, separator, width))
-    return _arrow_read(even, separator, [pa.large_string()] * width, mark, quoted)
+    return TEXT
 
 
 def _n_lines(content: bytes) -> int:
     """Estimate from the start of the file, which is close enough to refuse a huge one at once."""
     start = content[:_HEAD_BYTES]
     return int(0.9 * start.count(b"\n") * len(content) / max(len(start), 1))
-
-
-def _spans_lines(column: pa.ChunkedArray) -> bool:
-    is_text = pa.types.is_large_string(column.type)
-    return is_text and bool(pc.any(pc.match_substring(column, "\n")).as_py())
-
-
-def _arrow_read(
-    body: pa.Buffer, separator: str, types: list[pa.DataType], mark: str, quoted: bool
-) -> list[pa.ChunkedArray]:
-    names = [str(j) for j in range(len(types))]
-    return pyarrow.csv.read_csv(
-        pa.BufferReader(body),
-        pyarrow.csv.ReadOptions(column_names=names, block_size=2**21),
-        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict(zip(names, types, strict=True)),
-            null_values=_NULLS,
-            decimal_point=mark,
-            check_utf8=False,
-        ),
-    ).columns
-
-
-def _evened(content: bytes, offset: int, separator: str, width: int) -> bytes:
-    """Write ragged rows again at one width, refusing those that would lose a cell."""
-    lines_above = len(content[:offset].splitlines())
-    lines = io.TextIOWrapper(io.BytesIO(content[offset:]), encoding="utf-8", newline="")
-    reader, evened = _reader(lines, separator, strict=True), io.StringIO()
-    writer = csv.writer(evened, delimiter=separator)
-    line = lines_above + 1
-    try:
-        for row in reader:
-            if any(cell.strip() for cell in row[width:]):
-                raise ValueError(
-                    f"line {line} has {len(row)} fields where the table has {width}. Put "
-                    f"quotation marks around any value with {separator!r} in it"
-                )
-            if len(row) > 1 or "".join(row).strip():
-                writer.writerow(row[:width] + [""] * (width - len(row)))
-            line = lines_above + reader.line_num + 1
-    except csv.Error:
-        raise ValueError(
-            f"a quotation mark on line {line} is not closed at the end of its field"
-        ) from None
-    return evened.getvalue().encode()

@@ -205,8 +205,9 @@ def _is_footer(
     frame: pd.DataFrame, cells: list[object], after_gap: bool, above_footer: bool
 ) -> bool:
     words = [cell.strip() for cell in cells if isinstance(cell, str)]
-    if len(cells) == 1 and words and frame.shape[1] > 1:
-        return bool(after_gap or _FOOTNOTE.match(words[0]) or len(words[0].split()) > 5)
+    lone_text = len(cells) == len(words) == 1 and frame.shape[1] > 1
+    if lone_text and (after_gap or _FOOTNOTE.match(words[0]) or len(words[0].split()) > 5):
+        return True
     numbers = [column.to_numpy() for _, column in frame.items() if column.dtype.kind in "if"]
     numbers = [values for values in numbers if np.isfinite(values[-1]) and values[-1] != 0]
     label = words[0].rstrip(":") if words else ""
@@ -218,7 +219,7 @@ def _is_footer(
         in_a_block = above_footer or _SUMMARY.fullmatch(str(labels.iloc[-2]))
         return bool((len(label) > 3 or in_a_block) and (labels == words[0]).sum() == 1)
     sums = [_ends_in_its_sum(v, 1e-4) and np.count_nonzero(v) > 10 for v in numbers]
-    return sum(sums) > len(sums) / 2
+    return bool(sum(sums) > len(sums) / 2)
 
 
 def _ends_in_its_sum(values: Floats, tolerance: float) -> bool:

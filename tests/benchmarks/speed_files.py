@@ -13,6 +13,8 @@ import notebook_outliers as nbo
 
 from .timing import Comparison, seconds
 
+SAME_PARSER = "the same parser, so only our overhead shows"
+
 quickly = partial(seconds, budget=0.5)
 
 
@@ -34,7 +36,8 @@ def reading(folder):
     def timed(kind, path, table, peer_name, peer, remark=""):
         nbo.read_table(path)
         ours, theirs = quickly(lambda: nbo.read_table(path)), quickly(lambda: peer(path))
-        return Comparison(f"Read {kind}, {shape(table)}", peer_name, ours, theirs, remark=remark)
+        target = None if remark == SAME_PARSER else 2.0
+        return Comparison(f"Read {kind}, {shape(table)}", peer_name, ours, theirs, target, remark)
 
     small, large, sheet = nbo.datasets.load_penguins(), measurements(300_000), measurements(10_000)
     small.to_csv(path := folder / "table.csv", index=False)
@@ -44,19 +47,17 @@ def reading(folder):
     large.to_csv(path, index=False)
     yield timed("CSV", path, large, "read_csv", pd.read_csv)
     arrow = partial(pd.read_csv, engine="pyarrow")
-    yield timed("CSV", path, large, "read_csv, pyarrow engine", arrow, "the same parser")._replace(
-        target=None
-    )
+    yield timed("CSV", path, large, "read_csv, pyarrow engine", arrow, SAME_PARSER)
     path.write_text(path.read_text().replace(",", ";").replace(".", ","))
     sniffing = partial(pd.read_csv, sep=None, engine="python", decimal=",")
     yield timed("semicolon CSV", path, large, "read_csv, finding the separator", sniffing)
 
     sheet.to_excel(path := folder / "table.xlsx", index=False)
-    yield timed("Excel", path, sheet, "read_excel", pd.read_excel)
+    yield timed("Excel", path, sheet, "read_excel", partial(pd.read_excel, engine="openpyxl"))
+    calamine = partial(pd.read_excel, engine="calamine")
+    yield timed("Excel", path, sheet, "read_excel, calamine engine", calamine, SAME_PARSER)
     large.to_parquet(path := folder / "table.parquet")
-    yield timed(
-        "Parquet", path, large, "read_parquet", pd.read_parquet, "the same parser"
-    )._replace(target=None)
+    yield timed("Parquet", path, large, "read_parquet", pd.read_parquet, SAME_PARSER)
 
 
 def scatter_png(report):

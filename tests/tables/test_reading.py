@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import notebook_outliers as nbo
-from notebook_outliers.tables import prepare, sources
+from notebook_outliers.tables import blocks, prepare, sources
 from notebook_outliers.tables.numbers import AmbiguousNumbers
 
 CLEAN = nbo.datasets.load_penguins().dropna(subset="body_mass_g").reset_index(drop=True)
@@ -92,6 +92,22 @@ WAYS_TO_SAVE = {
 @pytest.mark.parametrize("way", WAYS_TO_SAVE)
 def test_each_way_to_save_gives_the_clean_table(way):
     assert_clean(read(WAYS_TO_SAVE[way]))
+
+
+@pytest.mark.parametrize("way", WAYS_TO_SAVE)
+def test_the_result_does_not_depend_on_where_blocks_end(way, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 3000)
+    assert_clean(read(WAYS_TO_SAVE[way]))
+
+
+def test_faults_in_a_later_block(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
+    start = "t,x,y\n" + '"a\nb",1,2\n' * 100
+    frame = read(start + "c,oops,2.5\n" + "\n" * 200)
+    assert frame.iloc[[0, -1]].to_numpy().tolist() == [["a\nb", 1, 2], ["c", "oops", 2.5]]
+    assert len(frame) == 101
+    with pytest.raises(ValueError, match="line 202 has 4 fields"):
+        read(start + "c,1,2,5\n")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252", "latin-1"])
