@@ -32,7 +32,10 @@ class PlaygroundScreen(View[Any]):
 
     def __init__(self, state: Any, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
-        actions = {"mode": partial(setattr, state, "mode"), "reset": lambda _: state.reset()}
+        actions: dict[str, Any] = {
+            "mode": partial(setattr, state, "mode"),
+            "reset": lambda _: state.reset(),
+        }
         self._tools = LiveHtml(scheduler, "nbo-column", actions=actions)
         self._scores = LiveHtml(scheduler, "nbo-scores")
         sliders = [

@@ -1,0 +1,172 @@
+"""One student's answers to one lab, and the file that holds them."""
+
+import hashlib
+import json
+import re
+import unicodedata
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from ..report.files import Destination
+from ..tables.wording import listing
+from .cluster_formulas import Aic, Distance, EveryCluster, Limit
+from .cluster_widgets import Breakdown, Groups, Masking, Reviewing
+from .tasks import Feedback, Mistake, Task, Unanswered
+from .threshold_formulas import Bridge, Components, Fitness, Gray, Links, Order
+from .threshold_widgets import Cliff, Rings
+
+LABS: dict[str, tuple[type[Task], ...]] = {
+    "clusters": (Distance, Limit, Masking, Breakdown, EveryCluster, Aic, Groups, Reviewing),
+    "threshold": (Links, Order, Components, Rings, Bridge, Fitness, Gray, Cliff),
+}
+FORMAT, FORMAT_VERSION = "notebook-outliers-progress", 1
+MAX_BYTES = 2_000_000
+_MAX_CODE = 10_000
+_MAX_COUNT = 1_000_000
+# No spreadsheet takes such an ID for a formula, and it is safe within a file name.
+_STUDENT_ID = re.compile(r"[^\W_][\w.@ -]{0,63}")
+_NO_ANSWER = Feedback("unanswered", "There is no answer yet.")
+
+
+@dataclass
+class Entry:
+    """The work on one task. `code` is kept for the student to read, and is never run."""
+
+    evidence: Any = None
+    code: str = ""
+    attempts: int = 0
+    hints: int = 0
+
+
+class Progress:
+    """Verdicts are never saved: they always come from judging the evidence."""
+
+    def __init__(self, lab: str, student_id: str | int) -> None:
+        if lab not in list(LABS):
+            raise ValueError(f"The labs are {listing([*map(repr, LABS)])}, not {lab!r:.40}.")
+        student = unicodedata.normalize("NFKC", str(student_id)).strip().casefold()
+        if not isinstance(student_id, str | int) or not _STUDENT_ID.fullmatch(student):
+            raise ValueError(
+                "A student ID starts with a letter or digit, and has up to 64 of them or of "
+                f". _ - @ and space. {student_id!r:.70} does not."
+            )
+        self.lab, self.student = lab, student
+        self.made_with = version("notebook-outliers")
+        self._kinds = {kind.name: kind for kind in LABS[lab]}
+        self.entries = {name: Entry() for name in self._kinds}
+        self.verdicts = dict.fromkeys(self._kinds, _NO_ANSWER)
+
+    @property
+    def n_right(self) -> int:
+        return sum(map(bool, self.verdicts.values()))
+
+    def task(self, name: str) -> Task:
+        """Return this student's version of a task, drawn afresh so that no edit can last."""
+        if name not in self._kinds:
+            raise ValueError(f"This lab has no task {name!r}. It has {', '.join(self._kinds)}.")
+        digest = hashlib.sha256(f"{self.lab}/{name}/{self.student}".encode()).digest()
+        return self._kinds[name](np.random.default_rng(int.from_bytes(digest)))
+
+    def check(self, name: str, answer: Any, code: str = "") -> Feedback:
+        """Judge an answer, and keep it unless that would replace a right one with a wrong one."""
+        task = self.task(name)
+        try:
+            evidence = json.loads(json.dumps(task.collect(answer), default=_plain))
+            verdict = task.assess(evidence)
+        except Unanswered as advice:
+            earlier = Feedback("right", "Your earlier answer stands.")
+            return earlier if self.verdicts[name] else Feedback("unanswered", str(advice))
+        except Mistake as mistake:
+            evidence, verdict = None, Feedback("wrong", str(mistake))
+        if self.verdicts[name] and not verdict:
+            return Feedback("wrong", f"{verdict.message} Your earlier right answer still counts.")
+        entry = self.entries[name]
+        entry.attempts += not self.verdicts[name]
+        entry.evidence, entry.code, self.verdicts[name] = evidence, code[:_MAX_CODE], verdict
+        return verdict
+
+    def hint(self, name: str) -> Feedback:
+        """Return the next hint for a task, or the last one again."""
+        hints, entry = self.task(name).hints, self.entries[name]
+        entry.hints = min(entry.hints + 1, len(hints))
+        return Feedback("hint", f"{entry.hints} of {len(hints)}: {hints[entry.hints - 1]}")
+
+    def merge(self, other: "Progress") -> None:
+        """Take each answer of `other` that is right where this one is not, or that this lacks."""
+        if (other.lab, other.student) != (self.lab, self.student):
+            raise ValueError(
+                f"That file is for Lab({other.lab!r}, {other.student!r}), and this is "
+                f"Lab({self.lab!r}, {self.student!r}). Correct the ID, or pick another file."
+            )
+        for name, theirs in other.entries.items():
+            ours = self.entries[name]
+            if not ours.attempts or (other.verdicts[name] and not self.verdicts[name]):
+                ours.evidence, ours.code = theirs.evidence, theirs.code
+                self.verdicts[name] = other.verdicts[name]
+            ours.attempts = max(ours.attempts, theirs.attempts)
+            ours.hints = max(ours.hints, theirs.hints)
+
+    def to_bytes(self) -> bytes:
+        """Return the progress file."""
+        document = {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "made_with": self.made_with,
+            "lab": self.lab,
+            "student": self.student,
+            "tasks": {name: asdict(entry) for name, entry in self.entries.items()},
+        }
+        return json.dumps(document).encode()
+
+    @classmethod
+    def load(cls, source: Destination | bytes) -> Self:
+        """Read a progress file, and judge every answer in it."""
+        document = _document(source)
+        try:
+            progress = cls(document["lab"], document["student"])
+            progress.made_with = str(document["made_with"])[:20]
+            for name in progress.entries.keys() & document["tasks"].keys():
+                progress.entries[name] = _entry(**document["tasks"][name])
+        except (AttributeError, KeyError, TypeError):
+            raise ValueError("This progress file is damaged. Download it again.") from None
+        for name, entry in progress.entries.items():
+            if entry.evidence is not None:
+                progress.verdicts[name] = progress.task(name).assess(entry.evidence)
+            elif entry.attempts:
+                progress.verdicts[name] = Feedback("wrong", "The last attempt gave no result.")
+        return progress
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    raise Mistake(f"Use the widget's own choices. A {type(value).__name__} cannot be saved.")
+
+
+def _document(source: Destination | bytes) -> dict[str, Any]:
+    if not isinstance(source, bytes):
+        with Path(source).expanduser().open("rb") as file:
+            source = file.read(MAX_BYTES + 1)
+    try:
+        document = json.loads(source) if len(source) <= MAX_BYTES else None
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise ValueError(
+            "This is not a whole progress file. It should be the small .json file that a lab's "
+            "Download progress button gives."
+        )
+    if document.get("version") != FORMAT_VERSION:
+        raise ValueError("This progress file is in a newer format. Update notebook-outliers.")
+    return document
+
+
+def _entry(evidence: Any, code: Any, attempts: Any, hints: Any) -> Entry:
+    counts = all(type(number) is int and 0 <= number < _MAX_COUNT for number in (attempts, hints))
+    if not (counts and isinstance(code, str)):
+        raise TypeError
+    return Entry(evidence, code, attempts, hints)

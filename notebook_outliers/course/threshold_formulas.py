@@ -1,0 +1,246 @@
+"""The code tasks of the lab on the threshold graph."""
+
+import math
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+
+from .._numeric.arrays import Floats, Ints
+from .._numeric.genetic import as_bits, from_gray
+from ..study.contamination import clean_cloud
+from ..tables.wording import count
+from .tasks import FunctionTask, Mistake, Task
+
+
+def _components(links: Any) -> Ints:
+    return connected_components(links, directed=False)[1]
+
+
+def _printed_labels(links: Any) -> Ints:
+    """Return the labels of the paper's Algorithm 1, which relabels rows but not their groups."""
+    labels: dict[int, int] = {}
+    for i, j in combinations(range(len(links)), 2):
+        if links[i, j]:
+            labels[i] = labels[j] = min((labels[r] for r in (i, j) if r in labels), default=i)
+    return np.array([labels.get(row, row) for row in range(len(links))])
+
+
+def _chains(rng: np.random.Generator) -> tuple[Floats, float]:
+    """Return two chains and two lone rows, and a T that some links equal exactly."""
+    unit = int(rng.integers(2, 9))
+    steps = np.array([(3, 4), (4, 3), (4, 1), (3, 3), (4, 2)])
+    long, short = (np.cumsum(rng.permutation(steps), axis=0) for _ in range(2))
+    # This order defeats the printed algorithm.
+    rows = np.vstack([long[[0, 2, 3, 1, 4]], np.add(short, (0, 30)), [(40, 5), (44, 9)]])
+    return (rows * unit + rng.integers(50, size=2)).astype(float), 5.0 * unit
+
+
+class _ChainTask(FunctionTask):
+    def __init__(self, rng: np.random.Generator) -> None:
+        X, threshold = _chains(rng)
+        self.calls = [(X, threshold), (rng.normal(size=(20, 3)).round(2), 1.005)]
+        self.data = self.calls[0]
+
+
+_AT_MOST = "Some pairs are exactly T apart, and they are linked too. Use <=."
+
+
+class Links(_ChainTask):
+    name = "links"
+    lesson = "Rows within T of each other are linked."
+    hints = (
+        "You need the distance between every pair of rows: an n by n matrix.",
+        "cdist(X, X) is that matrix.",
+        "Compare the whole matrix with T in one step. A distance of exactly T counts.",
+    )
+
+    def solve(self, *arguments: Any) -> Any:
+        X, threshold = arguments
+        return cdist(X, X) <= threshold
+
+    def agree(self, given: Floats, wanted: Any) -> bool:
+        """A row may or may not count as linked to itself."""
+        off_diagonal = ~np.eye(len(wanted), dtype=bool)
+        return given.shape == wanted.shape and super().agree(
+            given[off_diagonal], wanted[off_diagonal]
+        )
+
+    def slips(self, *arguments: Any) -> dict[str, Any]:
+        X, threshold = arguments
+        distances = cdist(X, X)
+        return {
+            _AT_MOST: distances < threshold,
+            "These are the distances. Now compare them with T.": distances,
+            "That is the wrong way round: True should mean near.": distances > threshold,
+            "You compare squared distances with T.": distances**2 <= threshold,
+            "You add absolute differences. The method uses Euclidean distance.": (
+                cdist(X, X, "cityblock") <= threshold
+            ),
+            "Only half the matrix is filled. A link goes both ways.": (
+                np.triu(distances <= threshold)
+            ),
+        }
+
+
+class Order(Task):
+    name = "order"
+    hints = (
+        "The algorithm goes wrong when a link joins two groups that already have labels.",
+        "So make it start one group at each end of the chain, and let them meet late.",
+        "Number the values 1 to 6 from the smallest. Begin with 1, 3, 4, 2.",
+    )
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        threshold = int(rng.integers(10, 30))
+        steps = rng.integers(threshold // 2 + 1, threshold + 1, size=6)
+        self.data = np.cumsum(steps).tolist(), threshold
+
+    def judge(self, evidence: Any) -> str:
+        values, threshold = self.data
+        order = np.asarray(evidence, dtype=np.float64)
+        if order.ndim != 1 or sorted(order.tolist()) != values:
+            raise Mistake(f"Give a list with each of your own values once: {values}.")
+        labels = _printed_labels(np.abs(order[:, None] - order) <= threshold)
+        if (n_clusters := len(set(labels))) == 1:
+            raise Mistake("In this order the printed algorithm finds one cluster, as it should.")
+        return f"The printed algorithm cuts your one chain into {n_clusters} clusters."
+
+
+class Components(_ChainTask):
+    name = "components"
+    lesson = "These are the connected components, whatever the order of the rows."
+    hints = (
+        "Start with a label of its own for every row, and go through the linked pairs.",
+        "When a link joins two labels, every row with the one label must take the other.",
+        "labels[labels == labels[j]] = labels[i] does that.",
+    )
+
+    def solve(self, *arguments: Any) -> Any:
+        X, threshold = arguments
+        return _components(cdist(X, X) <= threshold)
+
+    def agree(self, given: Floats, wanted: Any) -> bool:
+        return given.shape == np.shape(wanted) and (_together(given) == _together(wanted)).all()
+
+    def difference(self, given: Floats, wanted: Floats) -> str:
+        i, j = np.argwhere(_together(given) != _together(wanted))[0]
+        if wanted[i] == wanted[j]:
+            return f"A chain of links joins rows {i} and {j}, but their labels differ."
+        return f"No chain of links joins rows {i} and {j}, but they share a label."
+
+    def slips(self, *arguments: Any) -> dict[str, Any]:
+        X, threshold = arguments
+        distances = cdist(X, X)
+        return {
+            "That is what the printed algorithm gives. When two groups meet, relabel all their "
+            "rows, not just the two that touch.": _printed_labels(distances <= threshold),
+            _AT_MOST: _components(distances < threshold),
+        }
+
+
+def _together(labels: Any) -> Any:
+    """Return which pairs share a cluster. Rows labelled -1, as outliers often are, share none."""
+    return (labels[:, None] == labels) & (labels >= 0) | np.eye(len(labels), dtype=bool)
+
+
+class Bridge(Task):
+    name = "bridge"
+    hints = (
+        "A chain needs only one path. Where are the two clusters nearest to each other?",
+        "Find the closest pair, one row from each. How many steps of at most T span that gap?",
+        "With m = ceil(gap / T) steps, np.linspace(a, b, m + 1)[1:-1] gives the points between.",
+    )
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        left = clean_cloud(40, rng).round(2)
+        right = (clean_cloud(40, rng) + rng.uniform((16, -6), (22, 6))).round(2)
+        gap = cdist(left, right).min()
+        self._fewest = int(gap // 2.5)
+        self.data = left, right, round(float(gap / (self._fewest + 0.5)), 2)
+
+    def judge(self, evidence: Any) -> str:
+        left, right, threshold = self.data
+        added = np.asarray(evidence, dtype=np.float64)
+        if added.ndim != 2 or added.shape[1] != 2 or len(added) > 50:
+            raise Mistake("Give just the new points, as a short list of (x, y) pairs.")
+        rows = np.vstack([left, added, right])
+        distances = cdist(rows, rows)
+        labels = _components(distances <= threshold)
+        if labels[0] != labels[-1]:
+            gap = distances[labels == labels[0]][:, labels != labels[0]].min()
+            raise Mistake(
+                f"The chain from the left breaks at a gap of {gap:.2f}. T is {threshold}."
+            )
+        if len(added) > self._fewest:
+            raise Mistake(f"The clusters are joined, but fewer than {len(added)} points will do.")
+        return f"{count(len(added), 'point')} merged two clusters of 40. That is called chaining."
+
+
+class Fitness(_ChainTask):
+    name = "fitness"
+    lesson = "Both terms lie between 0 and 1, so neither the units nor n can tip the balance."
+    hints = (
+        "An outlier is a row with no link to another row.",
+        "Every row is at distance 0 from itself, so a lone row has just one True in links(X, T).",
+        "Add T / cdist(X, X).max() to the mean of links(X, T).sum(axis=1) == 1.",
+    )
+
+    def solve(self, *arguments: Any) -> float:
+        return sum(self._terms(*arguments))
+
+    def slips(self, *arguments: Any) -> dict[str, Any]:
+        X, threshold = arguments
+        reach, lone = self._terms(X, threshold)
+        return {
+            "You never count an outlier. Is each row linked to itself?": reach,
+            "Divide T by the largest distance, or the units will decide.": threshold + lone,
+            "Divide the number of outliers by n.": reach + lone * len(X),
+            "Divide T by the largest distance, and the outliers by n.": threshold + lone * len(X),
+            "You count the linked rows. Count the lone ones.": reach + 1 - lone,
+            _AT_MOST: reach + self._terms(X, math.nextafter(threshold, 0))[1],
+        }
+
+    @staticmethod
+    def _terms(X: Floats, threshold: float) -> tuple[float, float]:
+        distances = cdist(X, X)
+        return threshold / distances.max(), np.mean((distances <= threshold).sum(axis=1) == 1)
+
+
+class Gray(FunctionTask):
+    name = "gray"
+    lesson = "In Gray code the next number is always one flip away."
+    hints = (
+        "First turn the Gray bits into plain binary bits. The leading bit stays as it is.",
+        "Each later binary bit is the previous *binary* bit XOR this Gray bit.",
+        "Keep bit and value, both 0 at first. For each g: bit ^= g, then value = 2 * value + bit.",
+    )
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        # With these ends, no common mistake gives the right number or that of another mistake.
+        self.calls = [([1, 1, 1, *rng.integers(2, size=n).tolist(), 0, 0],) for n in (5, 7, 9)]
+        self.calls.append(([0, *rng.integers(2, size=7).tolist(), 1],))
+        self.data = self.calls[0][0]
+
+    def solve(self, *arguments: Any) -> int:
+        return int(from_gray(np.array(_number(*arguments))))
+
+    def slips(self, *arguments: Any) -> dict[str, Any]:
+        (bits,) = arguments
+        plain = _number(bits)
+        return {
+            "You read the bits as plain binary.": plain,
+            "That encodes. To decode, XOR with the previous bit of the result, not of the input.": (
+                plain ^ plain >> 1
+            ),
+            "The first bit is the most significant, not the last.": self.solve(bits[::-1]),
+            "These are the right binary bits. Now turn them into a number.": (
+                as_bits(np.array([self.solve(bits)]), len(bits))[0]
+            ),
+        }
+
+
+def _number(bits: list[int]) -> int:
+    return int("".join(map(str, bits)), 2)

@@ -1,0 +1,129 @@
+"""The widget tasks of the lab on the threshold graph."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..detectors.threshold_graph import GeneticSearch, ThresholdGraph
+from ..study.contamination import on_circle
+from ..tables.wording import count
+from ..widgets import explore
+from .tasks import Mistake, WidgetTask, bounded
+
+
+class Rings(WidgetTask):
+    name = "rings"
+    hints = (
+        "T must be longer than the steps along a ring, and shorter than the gap between the rings.",
+        "Two of the strays are linked to each other, at any T that holds the rings together.",
+        "Open 'Fitness and clusters', and raise Smallest cluster to 3. Then lower T.",
+    )
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        unit = rng.uniform(10, 60)
+        rings = [
+            on_circle(radius, np.arange(n) * 2 * np.pi / n) + rng.uniform(-0.03, 0.03, (n, 2))
+            for radius, n in ((1.0, 90), (0.5, 45))
+        ]
+        strays = on_circle(rng.uniform(1.5, 1.8, 5), rng.uniform(0, 6) + 1.2 * np.arange(5))
+        rows = np.vstack([*rings, strays, strays[0] + 0.03]) * unit
+        self._is_stray = np.arange(len(rows)) >= 135
+        self.data = pd.DataFrame(rows.round(2), columns=["east_m", "north_m"])
+        self.opening = {"threshold": round(unit), "min_cluster_size": 2, "scale": False}
+
+    def widget(self, state: Any) -> Any:
+        return explore(self.data, self._detector(state))
+
+    def state_of(self, widget: Any) -> Any:
+        detector = self.own_report(widget, "threshold").detector
+        return {
+            "threshold": detector.threshold_,
+            "min_cluster_size": detector.min_cluster_size_,
+            "scale": detector.scale,
+        }
+
+    def judge(self, evidence: Any) -> str:
+        detector = self._detector(evidence).fit(self.data)
+        lost = int(detector.is_outlier_[~self._is_stray].sum())
+        if lost >= 45 and detector.min_cluster_size_ > 45:
+            raise Mistake("Smallest cluster is so large that a whole ring counts as outliers.")
+        n_pieces = len(set(detector.cluster_labels_[~self._is_stray]))
+        if lost or n_pieces > 2:
+            raise Mistake("T is too small: it breaks a ring into pieces.")
+        if n_pieces == 1:
+            raise Mistake("T is too large: a link crosses from one ring to the other.")
+        if missed := int((~detector.is_outlier_[self._is_stray]).sum()):
+            raise Mistake(
+                f"The rings are right, but you miss {count(missed, 'stray')}. Look at what they "
+                "are linked to. Can any T mend that?"
+            )
+        return "Two rings and six strays. No set of ellipses could describe these clusters."
+
+    def _detector(self, state: Any) -> ThresholdGraph:
+        return ThresholdGraph(**{name: state[name] for name in self.opening})
+
+
+class Cliff(WidgetTask):
+    name = "cliff"
+    hints = (
+        "Write the best T in binary. Then write the next power of two. How many bits differ?",
+        "Open 'Genetic algorithm', and set Coding to Plain binary. Not every run gets stuck.",
+        "Step through the Seed until the finished search shows a power of two as T.",
+    )
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        # The first row needs a link just under a power of two, and the last is not worth one.
+        self._cliff = 2 ** int(rng.integers(11, 14))
+        steps = [0, rng.uniform(0.975, 0.99), *rng.uniform(0.6, 0.95, 17), 4]
+        path = np.cumsum(on_circle(np.array(steps), rng.uniform(0, 1.5, 20)), axis=0)
+        self.data = pd.DataFrame((path * self._cliff).round(), columns=["east_m", "north_m"])
+        self.opening = self._settings(ThresholdGraph.paper())
+
+    def widget(self, state: Any) -> Any:
+        return explore(self.data, self._detector(state))
+
+    def state_of(self, widget: Any) -> Any:
+        detector = self.own_report(widget, "threshold").detector
+        if detector.evolution_ is None:
+            raise Mistake("Let the genetic algorithm find T: tick auto, and pick it in Find T by.")
+        published = ThresholdGraph.paper().get_params(deep=False)
+        for name in published.keys() - {"search", "random_state"}:
+            if getattr(detector, name) != published[name]:
+                raise Mistake(
+                    f"Change only the genetic algorithm. Set {name} to {published[name]}."
+                )
+        return self._settings(detector)
+
+    def judge(self, evidence: Any) -> str:
+        yours = self._detector(evidence).fit(self.data)
+        best = yours.objective_.optimum
+        if evidence["coding"] != "binary":
+            raise Mistake(
+                "This run uses Gray code, which has no cliffs. Set Coding to Plain binary."
+            )
+        if (bred := len(yours.evolution_.history) - 1) < 100:
+            raise Mistake(f"After {count(bred, 'generation')} it is not stuck yet. Allow 100.")
+        if yours.threshold_ == best:
+            raise Mistake(f"This run found the best T, {best:.0f}. Try another Seed.")
+        if yours.threshold_ != self._cliff:
+            raise Mistake(
+                f"This run ended on {yours.threshold_:.0f}, which is not the power of two above "
+                f"{best:.0f}. Try another Seed, with the other settings as they were."
+            )
+        if self._detector(evidence | {"coding": "gray"}).fit(self.data).threshold_ != best:
+            raise Mistake("Gray code fails too with these settings, so the coding is not to blame.")
+        flips = (int(best) ^ self._cliff).bit_count()
+        return (
+            f"Stuck on {self._cliff}, which is {flips} flips from {best:.0f}. Gray code gets there."
+        )
+
+    @staticmethod
+    def _settings(detector: Any) -> dict[str, Any]:
+        return detector.search.get_params() | {"random_state": detector.random_state}
+
+    @staticmethod
+    def _detector(state: Any) -> Any:
+        search = bounded(dict(state), population_size=200, generations=1000)
+        seed = int(search.pop("random_state"))
+        return ThresholdGraph.paper(search=GeneticSearch(**search), random_state=seed)

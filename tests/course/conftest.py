@@ -1,0 +1,32 @@
+import pytest
+
+from notebook_outliers.course import Lab
+from notebook_outliers.course.lab import _progress_in_kernel
+
+from .answers import solve
+
+
+@pytest.fixture
+def closing():
+    """Hand it a widget to have that closed after the test."""
+    opened = []
+    yield lambda widget: opened.append(widget) or widget
+    for widget in opened:
+        widget.close()
+
+
+@pytest.fixture
+def new_lab(closing):
+    """Open a lab as a new kernel would, with no memory of earlier tests."""
+
+    def new_lab(name, student="ada"):
+        _progress_in_kernel.cache_clear()
+        return closing(Lab(name, student))
+
+    return new_lab
+
+
+@pytest.fixture(scope="session")
+def solved():
+    """The variables that each lab's solutions leave behind, for the student "ada"."""
+    return {name: solve(name, "ada") for name in ("clusters", "threshold")}

@@ -1,0 +1,274 @@
+"""Each check, with the answers that students really give."""
+
+import numpy as np
+import pytest
+from numpy.linalg import inv
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+from scipy.stats import chi2, multivariate_normal
+from sklearn.cluster import DBSCAN
+
+import notebook_outliers as nbo
+from notebook_outliers.course.progress import LABS
+
+from .answers import solve
+
+LAB_OF = {task.name: lab for lab, tasks in LABS.items() for task in tasks}
+
+
+def form(deviations, matrix):
+    return np.einsum("ij,jk,ik->i", deviations, matrix, deviations)
+
+
+def beyond(X, centres, covariances, limits, power=1):
+    parts = zip(centres, covariances, limits, strict=True)
+    return np.array([form(X - c, inv(S)) ** power > limit for c, S, limit in parts])
+
+
+def aic(
+    weights=lambda sizes, n: sizes / sizes.sum(), fit=-2, price=lambda k, p, n: k * p * (p + 3)
+):
+    def function(X, sizes, centres, covariances):
+        parts = zip(centres, covariances, strict=True)
+        density = weights(sizes, len(X)) @ [multivariate_normal(*one).pdf(X) for one in parts]
+        return fit * np.log(density).sum() + price(*centres.shape, len(X))
+
+    return function
+
+
+def relabel_two_rows(X, T):
+    labels = np.arange(len(X))
+    for i, j in np.argwhere(np.triu(cdist(X, X) <= T)):
+        labels[[i, j]] = labels[[i, j]].min()
+    return labels
+
+
+def lone(links):
+    return links.sum(axis=1) == 1
+
+
+def binary(bits):
+    return sum(int(bit) << place for place, bit in enumerate(reversed(bits)))
+
+
+WRONG_FUNCTIONS = [
+    ("distance", lambda X, c, S: form(X - c, inv(S)) ** 0.5, "square root"),
+    ("distance", lambda X, c, S: ((X - c) ** 2).sum(axis=1), "Euclidean"),
+    ("distance", lambda X, c, S: form(X - c, S), "invert it"),
+    ("distance", lambda X, c, S: form(X - c, 1 / S), "each entry"),
+    ("distance", lambda X, c, S: ((X - c) ** 2 / np.diag(S)).sum(axis=1), "correlation"),
+    ("distance", lambda X, c, S: form(X, inv(S)), "origin"),
+    ("distance", lambda X, c, S: (X - c) @ inv(S) @ (X - c).T, "diagonal"),
+    ("distance", lambda X, c, S: form(X - c, inv(S)).sum(), "12 values, not one number"),
+    ("distance", lambda X, c, S: 2 * form(X - c, inv(S)), "12 of 12 values"),
+    ("distance", lambda X, c, S: form((X - c)[:, :2], inv(S[:2, :2])), "other arguments"),
+    ("distance", lambda X, c, S: (X - c).T @ S, "raised ValueError at"),
+    ("distance", np.ones(12), "function itself"),
+    ("limit", lambda a, n, p: chi2.ppf(1 - a, p), "one row"),
+    ("limit", lambda a, n, p: chi2.ppf(1 - a / n, p), "Bonferroni"),
+    ("limit", lambda a, n, p: chi2.ppf(1 - (1 - a) ** (1 / n), p), "lower tail"),
+    ("limit", lambda a, n, p: chi2.ppf(a ** (1 / n), p), "swapped"),
+    ("limit", lambda a, n, p: chi2.ppf((1 - a) ** (1 / n), p - 1), "degrees of freedom"),
+    ("limit", lambda a, n, p: chi2.ppf((1 - a) ** (1 / n), p) ** 0.5, "square root"),
+    ("limit", lambda a, n, p: (1 - a) ** (1 / n), "quantile"),
+    ("limit", lambda a, n, p: chi2.ppf((1 - a) ** (1 / n), n), "too large"),
+    ("limit", lambda a, n, p: chi2.ppf(n, p), "NaN"),
+    ("limit", lambda a, n, p: "twelve", "Give numbers"),
+    ("every-cluster", lambda *given: beyond(*given).any(axis=0), "any cluster"),
+    ("every-cluster", lambda *given: ~beyond(*given).all(axis=0), "wrong way round"),
+    ("every-cluster", lambda *given: beyond(*given, power=0.5).all(axis=0), "no root"),
+    ("every-cluster", lambda *given: beyond(*given)[0], "first cluster"),
+    ("every-cluster", lambda *given: beyond(*given)[-1], "last cluster"),
+    ("every-cluster", lambda *given: beyond(*given).all(axis=1), "not 2 values"),
+    ("aic", aic(price=lambda k, p, n: 0), "missing"),
+    ("aic", aic(fit=2), "wrong sign"),
+    ("aic", aic(fit=-1), "by -2"),
+    ("aic", aic(price=lambda k, p, n: k * p * (p + 3) / 2), "costs 2"),
+    ("aic", aic(price=lambda k, p, n: p * (p + 3)), "one cluster"),
+    ("aic", aic(price=lambda k, p, n: 2 * k * (p + p * p)), "symmetric"),
+    ("aic", aic(price=lambda k, p, n: k * p * (p + 3) + 2 * (k - 1)), "textbook"),
+    ("aic", aic(price=lambda k, p, n: np.log(n) * k * p * (p + 3) / 2), "BIC"),
+    ("aic", aic(weights=lambda sizes, n: np.ones(len(sizes))), "add up to 1"),
+    ("aic", aic(weights=lambda sizes, n: np.ones(len(sizes)) / len(sizes)), "differ in size"),
+    ("aic", aic(weights=lambda sizes, n: sizes / n), "removed rows"),
+    ("links", lambda X, T: cdist(X, X) < T, "Use <="),
+    ("links", lambda X, T: cdist(X, X), "compare them"),
+    ("links", lambda X, T: cdist(X, X) > T, "wrong way round"),
+    ("links", lambda X, T: cdist(X, X, "sqeuclidean") <= T, "squared"),
+    ("links", lambda X, T: np.abs(X[:, None] - X).sum(axis=2) <= T, "Euclidean"),
+    ("links", lambda X, T: np.triu(cdist(X, X) <= T, 1), "both ways"),
+    ("components", relabel_two_rows, "printed algorithm"),
+    ("components", lambda X, T: connected_components(cdist(X, X) < T)[1], "Use <="),
+    ("components", lambda X, T: np.arange(len(X)), "labels differ"),
+    ("components", lambda X, T: np.zeros(len(X)), "No chain"),
+    ("fitness", lambda X, T: T / cdist(X, X).max(), "linked to itself"),
+    ("fitness", lambda X, T: T + lone(cdist(X, X) <= T).mean(), "units"),
+    ("fitness", lambda X, T: T + lone(cdist(X, X) <= T).sum(), "and the outliers by n"),
+    ("fitness", lambda X, T: T / cdist(X, X).max() + lone(cdist(X, X) <= T).sum(), "by n"),
+    ("fitness", lambda X, T: T / cdist(X, X).max() + 1 - lone(cdist(X, X) <= T).mean(), "lone"),
+    ("gray", binary, "plain binary"),
+    ("gray", lambda bits: binary(bits) ^ binary(bits) >> 1, "encodes"),
+    ("gray", lambda bits: binary(np.cumsum(bits[::-1]) % 2), "most significant"),
+    ("gray", lambda bits: np.cumsum(bits) % 2, "into a number"),
+]
+
+
+@pytest.mark.parametrize(("task", "answer", "words"), WRONG_FUNCTIONS)
+def test_a_wrong_function_is_told_its_own_mistake(new_lab, task, answer, words):
+    feedback = new_lab(LAB_OF[task]).check(task, answer)
+    assert feedback.status == "wrong"
+    assert words in feedback.message
+
+
+@pytest.mark.parametrize(
+    ("task", "answer"),
+    [
+        ("distance", lambda X, c, S: cdist(X, [c], "mahalanobis", VI=inv(S)).ravel() ** 2),
+        ("aic", aic()),
+        ("links", lambda X, T: (cdist(X, X) <= T) & (cdist(X, X) > 0)),
+        ("components", lambda X, T: DBSCAN(T * (1 + 1e-9), min_samples=2).fit_predict(X)),
+        ("gray", lambda bits: binary(np.cumsum(bits) % 2)),
+    ],
+)
+def test_right_answers_other_than_the_solution_pass(new_lab, task, answer):
+    assert new_lab(LAB_OF[task]).check(task, answer)
+
+
+@pytest.mark.parametrize("lab", LABS)
+@pytest.mark.parametrize("student", ["s1234567", "Zoë Ng"])
+def test_the_solutions_are_right_on_any_students_data(lab, student):
+    verdicts = solve(lab, student)["lab"].progress.verdicts
+    assert {name: verdict for name, verdict in verdicts.items() if not verdict} == {}
+
+
+@pytest.mark.parametrize("lab", LABS)
+def test_an_untouched_lab_has_no_attempts(lab):
+    progress = solve(lab, "ada", "student")["lab"].progress
+    assert {verdict.status for verdict in progress.verdicts.values()} == {"unanswered"}
+    assert not any(entry.attempts for entry in progress.entries.values())
+
+
+def flag_small_groups(explorer, verdict):
+    explorer.n_clusters = 5
+    small = explorer.report.detector.groups_.nsmallest(2, "size").index
+    explorer.group_verdicts = dict.fromkeys(small, verdict)
+
+
+def reject(explorer, positions):
+    explorer.review.mark("reject", positions=positions)
+
+
+def find_lucky_seed(explorer):
+    explorer.coding = "binary"
+    while explorer.report.detector.threshold_ != explorer.report.detector.objective_.optimum:
+        explorer.random_state += 1
+
+
+def setting(**traits):
+    return lambda widget: [setattr(widget, *trait) for trait in traits.items()]
+
+
+@pytest.mark.parametrize(
+    ("task", "act", "words"),
+    [
+        ("masking", lambda playground: playground.add(6, -6), "misses none"),
+        ("masking", setting(share=0.45), "captured MCD"),
+        ("masking", lambda p: setattr(p, "points", p.points + 1), "own cloud"),
+        ("breakdown", setting(share=0.15), "still flags"),
+        ("breakdown", setting(share=0.28, distance=2), "nothing to miss"),
+        ("breakdown", setting(share=0.45), "35% or less"),
+        ("groups", setting(n_clusters=2), "share an ellipse"),
+        ("groups", lambda explorer: flag_small_groups(explorer, True), "trial batch"),
+        ("groups", lambda explorer: flag_small_groups(explorer, False), "pass as ordinary"),
+        ("groups", setting(method="threshold"), "back to Clusters"),
+        ("groups", setting(columns=["width_mm"]), "every column"),
+        ("review", lambda explorer: reject(explorer, explorer.report.flagged[:2]), "2 of the 3"),
+        ("review", lambda explorer: reject(explorer, [293]), "really recorded: row 293"),
+        ("rings", setting(min_cluster_size=3), "too large"),
+        ("rings", lambda e: setattr(e, "threshold", e.threshold / 15), "too small"),
+        ("rings", lambda e: setattr(e, "threshold", e.threshold / 4), "miss 2 strays"),
+        ("cliff", setting(random_state=1), "Gray code, which"),
+        ("cliff", setting(coding="binary", generations=20), "not stuck yet"),
+        ("cliff", setting(search="exact"), "genetic algorithm find T"),
+        ("cliff", setting(scale=True), "Set scale to False"),
+        ("cliff", find_lucky_seed, "found the best T"),
+        ("cliff", setting(coding="binary", population_size=2, mutation_rate=0), "not the power"),
+    ],
+)
+def test_a_wrong_widget_state_is_told_its_own_mistake(new_lab, closing, task, act, words):
+    lab = new_lab(LAB_OF[task])
+    act(widget := closing(lab.widget(task)))
+    feedback = lab.check(task, widget)
+    assert feedback.status == "wrong"
+    assert words in feedback.message
+
+
+@pytest.mark.parametrize("task", ["masking", "groups", "review", "rings", "cliff"])
+def test_another_widget_is_refused(new_lab, closing, task):
+    explorer = closing(nbo.explore(nbo.datasets.load_stars()))
+    assert f"lab.widget({task!r})" in new_lab(LAB_OF[task]).check(task, explorer).message
+
+
+def test_order(new_lab):
+    lab = new_lab("threshold")
+    values, _ = lab.data("order")
+    assert "finds one cluster" in lab.check("order", values[::-1]).message
+    assert "your own values" in lab.check("order", [0, 2, 3, 1]).message
+
+
+def test_bridge(new_lab):
+    lab = new_lab("threshold")
+    left, right, _ = lab.data("bridge")
+    ends = left.mean(axis=0), right.mean(axis=0)
+    assert "breaks at a gap" in lab.check("bridge", np.linspace(*ends, 3)).message
+    assert "fewer than 30" in lab.check("bridge", np.linspace(*ends, 30)).message
+    assert "(x, y) pairs" in lab.check("bridge", 5).message
+
+
+@pytest.mark.parametrize("lab", LABS)
+def test_a_classmates_evidence_does_not_pass(new_lab, solved, lab):
+    copied, progress = solved[lab]["lab"].progress.entries, new_lab(lab, "grace").progress
+    passed = {name for name in copied if progress.task(name).assess(copied[name].evidence)}
+    # These three are a few settings of a widget, which can suit two tables.
+    assert passed <= {"groups", "rings", "cliff"}
+
+
+def test_data_depend_on_the_id_but_not_on_its_spelling(new_lab):
+    first = new_lab("clusters", "S123").data("masking")
+    assert np.array_equal(first, new_lab("clusters", " s123 ").data("masking"))
+    assert not np.array_equal(first[:9], new_lab("clusters", "s124").data("masking")[:9])
+
+
+def test_a_function_that_edits_its_arguments_is_judged_on_the_originals(new_lab):
+    def in_place(X, centre, covariance):
+        X -= centre
+        return form(X, inv(covariance))
+
+    assert new_lab("clusters").check("distance", in_place)
+
+
+def test_hints_come_one_at_a_time(new_lab):
+    lab = new_lab("clusters")
+    hints = [lab.hint("limit").message for _ in range(4)]
+    assert [hint[:6] for hint in hints] == ["1 of 3", "2 of 3", "3 of 3", "3 of 3"]
+    assert "chi2.ppf" in hints[2]
+    assert "chi2.ppf" not in hints[0]
+
+
+def test_feedback_shows_an_error_as_text(new_lab):
+    def broken(*_):
+        raise ValueError("<b>bold</b>")
+
+    assert "&lt;b&gt;bold" in new_lab("clusters").check("limit", broken)._repr_html_()
+
+
+def test_wrong_names_are_told_the_right_ones(new_lab):
+    with pytest.raises(ValueError, match="'clusters' and 'threshold'"):
+        new_lab("cluster")
+    with pytest.raises(ValueError, match="It has distance, limit"):
+        new_lab("clusters").check("distances", 1)
+    with pytest.raises(ValueError, match="answered in code"):
+        new_lab("clusters").widget("limit")
+    for student in ("", "=1+1", "../up", None):
+        with pytest.raises(ValueError, match="student ID"):
+            new_lab("clusters", student)
