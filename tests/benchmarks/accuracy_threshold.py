@@ -15,6 +15,10 @@ from .markdown import print_table
 SHAPES = ("blobs", "moons", "circles")
 NOISE_SHARES = (0.01, 0.05, 0.1, 0.2)
 TABLES_PER_CELL = {200: 20, 1000: 8, 5000: 2}
+NORMAL_TABLES = {
+    **{f"p = {p}": np.eye(p) for p in (1, 2, 5, 20)},
+    **{f"p = 2, r = {r}": np.linalg.cholesky([[1, r], [r, 1]]).T for r in (0.95, 0.999)},
+}
 METHODS = {
     "default": lambda X: ThresholdGraph().fit(X).cluster_labels_,
     "paper": lambda X: ThresholdGraph.paper(search="exact").fit(X).cluster_labels_,
@@ -87,10 +91,10 @@ def false_alarms():
     rng = np.random.default_rng(7001)
     for n_rows, n_tables in ((50, 200), (200, 200), (1000, 100), (5000, 20)):
         row = {"rows": f"{n_rows:,}"}
-        for n_columns in (1, 2, 5, 20):
-            tables = (rng.normal(size=(n_rows, n_columns)) for _ in range(n_tables))
+        for name, mixing in NORMAL_TABLES.items():
+            tables = (rng.normal(size=(n_rows, len(mixing))) @ mixing for _ in range(n_tables))
             shares = np.array([ThresholdGraph().fit(X).is_outlier_.mean() for X in tables])
-            row[f"p = {n_columns}"] = f"{shares.mean():.2%} ({np.mean(shares > 0.01):.0%})"
+            row[name] = f"{shares.mean():.2%} ({np.mean(shares > 0.01):.0%})"
         yield row
 
 

@@ -57,6 +57,19 @@ def test_the_default_leaves_clean_normal_tables_alone(shape):
         assert ThresholdGraph().fit(rng.normal(size=shape)).is_outlier_.mean() <= 0.01
 
 
+@pytest.mark.parametrize("thickness", [0.3, 0.03, 0.003])
+def test_chance_gaps_in_a_thin_normal_cloud_are_not_taken_for_clusters(thickness):
+    tables = np.random.default_rng(0).normal(size=(10, 1000, 2)) @ [[1, 1], [0, thickness]]
+    assert max(ThresholdGraph().fit(X).is_outlier_.mean() for X in tables) <= 0.01
+
+
+def test_a_large_minimum_size_flags_the_smaller_cluster_but_never_most_rows():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    X[:90] += 15
+    assert ThresholdGraph(min_cluster_size=100).fit(X).is_outlier_.sum() == 90
+    assert ThresholdGraph(min_cluster_size=250).fit(X).is_outlier_.sum() == 0
+
+
 @pytest.mark.parametrize("name", sorted(PLANTED.keys() - {"broken_total", "dense_graph"}))
 def test_awkward_tables_give_their_planted_rows(name):
     table = pd.read_csv(AWKWARD / f"{name}.csv").select_dtypes("number")

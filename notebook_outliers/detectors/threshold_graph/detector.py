@@ -157,7 +157,7 @@ class ThresholdGraph(Detector):
         tree, weights = self._rows.tree, (self.distance_weight, self.outlier_weight)
         if self.objective == "paper":
             return PaperObjective(tree, levels, *weights, self.resolution)
-        return GapObjective(tree, levels, *weights, self.min_cluster_size_)
+        return GapObjective(self._rows, levels, *weights, self.min_cluster_size_)
 
     def _choose_threshold(self) -> float:
         if self.threshold != "auto":

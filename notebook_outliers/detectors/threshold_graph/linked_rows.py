@@ -1,8 +1,9 @@
 """The part of a fit that no threshold changes: a table's space and its spanning tree."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from sklearn.neighbors import NearestNeighbors
@@ -16,6 +17,16 @@ from ..shared_work import SharedWork
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 100_000_000
+# Links of every order of magnitude would otherwise carry thresholds out of floating point.
+_MAX_SPREAD = 10.0
+
+
+class LinkSizes(NamedTuple):
+    """The median link between the distinct rows, and the interquartile range of the log links."""
+
+    n_distinct: int
+    typical: float
+    spread: float
 
 
 class LinkedRows:
@@ -56,6 +67,17 @@ class LinkedRows:
             return levels
         distances, nearest = self.neighbours.nearest(self.space.transform(X))
         return np.maximum(levels[nearest], distances[:, None])
+
+    @cached_property
+    def link_sizes(self) -> LinkSizes:
+        """What ordinary links look like, judged by quartiles so that outliers have no say."""
+        lengths = self.tree.links.lengths[self.tree.links.lengths > 0]
+        if not len(lengths):
+            return LinkSizes(1, 1.0, 1.0)
+        lower, median, upper = np.quantile(lengths, [0.25, 0.5, 0.75], method="lower")
+        # Rounded values give links of equal length. Rows scattered at random vary this much.
+        spread = max(math.log(upper / lower), 1.3 / self.tree.n_varying_columns**0.75)
+        return LinkSizes(len(lengths) + 1, float(median), min(spread, _MAX_SPREAD))
 
     @cached_property
     def neighbours(self) -> "NearestRow":

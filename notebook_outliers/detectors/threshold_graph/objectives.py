@@ -8,11 +8,10 @@ import numpy as np
 
 from ..._numeric.arrays import Floats, Ints
 from ..._numeric.spanning import SpanningTree
+from .linked_rows import LinkedRows
 
 # Whole numbers up to this many bits are exact in floating point.
 _MAX_BITS = 52
-# Links of every order of magnitude would otherwise carry the thresholds out of floating point.
-_MAX_SPREAD = 10.0
 
 
 class Objective(ABC):
@@ -101,33 +100,34 @@ class GapObjective(Objective):
     n_bits = 12
 
     # These were fitted together on generated tables; tests/benchmarks/accuracy_threshold.py checks
-    # them on others. The first three are in interquartile ranges of the log link lengths.
-    _TAIL_START = 0.75
-    _TAIL_DECAY = 0.35
-    _BORDERLINE_WIDTH = 0.57
-    _BORDERLINE_ROW_COST = 2.0
-    _BORDERLINE_SPLIT_COST = 0.6
-    _SPLIT_GAIN = 3.0
+    # them on others. The first three are in multiples of the spread of the log link lengths.
+    _TAIL_START = 0.55
+    _TAIL_DECAY = 0.3
+    _BORDERLINE_WIDTH = 0.78
+    _BORDERLINE_ROW_COST = 5.0
+    _BORDERLINE_SPLIT_COST = 0.85
+    _SPLIT_GAIN = 3.7
     # In rows. It only keeps T from drifting up through an empty gap.
-    _DRIFT_COST = 0.05
+    _DRIFT_COST = 0.2
 
     def __init__(
         self,
-        tree: SpanningTree,
+        rows: LinkedRows,
         levels: Floats,
         distance_weight: float,
         outlier_weight: float,
         min_cluster_size: int,
     ) -> None:
         super().__init__(levels, distance_weight, outlier_weight)
-        lengths = tree.links.lengths[tree.links.lengths.searchsorted(0, side="right") :]
-        self._n_distinct = len(lengths) + 1
-        merges = tree.merges(min_cluster_size)
-        typical, spread = _typical_link(lengths, tree.n_varying_columns)
+        self._n_distinct, typical, spread = rows.link_sizes
+        merges = rows.tree.merges(min_cluster_size)
         if not merges.lengths.any() and 0 < np.count_nonzero(levels) < min_cluster_size:
             # All but a few rows are one and the same, so no link is an ordinary one.
-            typical = lengths[0] * math.exp(-5 * spread)
-        self._start = typical * math.exp(self._TAIL_START * spread)
+            typical *= math.exp(-5 * spread)
+        # No threshold that is searched flags more than half of the rows.
+        self._start = max(
+            typical * math.exp(self._TAIL_START * spread), levels[len(levels) // 2] * 1.001
+        )
         self._decay = self._TAIL_DECAY * spread
         self._borderline = math.exp(self._BORDERLINE_WIDTH * spread)
         self._n_decays = math.log(self._n_distinct / self._DRIFT_COST) + 3
@@ -162,13 +162,3 @@ class GapObjective(Objective):
 
     def _candidate_codes(self) -> Ints:
         return np.arange(2**self.n_bits)
-
-
-def _typical_link(lengths: Floats, n_columns: int) -> tuple[float, float]:
-    """Return the median of the sorted `lengths`, and the interquartile range of their logs."""
-    if not len(lengths):
-        return 1.0, 1.0
-    lower, median, upper = lengths[(len(lengths) - 1) * np.arange(1, 4) // 4]
-    # Rounded values give links of equal length. Rows scattered at random vary at least this much.
-    least = 1.3 / n_columns**0.75
-    return float(median), min(max(math.log(upper / lower), least), _MAX_SPREAD)

@@ -196,5 +196,6 @@ class History(View[Any]):
         optimum = evolution.objective(np.array([evolution.objective.optimum]))
         # The axis grows in leaps, since a chart that rescales on every frame is hard to read.
         reach = 10 * 2 ** np.ceil(np.log2(max(len(fitness) - 1, 10) / 10))
+        reach = min(reach, max(self.state.generations, 1))
         self._chart.look_at(Window(0, reach, *padded_range(np.append(lines, optimum))))
         draw(self._lines, x=np.arange(len(fitness)), y=lines)

@@ -37,7 +37,9 @@ class TreeLinks(Layer):
         plot, detector = self.plot, self.state.result.detector
         tails, heads, lengths = detector.links_
         n_linked = lengths.searchsorted(detector.threshold_, side="right")
-        in_view = self._links_in_view(detector.links_) if self.state.show_links else np.arange(0)
+        # Along an axis that is not measured, linked rows lie anywhere, so links are a scribble.
+        wanted = self.state.show_links and plot.projection.basis is not None
+        in_view = self._links_in_view(detector.links_) if wanted else np.arange(0)
         shown = in_view[: in_view.searchsorted(n_linked)][-MAX_LINKS:]
         ends = np.column_stack([tails[shown], heads[shown]])
         _draw_pieces(self._lines, plot.x[ends], plot.y[ends])
@@ -48,9 +50,8 @@ class TreeLinks(Layer):
         if self._in_view[0] is not links or self._in_view[1] is not plot.visible:
             inside = np.zeros(len(plot.x), dtype=bool)
             inside[plot.visible] = True
-            placed = np.isfinite(plot.x) & np.isfinite(plot.y)
-            drawable = placed[links.tails] & placed[links.heads] & (links.lengths > 0)
-            numbers = np.flatnonzero(drawable & (inside[links.tails] | inside[links.heads]))
+            touching = inside[links.tails] | inside[links.heads]
+            numbers = np.flatnonzero(touching & (links.lengths > 0))
             self._in_view = (links, plot.visible, numbers)
         return self._in_view[2]
 

@@ -1,6 +1,5 @@
 """ThresholdGraph as a method of the explorer."""
 
-from functools import partial
 from typing import Any
 
 import ipywidgets
@@ -74,10 +73,9 @@ class ThresholdMethod(Method):
         return main_controls(self)
 
     def panels(self) -> list[Panel]:
-        scores = partial(ScorePlot, label="T that takes the row in ÷ T")
         return [
             Panel("Search", "Watch the search for T", EvolutionPanel),
-            Panel("Scores", "See how odd each row is", scores),
+            Panel("Scores", "See how odd each row is", ScorePlot),
             Panel("Distances", "Read the distance between each pair of rows", DistanceMatrix),
         ]
 

@@ -30,14 +30,11 @@ class Playback(View[Any]):
         self._scrubber = ipywidgets.IntSlider(
             max=1, description="Generation", tooltip="Go back over past generations"
         )
-        bind(
-            self,
-            self._scrubber,
-            "result",
-            read=self._generation_on_show,
-            write=self._scrub,
-            prepare=self._extend,
-        )
+        # The range grows before the value is sent and shrinks after it. Given both at once, the
+        # browser may hold the value to the old range, and send that back as a gesture.
+        self.follow("result", self._widen_scrubber)
+        bind(self, self._scrubber, "result", read=self._generation_on_show, write=self._scrub)
+        self.follow("result", self._trim_scrubber)
         self.widget = box(
             [box([self._buttons, speed], "nbo-row"), self._scrubber], "nbo-column", "nbo-playback"
         )
@@ -79,7 +76,12 @@ class Playback(View[Any]):
         wanted = self.state.generation
         return len(evolution.history) - 1 if wanted is None else wanted
 
-    def _extend(self, generation: int) -> None:
+    def _widen_scrubber(self) -> None:
+        self._scrubber.max = max(self._scrubber.max, self._generation_on_show())
+
+    def _trim_scrubber(self) -> None:
+        """Reach as far as this run has been. Under other settings it is another run."""
+        generation = self._generation_on_show()
         run = self.state.trait_values(method="threshold")
         run |= {"generation": None, "table": self.state.table}
         self._furthest = max(generation, self._furthest if run == self._run else 0)
