@@ -128,7 +128,7 @@ class Review:
         """Return the rows under one decision, or all that have a decision or a note."""
         if decision is not None:
             return np.flatnonzero(self._codes == DECISIONS.index(decision) + 1)
-        return np.union1d(np.flatnonzero(self._codes), np.fromiter(self._notes, dtype=np.intp))
+        return self._union(np.flatnonzero(self._codes), np.fromiter(self._notes, dtype=np.intp))
 
     def to_frame(self) -> pd.DataFrame:
         """Return `decision` and `note` for the reviewed rows, on the table's index."""
@@ -177,7 +177,7 @@ class Review:
             else bytes(source)
         )
         saved = _parse(content, self.table)
-        rows = np.union1d(self.positions(), saved.positions)
+        rows = self._union(self.positions(), saved.positions)
         codes = np.zeros(len(rows), dtype=np.int8)
         codes[np.searchsorted(rows, saved.positions)] = saved.codes
         self._commit(_Change(rows, codes, saved.notes))
@@ -191,14 +191,21 @@ class Review:
         if (labels is None) == (positions is None):
             raise TypeError("Name the rows with either labels=[...] or positions=[...].")
         if positions is not None:
-            return np.unique(self.table.checked(positions))
+            return self._union(self.table.checked(positions))
         index = self.table.frame.index
         single = isinstance(labels, str | tuple) or not isinstance(labels, Iterable)
         wanted = [labels] if single else list(labels)
         if absent := [repr(label) for label in wanted if label not in index]:
             raise KeyError(f"The table's index has no {listing(absent)}.")
         everything = pd.Series(np.arange(len(index)), index=index)
-        return np.unique(everything.loc[wanted].to_numpy())
+        return self._union(everything.loc[wanted].to_numpy())
+
+    def _union(self, *positions: Ints) -> Ints:
+        """Sort and merge through a mask, which is far quicker than `np.unique` on many rows."""
+        chosen = np.zeros(len(self.table), dtype=bool)
+        for rows in positions:
+            chosen[rows] = True
+        return np.flatnonzero(chosen)
 
     def _notes_of(self, rows: Ints) -> dict[int, str]:
         noted = np.fromiter(self._notes, dtype=np.intp)

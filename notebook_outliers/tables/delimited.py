@@ -13,7 +13,7 @@ import pyarrow.csv
 from .blocks import TEXT, Body, row_reader
 from .cells import Sheet
 from .layout import HEAD_ROWS, Layout, find_layout
-from .numbers import is_missing
+from .numbers import is_missing, looks_numeric
 from .sources import check_size
 
 _HEAD_BYTES = 2**20
@@ -89,7 +89,11 @@ def _sniff(content: bytes) -> str:
     present = [mark for mark in _SEPARATORS if sample.count(mark) > sample.count("\n") / 2]
     if len(present) == 1 and (present != [","] or "," in "".join(lines[: len(lines) // 2 + 1])):
         return present[0]
-    dialect = Sniffer().sniff(sample, delimiters=present or [" "]) if sample else None
+    # Spaces part fields only among numbers. Elsewhere they part the words of a single column.
+    headed = bool(lines) and len(lines[0].split()) > 1
+    if headed and not present and 3 * sum(map(looks_numeric, sample.split())) > len(sample.split()):
+        present = [" "]
+    dialect = Sniffer().sniff(sample, delimiters=present) if present else None
     return (dialect and dialect.delimiter) or ","
 
 
