@@ -117,9 +117,10 @@ def command_tab(browser, tmp_path, *arguments):
     command = Path(sysconfig.get_path("scripts")) / "notebook-outliers"
     environment = _private_environment(tmp_path / "home", sys.executable) | {"PATH": os.defpath}
     environment.pop("VIRTUAL_ENV", None)
+    # Jupyter moves on to a free port if its usual one is taken.
     local_only = ["--ip=127.0.0.1", "--LabApp.extension_manager=readonly"]
     with subprocess.Popen(
-        [command, *arguments, "--no-browser", "--port=0", "--", *local_only],
+        [command, *arguments, "--no-browser", "--", *local_only],
         cwd=tmp_path,
         env=environment,
         stdout=subprocess.PIPE,

@@ -37,7 +37,9 @@ def test_notebook_7_opens_a_table_and_saves_its_picture(browser, tmp_path):
 def test_voila(browser, tmp_path):
     write_table(tmp_path / "birds.csv")
     name = notebooks.new_explorer(tmp_path, "birds.csv").path.name
-    with jupyter_server(tmp_path, application="voila") as server:
+    # With nbformat 5.10, Voila fails unless Jupyter's data folder exists.
+    existing = {"JUPYTER_DATA_DIR": str(tmp_path)}
+    with jupyter_server(tmp_path, application="voila", environment=existing) as server:
         tab = Tab(browser, server, "blank")
         # Voila's page asks a CDN for icons, which the explorer does without.
         tab.page.route(lambda url: not url.startswith(server.url), lambda route: route.abort())
