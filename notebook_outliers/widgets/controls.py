@@ -46,12 +46,12 @@ def bind(
         value = get()
         widget.unobserve(on_change, "value")
         before = widget.value
-        # Whatever `prepare` does to the value on the way stays out of the browser's sight.
-        with widget.hold_sync():
-            if prepare:
-                prepare(value)
-            if value != agreed or widget.value != before:
-                agreed = widget.value = value
+        # In one message with its new range, a value may be clamped to the old one by the browser.
+        if prepare:
+            prepare(value)
+        if value != agreed or widget.value != before:
+            widget.value = value
+            agreed = widget.value
         widget.observe(on_change, "value")
 
     widget.observe(on_change, "value")

@@ -75,6 +75,8 @@ class Explorer(ClusterSettings, ThresholdSettings, ExplorerState, ipywidgets.Box
         The axes: columns, "principal components" or "row position".
     comparing : bool
         Whether all detectors are shown side by side.
+    comparison : Comparison or None
+        While they are: every detector's report, the `disagreements` and a `scoreboard()`.
     error : str
         What the banner says, or "".
     """
@@ -133,7 +135,7 @@ class Explorer(ClusterSettings, ThresholdSettings, ExplorerState, ipywidgets.Box
 
     def __repr__(self) -> str:
         if self.result is not None:
-            return f"{type(self).__name__}: {self.report!r}"
+            return f"{type(self).__name__}: {self.comparison or self.report!r}"
         waiting = f"fitting {count(len(self.table), 'row')}" if self.table else "awaiting a table"
         return f"{type(self).__name__}: {self.error or waiting}"
 
@@ -179,6 +181,8 @@ class Explorer(ClusterSettings, ThresholdSettings, ExplorerState, ipywidgets.Box
         """A label that several rows share selects them all, unless it came from a click."""
         if proposal.value is self._labelled:
             return proposal["value"]
+        if self.table is None:
+            raise TraitError("There is no table to select from yet.")
         index = self.table.frame.index
         if absent := [repr(label) for label in proposal.value if label not in index]:
             raise TraitError(f"The table's index has no {listing(absent)}.")

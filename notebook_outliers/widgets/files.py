@@ -11,7 +11,7 @@ from ..tables.numbers import AmbiguousNumbers
 from ..tables.wording import count
 from .axes import projection_of
 from .fitting import Fitter
-from .scheduling import Scheduler
+from .scheduling import Lane, Scheduler
 from .state import ExplorerState, Question
 from .view import View
 
@@ -24,20 +24,34 @@ class Files(View[ExplorerState]):
     def __init__(self, state: ExplorerState, scheduler: Scheduler, fitter: Fitter) -> None:
         super().__init__(state, scheduler)
         self._fitter = fitter
-        self._lanes: dict[str, Any] = {}
+        self._lanes: dict[str, Lane] = {}
+        self._refused = False
+        self._show_upload = state.progress_of(self._refuse)
+
+    def receiving(self, share: float) -> None:
+        """Show how much of a large upload has arrived."""
+        if share == 0:
+            self._refused = False
+        elif not self._refused:
+            self._show_upload("Uploading", share)
 
     def open(self, name: str, content: bytes, **options: Any) -> None:
         """Explore an uploaded table. If it cannot be read, the present one stays."""
+        self._show_upload(None, 1.0)
+        if self._refused:
+            return
 
         def ask_or_fail(error: Exception) -> None:
             if not isinstance(error, AmbiguousNumbers):
                 self.scheduler.on_error(error)
                 return
+            # The rest of the message is advice for code.
+            finding = str(error).partition(". Pass ")[0]
             marks = {"Decimal point (1.5)": ".", "Decimal comma (1,5)": ","}
             answers = {
                 label: partial(self.open, name, content, decimal=m) for label, m in marks.items()
             }
-            self.state.question = Question(f"Which decimal mark does {name} use? {error}", answers)
+            self.state.question = Question(f"{finding}. Which is the decimal mark?", answers)
 
         self._lane("open").submit(
             lambda: prepare(TableFile(content, name, **options)), self._offer, ask_or_fail
@@ -49,8 +63,10 @@ class Files(View[ExplorerState]):
 
     def load_review(self, _: str, content: bytes) -> None:
         """Take the decisions of an uploaded review, as a step that Undo takes back."""
-        self.state.review.restore(content)
-        self.state.error = ""
+        self._show_upload(None, 1.0)
+        if not self._refused:
+            self.state.review.restore(content)
+            self.state.error = ""
 
     def export(self, key: str) -> None:
         """Download one of `EXPORTS`. The figure has the axes that are on show."""
@@ -61,7 +77,11 @@ class Files(View[ExplorerState]):
             make = partial(state.result.to_png, x=projection_of(state.result, state.x, state.y))
         self._lane(key).submit(make, partial(self.download, export.file_name))
 
-    def _lane(self, purpose: str) -> Any:
+    def _refuse(self) -> None:
+        self._refused = True
+        self._show_upload(None, 1.0)
+
+    def _lane(self, purpose: str) -> Lane:
         """Each kind of file has its own lane, so that asking for one never drops another."""
         if purpose not in self._lanes:
             show = self.state.progress_of(lambda: self._lanes[purpose].cancel())

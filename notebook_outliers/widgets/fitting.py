@@ -78,6 +78,7 @@ class Fitter(View[ExplorerState]):
             }
         )
         self._opening = False
+        self._latest = {method: self._request(method) for method in self.choices}
         self._submit(self._request(), background)
 
     def detector(self, method: str) -> Any:

@@ -95,6 +95,8 @@ class LiveHtml(_Styled, anywidget.AnyWidget):
     - `text`: what is typed in the input that the element names in `data-reads`
     - `extend`: whether Shift, Ctrl or Cmd was held, if the element has `data-extends`
     - `content`: for a file input, the file's bytes; the value is then the file's name
+
+    While a file arrives, a handler named "receiving" is told what share of it had come before.
     """
 
     _esm = (_STATIC / "live_html.js").read_text(encoding="utf-8")
@@ -124,6 +126,8 @@ class LiveHtml(_Styled, anywidget.AnyWidget):
         if "piece" in message:
             # Files come in pieces, since Jupyter drops the connection on a message over 10 MB.
             self._upload[message["piece"] :] = [bytes(buffer) for buffer in buffers]
+            if "receiving" in self._actions:
+                self._act("receiving", message["piece"] / message["pieces"], {})
         elif "action" in message:
             details = message.get("details", {})
             if message.get("uploaded"):

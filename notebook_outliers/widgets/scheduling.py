@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from .._numeric import progress
@@ -172,7 +173,9 @@ class Lane:
             self._finish(job)
             return
         self._announce(job, "Working", 0.0)
-        job.future.add_done_callback(lambda _: self._scheduler.soon(lambda: self._finish(job)))
+        # Whatever the result sets off is as much a part of the gesture, and may not block either.
+        finish = partial(self._scheduler.gesture(self._finish), job)
+        job.future.add_done_callback(lambda _: self._scheduler.soon(finish))
 
     def settle(self) -> None:
         """Wait for the request in hand, and deliver it."""

@@ -21,31 +21,30 @@ class StabilityCounter(View[ExplorerState]):
         self._idle = self.lane(idle=True)
         self._asked = self.lane(on_progress=state.progress_of(lambda: self._asked.cancel()))
         self._table: Table | None = None
-        self.watch("result", self._on_result)
+        self._started = False
+        self.watch("table result selected", self._consider)
 
     def count(self) -> None:
         """Count now, with progress and Cancel."""
         if self.state.stability is None and not self._asked.computing:
+            self._started = True
             self._idle.cancel()
             self._asked.submit(self._work(), self._show)
 
-    def _on_result(self) -> None:
+    def _consider(self) -> None:
         state = self.state
-        if state.table is self._table and state.result is not None:
-            return
-        self._idle.cancel()
-        self._asked.cancel()
-        self._table = state.result and state.table
-        if self.scheduler.live:
+        if state.table is not self._table:
+            self._idle.cancel()
+            self._asked.cancel()
+            self._table, self._started = state.table, False
+        if self.scheduler.live and not self._started:
             self.scheduler.later(START_DELAY, self._count_unasked)
 
     def _count_unasked(self) -> None:
         state = self.state
-        if (
-            state.result
-            and state.stability is None
-            and state.table.matrix.size <= MAX_CELLS_UNASKED
-        ):
+        rows_on_show = state.result and (len(state.result.flagged) or len(state.selected))
+        if rows_on_show and not self._started and state.table.matrix.size <= MAX_CELLS_UNASKED:
+            self._started = True
             # Nobody asked, so a table that it cannot be counted on is no cause for a banner.
             self._idle.submit(self._work(), self._show, lambda error: None)
 

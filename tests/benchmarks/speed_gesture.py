@@ -23,6 +23,7 @@ from ipywidgets import IntSlider, interact
 from sklearn.mixture import GaussianMixture
 import notebook_outliers as nbo
 from tests.benchmarks.families import clustered_with_strays
+from tests.benchmarks.speed_mahalanobis import quietly, recipe
 
 def by_hand(X, first_k):
     @interact(k=IntSlider(first_k, min=1, max=10))
@@ -30,10 +31,6 @@ def by_hand(X, first_k):
         labels = GaussianMixture(k, random_state=0).fit_predict(X)
         plt.scatter(X[:, 0], X[:, 1], c=labels, s=8)
         plt.show()
-
-def best_k(X):
-    fits = (GaussianMixture(k, n_init=10, random_state=0).fit(X) for k in range(1, 7))
-    return min(fits, key=lambda fit: fit.bic(X)).n_components
 """
 
 # Resolves to the milliseconds from the next key press to the frame after the output's last
@@ -102,7 +99,8 @@ def measure(notebook, n_rows):
 
     our_opening = timed_cell(notebook, "explorer = nbo.explore(X); explorer", OUR_PLOT)
     # The stability column fills once, and its redraw is no part of a move.
-    notebook.execute("explorer.stability or explorer._screen.stability.close()")
+    if not long:
+        notebook.wait_until("explorer.stability")
     notebook.execute("explorer.n_clusters = 1")
     notebook.page.wait_for_timeout(500)
     our_move = timed_moves(notebook, OUR_PLOT, n_moves)
@@ -112,10 +110,12 @@ def measure(notebook, n_rows):
     timed_cell(notebook, "by_hand(X, 1)", THEIR_PLOT)
     their_move = timed_moves(notebook, THEIR_PLOT, n_moves)
     yield Comparison(f"Moving k, {size}", PEER, our_move, their_move, 20 if long else 2)
-    # The peer's search for k would take many minutes on the longest table.
-    first_k, remark = ("3", "the peer is told k") if long else ("best_k(X)", "both choose k")
-    their_opening = timed_cell(notebook, f"by_hand(X, {first_k})", THEIR_PLOT)
-    yield Comparison(f"Opening `explore`, {size}", PEER, our_opening, their_opening, 2, remark)
+    # The recipe would take many minutes on the longest table, so there the peer only draws.
+    search, peer = (
+        ("", f"{PEER}, told k") if long else ("quietly(recipe, X); ", "the recipe, then a plot")
+    )
+    their_opening = timed_cell(notebook, f"{search}by_hand(X, 3)", THEIR_PLOT)
+    yield Comparison(f"Opening `explore`, {size}", peer, our_opening, their_opening)
 
 
 def comparisons(sizes=SIZES):

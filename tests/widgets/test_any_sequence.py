@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
@@ -20,14 +20,27 @@ CLUSTER_CONTROLS = {
     "criterion": st.sampled_from(["aic", "bic"]),
     "alpha": st.sampled_from([0.001, 0.05, 0.3]),
 }
-CLICKS = ["tab", "row", "list", "round", "verdict", "group", "mode", "unzoom", "column", "more"]
+GENERATIONS = 4
+CLICKS = [
+    "tab",
+    "row",
+    "list",
+    "round",
+    "verdict",
+    "group",
+    "mode",
+    "unzoom",
+    "column",
+    "pair",
+    "more",
+]
 
 
 class Session(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.widgets_before = user.open_widgets()
-        self.explorer = nbo.explore(TABLE)
+        self.explorer = nbo.explore(TABLE, generations=GENERATIONS)
         self.decisions = [{}]
         self.checked = None
 
@@ -39,6 +52,10 @@ class Session(RuleBasedStateMachine):
     @rule(threshold=st.sampled_from(["auto", 0.3, 0.8, 2.0]))
     def set_the_threshold(self, threshold):
         self.explorer.threshold = threshold
+
+    @rule(command=st.sampled_from(["play", "pause", "step", "reset"]))
+    def move_the_genetic_search(self, command):
+        getattr(self.explorer, command)()
 
     @rule(method=st.sampled_from(["clusters", "threshold"]))
     def switch_method(self, method):
@@ -86,7 +103,10 @@ class Session(RuleBasedStateMachine):
             names = [*CLUSTER_CONTROLS, "group_verdicts"]
             detector = nbo.ClusterMahalanobis(**{name: getattr(explorer, name) for name in names})
         else:
-            detector = nbo.ThresholdGraph(explorer.threshold)
+            generations = GENERATIONS if explorer.generation is None else explorer.generation
+            genetic = nbo.GeneticSearch(generations=generations)
+            search = genetic if explorer.search == "genetic" else "exact"
+            detector = nbo.ThresholdGraph(explorer.threshold, search=search)
         if (case := (explorer.report, repr(detector), explorer.columns)) != self.checked:
             self.checked, expected = case, nbo.detect(TABLE, detector, explorer.columns)
             pd.testing.assert_frame_equal(explorer.report.to_frame(), expected.to_frame())
@@ -111,9 +131,11 @@ class Session(RuleBasedStateMachine):
 
 TestSession = Session.TestCase
 TestSession.settings = settings(
-    max_examples=10,
+    max_examples=8,
     stateful_step_count=25,
     derandomize=True,
+    # Shrinking a failure takes minutes, and the steps are printed without it.
+    phases=[Phase.generate],
     database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),

@@ -38,7 +38,8 @@ def test_the_comparison_lists_disagreements_with_precision_and_recall(explore, l
     drawn = [len(user.mark(explorer, "outliers", figure=i).x) for i in range(4)]
     assert drawn == [one.sum() for one in flags]
     disputed = np.any(flags, axis=0) & ~np.all(flags, axis=0)
-    assert sorted(user.listed(explorer)) == list(np.flatnonzero(disputed))
+    assert sorted(explorer.comparison.disagreements) == list(np.flatnonzero(disputed))
+    assert user.listed(explorer)[:5] == list(explorer.comparison.disagreements[:5])
     precision, recall = (
         score(labelled.wrong, flags[3]) for score in (precision_score, recall_score)
     )

@@ -97,6 +97,12 @@ def test_one_column_is_drawn_against_the_row_position(explore, penguins):
     assert 9500 in user.mark(explorer, "outliers").y
 
 
+def test_an_axis_of_dates_is_labelled_with_dates(explore, penguins):
+    explorer = explore(penguins.assign(seen=pd.date_range("2021-03-01", periods=344, freq="3D")))
+    explorer.x = "seen"
+    assert "2022" in user.figures(explorer)[0].axes[0].tick_labels.values()
+
+
 def test_the_distance_plots_part_flagged_rows_from_the_rest(explorer):
     user.click(explorer, "tab", "Distances")
     assert user.mark(explorer, "outliers", figure=1).y.min() > 1

@@ -73,7 +73,7 @@ def upload(root, action, name, content):
     widget = offered(root, action)[None]
     middle = len(content) // 2
     for piece, part in enumerate((content[:middle], content[middle:])):
-        widget._handle_custom_msg({"piece": piece}, [memoryview(part)])
+        widget._handle_custom_msg({"piece": piece, "pieces": 2}, [memoryview(part)])
     widget._handle_custom_msg({"action": action, "value": name, "uploaded": True}, [])
 
 

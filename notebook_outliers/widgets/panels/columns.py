@@ -1,7 +1,7 @@
 """The column picker."""
 
 from ...tables.wording import count
-from ..markup import LiveHtml, tag
+from ..markup import LiveHtml, button, tag
 from ..scheduling import Scheduler
 from ..state import ExplorerState
 from ..view import View
@@ -12,8 +12,10 @@ class ColumnPicker(View[ExplorerState]):
 
     def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
-        self.widget = LiveHtml(scheduler, "nbo-columns", actions={"column": self._toggle})
-        self.follow("columns table truth", self._redraw)
+        self.widget = LiveHtml(
+            scheduler, "nbo-columns", actions={"column": self._toggle, "pair": self._pair}
+        )
+        self.follow("columns table truth x y", self._redraw)
 
     def _offered(self) -> list[str]:
         return [name for name in self.state.table.candidates if name != self.state.truth]
@@ -21,6 +23,9 @@ class ColumnPicker(View[ExplorerState]):
     def _toggle(self, name: str) -> None:
         wanted = set(self.state.columns) ^ {name}
         self.state.columns = [column for column in self._offered() if column in wanted]
+
+    def _pair(self, _: str) -> None:
+        self.state.columns = [self.state.x, self.state.y]
 
     def _redraw(self) -> None:
         offered, used = self._offered(), self.state.columns
@@ -39,6 +44,10 @@ class ColumnPicker(View[ExplorerState]):
             )
             for name in offered
         ]
+        plotted = {self.state.x, self.state.y}
+        if len(used) > 2 and len(plotted & set(offered)) == 2:
+            tooltip = "Measure these two alone, so that the plot shows all that counts"
+            boxes += [tag("hr"), button("Only the plotted two", "pair", tooltip=tooltip)]
         total = count(len(offered), "column")
         summary = total if len(used) == len(offered) else f"{len(used)} of {total}"
         self.widget.show(

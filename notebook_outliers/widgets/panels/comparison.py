@@ -36,7 +36,7 @@ class ComparisonStage(View[ExplorerState]):
         self._truth = self._truth_picker()
         toolbar = self.adopt(Toolbar(state, scheduler, self._truth))
         self.widget = box([self._grid, toolbar.widget], "nbo-stage", "nbo-column")
-        self.work = self.lane(
+        self._lane = self.lane(
             on_progress=state.progress_of(lambda: setattr(state, "comparing", False))
         )
         self.on_stop(lambda: setattr(state, "comparison", None))
@@ -67,7 +67,7 @@ class ComparisonStage(View[ExplorerState]):
                 fitted[name] = known[name] if reuse else (key, _attempt(table, detector, shared))
             return fitted
 
-        self.work.submit(fit_all, self._show, background=self.scheduler.in_gesture or not known)
+        self._lane.submit(fit_all, self._show, background=self.scheduler.in_gesture)
 
     def _show(self, fitted: dict[str, tuple[Any, Report | str]]) -> None:
         state, self._fitted = self.state, fitted

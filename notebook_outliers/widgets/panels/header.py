@@ -42,6 +42,7 @@ class Header(View[ExplorerState]):
         actions: dict[str, Any] = {
             "method": self._switch,
             "open": files.open,
+            "receiving": files.receiving,
             "load": files.load_review,
             "export": files.export,
         }
@@ -154,7 +155,12 @@ class UploadPrompt(View[ExplorerState]):
     def __init__(self, state: ExplorerState, scheduler: Scheduler, files: Files) -> None:
         super().__init__(state, scheduler)
         self.widget = LiveHtml(
-            scheduler, actions={"open": files.open, "example": files.open_example}
+            scheduler,
+            actions={
+                "open": files.open,
+                "receiving": files.receiving,
+                "example": files.open_example,
+            },
         )
         choose = file_input("Choose a file…", "open", TABLE_FILES, "Upload a table", ".nbo-button")
         example = button("Try the penguins", "example", tooltip="Open 344 measured penguins")

@@ -60,7 +60,11 @@ class RowCells:
         stability = self._state.stability
         tooltip = "How many settings of both methods flag the row. Click to sort"
         if stability is None:
-            waiting = tag("td.nbo-number.nbo-faint", "…", title="Not counted yet")
+            waiting = tag(
+                "td.nbo-number.nbo-faint",
+                "…",
+                title="Not counted yet. On a long table, click the heading to count it",
+            )
             cells = [waiting] * len(self._rows)
         else:
             votes = [f"{stability.votes[row]} of {stability.n_settings}" for row in self._rows]

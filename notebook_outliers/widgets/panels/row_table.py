@@ -35,7 +35,7 @@ class RowTable(View[ExplorerState]):
     ) -> None:
         super().__init__(state, scheduler)
         self._count_stability = count_stability
-        self._list, self._page, self._order, self._falling = "flagged", 0, "score", True
+        self._list, self._page, self._order, self._falling = self._home(), 0, "score", True
         self._picked = NO_ROWS
         self._pager = LiveHtml(
             scheduler, "nbo-row", "nbo-pager", actions={"list": self._open, "page": self._turn}

@@ -1,10 +1,12 @@
 """A bqplot figure with two linear axes, that fills its box and takes the notebook's theme."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import bqplot
 import numpy as np
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 from matplotlib.ticker import MaxNLocator
 
 from ..markup import Ruler, box
@@ -15,6 +17,8 @@ MARGIN = {"top": 8, "bottom": 38, "left": 54, "right": 10}
 INK = "var(--jp-ui-font-color1)"
 FAINT_INK = "var(--jp-ui-font-color2)"
 ACCENT = "var(--jp-brand-color1)"
+# Days from 1970 that stay well inside the years 1 to 9999.
+_CALENDAR = (-350_000, 2_000_000)
 
 
 def make_mark(kind: type, scales: dict[str, bqplot.Scale], **traits: Any) -> bqplot.Mark:
@@ -22,8 +26,8 @@ def make_mark(kind: type, scales: dict[str, bqplot.Scale], **traits: Any) -> bqp
     return kind(scales=scales, preserve_domain={"x": True, "y": True}, **traits)
 
 
-def draw(mark: bqplot.Mark, **traits: Any) -> None:
-    """Update a mark in one message. In `x` and `y` of a line, NaN lifts the pen."""
+def draw(mark: bqplot.Mark | bqplot.Axis, **traits: Any) -> None:
+    """Update a mark or an axis in one message. In `x` and `y` of a line, NaN lifts the pen."""
     with mark.hold_sync():
         for name, value in traits.items():
             if name in ("x", "y"):
@@ -78,6 +82,7 @@ class Chart(View[Any]):
         self.widget = box([self.figure, self.ruler], "nbo-chart")
         self._marks: list[bqplot.Mark] = []
         self._whole_x = whole_x
+        self.dated = {"x": False, "y": False}
         # True while the limits change from Python, as against by the user's pan or zoom.
         self.moving = False
         self._window: Window | None = None
@@ -115,14 +120,26 @@ class Chart(View[Any]):
         if self._window is None:
             return
         width, height = self.size
-        _set_ticks(self.axes["x"], *self._window[:2], width // 48, self._whole_x)
-        _set_ticks(self.axes["y"], *self._window[2:], height // 26, False)
+        x_ticks = _date_ticks if self.dated["x"] else partial(_number_ticks, whole=self._whole_x)
+        y_ticks = _date_ticks if self.dated["y"] else _number_ticks
+        draw(self.axes["x"], **x_ticks(*self._window[:2], width // 48))
+        draw(self.axes["y"], **y_ticks(*self._window[2:], height // 26))
 
 
-def _set_ticks(axis: bqplot.Axis, low: float, high: float, most: int, whole: bool) -> None:
+def _number_ticks(low: float, high: float, most: int, whole: bool = False) -> dict[str, Any]:
     """bqplot asks for ten ticks whatever the room, and they collide on a small chart."""
     locator = MaxNLocator(min(max(most, 3), 10), steps=[1, 2, 5, 10], integer=whole)
     ticks = np.asarray(locator.tick_values(low, high), dtype=np.float64)
-    with axis.hold_sync():
-        axis.tick_values = ticks[(ticks >= low) & (ticks <= high)]
-        axis.tick_format = _tick_format(low, high)
+    inside = ticks[(ticks >= low) & (ticks <= high)]
+    return {"tick_values": inside, "tick_format": _tick_format(low, high), "tick_labels": {}}
+
+
+def _date_ticks(low: float, high: float, most: int) -> dict[str, Any]:
+    """Tables count days from 1970, as matplotlib does."""
+    locator = AutoDateLocator(minticks=2, maxticks=max(most, 6))
+    ticks = locator.tick_values(*num2date(np.clip([low, high], *_CALENDAR)))
+    inside = np.array([tick for tick in ticks if low <= tick <= high], dtype=np.float64)
+    # The keys have to be the numbers as JavaScript writes them.
+    keys = [repr(tick).removesuffix(".0") for tick in inside.tolist()]
+    labels = ConciseDateFormatter(locator).format_ticks(inside) if keys else []
+    return {"tick_values": inside, "tick_labels": dict(zip(keys, labels, strict=True))}

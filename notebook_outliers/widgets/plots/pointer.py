@@ -7,6 +7,7 @@ import ipywidgets
 import numpy as np
 from bqplot.interacts import BrushSelector
 
+from ..._numeric.arrays import Ints
 from ...report import Report
 from ..markup import tag
 from ..state import NO_ROWS, ExplorerState
@@ -71,6 +72,10 @@ class Pointer(View[ExplorerState]):
             self._brush.selected = None
             self._brush.observe(self._on_brush, ["brushing", "selected"])
 
+    def _positions(self, rows: Any) -> Ints:
+        report = self._plot.report
+        return NO_ROWS if report is None else report.table.rows[rows]
+
     def _take_mode(self) -> None:
         scales, mode = self._plot.chart.scales, self.state.mode
         if mode == "select" and self._brush is None:
@@ -89,7 +94,7 @@ class Pointer(View[ExplorerState]):
 
     def _click(self, mark: bqplot.Mark, event: dict[str, Any]) -> None:
         if (row := self._plot.row_at(mark, event["data"]["index"])) is not None:
-            self.state.select(self.state.table.rows[[row]])
+            self.state.select(self._positions([row]))
 
     def _click_picture(self, _: bqplot.Mark, event: dict[str, Any]) -> None:
         plot, (width, height) = self._plot, self._plot.chart.size
@@ -97,7 +102,7 @@ class Pointer(View[ExplorerState]):
         up = (plot.y[plot.visible] - event["data"]["click_y"]) * (height / plot.window.height)
         gaps = across**2 + up**2
         near = len(gaps) > 0 and gaps.min() <= CLICK_REACH**2
-        self.state.select(self.state.table.rows[plot.visible[[gaps.argmin()]]] if near else NO_ROWS)
+        self.state.select(self._positions(plot.visible[[gaps.argmin()]]) if near else NO_ROWS)
 
     def _on_brush(self, change: dict[str, Any]) -> None:
         if not change["owner"].brushing:
@@ -109,7 +114,7 @@ class Pointer(View[ExplorerState]):
         if corners is not None:
             (left, bottom), (right, top) = np.sort(corners, axis=0)
             inside = Window(left, right, bottom, top).holds(self._plot.x, self._plot.y)
-            self._brushed = self.state.table.rows[inside]
+            self._brushed = self._positions(inside)
         self.state.select(self._brushed)
 
     def _on_selection(self) -> None:

@@ -11,7 +11,7 @@ from .window import Window
 
 MAX_PIXELS = 360_000
 # A palette entry is a colour at one of these opacities: the first is for rows outside a selection.
-_OPACITIES = np.array([0.12, 0.3, 0.45, 0.6, 0.72, 0.82, 0.9, 1.0])
+_OPACITIES = np.array([0.17, 0.32, 0.45, 0.6, 0.72, 0.82, 0.9, 1.0])
 _LEVELS = len(_OPACITIES)
 _BORDER = 4
 
@@ -72,7 +72,9 @@ class Raster:
             rows = np.flatnonzero(selected)
             self._stamp(canvas, rows, clusters[rows] % n_colours * _LEVELS + solid)
             flagged = flagged[selected[flagged]]
-        self._stamp(canvas, flagged, np.full(len(flagged), n_colours * _LEVELS + solid))
+        # Thousands of solid outliers would drown the clusters that they are outliers from.
+        strength = solid if len(flagged) < 1000 else _LEVELS // 2
+        self._stamp(canvas, flagged, np.full(len(flagged), n_colours * _LEVELS + strength))
         inner = canvas.reshape(-1, self._stride)[_BORDER:-_BORDER, _BORDER:-_BORDER]
         return _encode(inner, palette)
 

@@ -13,17 +13,15 @@ from ..scheduling import Scheduler
 from ..state import ExplorerState
 from ..view import View
 from .chart import INK, Chart, draw
+from .names import MAX_NAMED, NAME_GAP, place_names
 from .pointer import Pointer
 from .raster import Raster
 from .window import Window
 
 # Each real point costs the browser about 0.1 ms a redraw, so any more go into the raster.
 MAX_POINTS = 500
-MAX_MARKED = 80
+MAX_MARKED = 100
 MAX_RINGED = 30
-MAX_NAMED = 8
-NAME_LENGTH = 18
-_NAME_GAP = 10
 _PALETTE = (*CLUSTER_COLOURS, OUTLIER_COLOUR)
 _COLOURS = np.array([*CLUSTER_COLOURS, "transparent"], dtype=object)
 _NOTHING = np.arange(0)
@@ -59,14 +57,14 @@ class RowPlot(View[ExplorerState]):
             default_size=76,
             colors=[OUTLIER_COLOUR],
             labels=["outliers"],
-            label_display_horizontal_offset=_NAME_GAP,
+            label_display_horizontal_offset=NAME_GAP,
             label_display_vertical_offset=-3,
             **points | {"stroke": "var(--jp-layout-color0)", "stroke_width": 0.8},
         )
         self._edge_names = chart.mark(
             bqplot.Label,
             align="end",
-            x_offset=-_NAME_GAP,
+            x_offset=-NAME_GAP,
             colors=[INK],
             default_size=10.5,
             font_weight="normal",
@@ -76,8 +74,11 @@ class RowPlot(View[ExplorerState]):
         )
         self._rows_of = {self._dots: _NOTHING, self._outliers: _NOTHING, self._rings: _NOTHING}
         self.underlay([])
-        self._pointer = self.adopt(Pointer(self, list(self._rows_of), self._picture, zooms))
+        self._pointer = self.adopt(
+            Pointer(self, [self._dots, self._outliers], self._picture, zooms)
+        )
         self.watch("selected", self._repaint)
+        self.watch("size", scheduler.gesture(self.resize), chart.ruler)
 
     def underlay(self, marks: list[bqplot.Mark]) -> None:
         """Draw these marks over the raster and under the points."""
@@ -104,6 +105,12 @@ class RowPlot(View[ExplorerState]):
         self._flagged = report.is_outlier if flagged is None else flagged
         self._repaint()
 
+    def resize(self) -> None:
+        """Bin and name the rows again, for a plot of another size."""
+        if self.report is not None:
+            self.place(self.x, self.y, self.window)
+            self._repaint()
+
     def _repaint(self) -> None:
         report = self.report
         if report is None or report.table is not self.state.table:
@@ -116,7 +123,11 @@ class RowPlot(View[ExplorerState]):
             bright = np.zeros(len(self.x), dtype=bool)
             bright[selected] = True
         flagged = self._inside(np.flatnonzero(self._flagged))
-        marked = _largest(flagged, report.scores, MAX_MARKED if self._raster else MAX_POINTS)
+        # Where they cannot all be marked the raster shows them, and a few marks point to the worst.
+        room = MAX_MARKED if self._raster else MAX_POINTS
+        marked = _largest(flagged, report.scores, room if len(flagged) <= room else 3 * MAX_NAMED)
+        if len(selected) == 1 and selected[0] in flagged:
+            marked = np.r_[selected, marked[marked != selected[0]]]
         dots = _NOTHING if self._raster else self.visible
         shades = np.where(
             self._flagged[dots], -1, report.nearest_cluster[dots] % len(CLUSTER_COLOURS)
@@ -128,7 +139,7 @@ class RowPlot(View[ExplorerState]):
             opacities=_opacities(dots, bright, 0.85),
         )
         self._draw_picture(report, flagged, bright)
-        names, leftward = self._names(report, marked, selected)
+        names, leftward = self._names(report, marked)
         self._draw(self._outliers, marked, names=names, opacities=_opacities(marked, bright, 1.0))
         at_edge = marked[leftward != ""]
         draw(self._edge_names, x=self.x[at_edge], y=self.y[at_edge], text=leftward[leftward != ""])
@@ -153,30 +164,12 @@ class RowPlot(View[ExplorerState]):
             self._picture, image=self._images[0], x=self.window[:2], y=self.window[2:], visible=True
         )
 
-    def _names(self, report: Report, marked: Ints, selected: Ints) -> tuple[Any, Any]:
-        """Name a selected outlier and then the oddest, wherever a name has room.
-
-        Return the names that go to the right of their points, and those that go to the left.
-        """
-        names = np.full((2, len(marked)), "", dtype=f"U{NAME_LENGTH}")
+    def _names(self, report: Report, marked: Ints) -> Any:
         width, height = self.chart.size
         across = (self.x[marked] - self.window.left) / self.window.width * width
         up = (self.y[marked] - self.window.bottom) / self.window.height * height
-        order = np.argsort(~np.isin(marked, selected[:MAX_RINGED]), kind="stable")[: 3 * MAX_NAMED]
-        taken: list[tuple[float, float, float]] = []
-        wanted = report.table.row_names(report.table.rows[marked[order]])
-        for i, name in zip(order, wanted, strict=True):
-            name = name if len(name) <= NAME_LENGTH else name[: NAME_LENGTH - 1] + "…"
-            length = _NAME_GAP + 6 * len(name)
-            leftward = bool(across[i] + length > width)
-            left, right = (
-                (across[i] - length, across[i]) if leftward else (across[i], across[i] + length)
-            )
-            clash = any(left < b and a < right and abs(up[i] - level) < 13 for a, b, level in taken)
-            if not clash and left >= 0 and len(taken) < MAX_NAMED * min(width / 400, 1):
-                names[int(leftward), i] = name
-                taken.append((left, right, up[i]))
-        return names[0], names[1]
+        wanted = report.table.row_names(report.table.rows[marked[: 3 * MAX_NAMED]])
+        return place_names(wanted, across, up, width, height)
 
 
 def _largest(rows: Ints, scores: Floats, most: int) -> Ints:

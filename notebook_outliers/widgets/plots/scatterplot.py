@@ -52,7 +52,9 @@ class Scatterplot(RowPlot):
         self._painted: tuple[Any, ...] = ()
         self._whole = self.window
         self.follow("result replay x y window y_per_x", self._refresh)
-        self.chart.ruler.observe(scheduler.gesture(lambda _: self._refresh()), "size")
+
+    def resize(self) -> None:
+        self._refresh()
 
     def _refresh(self) -> None:
         state = self.state
@@ -69,8 +71,11 @@ class Scatterplot(RowPlot):
             ellipsoids = None if self._fixed else getattr(report.detector, "ellipsoids_", None)
             self._points_key = points_key
             self._whole = _whole_window(x, y, projection.outlines(ellipsoids).reshape(-1, 2))
-            for axis, label in zip(self.chart.axes.values(), projection.labels, strict=True):
-                axis.label = label
+            for name, label in zip("xy", projection.labels, strict=True):
+                self.chart.axes[name].label = label
+                self.chart.dated[name] = (
+                    getattr(report.table.parsed.get(label), "kind", "") == "date"
+                )
         window = Window(*state.window) if state.window else self._whole
         width, height = self.chart.size
         if state.y_per_x:

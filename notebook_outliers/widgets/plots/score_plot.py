@@ -29,7 +29,6 @@ class ScorePlot(RowPlot):
         self._caption = LiveHtml(scheduler, "nbo-caption")
         self.widget = box([self.chart.widget, self._caption], "nbo-column", "nbo-grow")
         self.follow("result", self._redraw)
-        self.chart.ruler.observe(scheduler.gesture(lambda _: self._redraw()), "size")
 
     def _redraw(self) -> None:
         report = self.state.result

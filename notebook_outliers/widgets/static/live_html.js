@@ -1,6 +1,6 @@
 // The browser's half of LiveHtml in markup.py.
 
-const PIECE_BYTES = 4 * 1024 * 1024;
+const PIECE_BYTES = 1024 * 1024;
 
 // What makes an element the same one after a redraw.
 const identity = ({ dataset, name }) => dataset.key ?? `${dataset.action}/${dataset.value}/${name}`;
@@ -46,9 +46,10 @@ function save(name, bytes) {
 }
 
 async function upload(model, action, file) {
-  for (let piece = 0; piece === 0 || piece * PIECE_BYTES < file.size; piece++) {
+  const pieces = Math.ceil(file.size / PIECE_BYTES) || 1;
+  for (let piece = 0; piece < pieces; piece++) {
     const bytes = await file.slice(piece * PIECE_BYTES, (piece + 1) * PIECE_BYTES).arrayBuffer();
-    model.send({ piece }, undefined, [bytes]);
+    model.send({ piece, pieces }, undefined, [bytes]);
   }
   model.send({ action, value: file.name, uploaded: true });
 }
@@ -65,6 +66,13 @@ function act(model, el, element, event) {
     details.extend = event.shiftKey || event.ctrlKey || event.metaKey;
   }
   model.send({ action, value, details });
+}
+
+// JupyterLab takes Enter, arrows and letters as commands to the notebook, even on a focused
+// control. Saving and running cells should still reach it.
+function keepPlainKeys({ target, key, ctrlKey, metaKey, altKey, shiftKey }) {
+  const forNotebook = ctrlKey || metaKey || altKey || (shiftKey && key === "Enter");
+  target.closest?.(".nbo")?.toggleAttribute("data-lm-suppress-shortcuts", !forNotebook);
 }
 
 function initialize({ model }) {
@@ -118,9 +126,8 @@ function render({ model, el }) {
     }
   });
   listen(document, "pointerdown", (event) => closeMenus(event.target));
+  window.addEventListener("keydown", keepPlainKeys, { capture: true, signal: stop.signal });
 
-  // Otherwise JupyterLab takes Enter and the arrows as commands to the notebook.
-  el.dataset.lmSuppressShortcuts = "true";
   const draw = () => redraw(el, model.get("value"));
   model.on("change:value", draw);
   draw();

@@ -8,7 +8,8 @@ function render({ model, el }) {
   };
   const observer = new ResizeObserver(() => {
     clearTimeout(timer);
-    timer = setTimeout(report, 80);
+    // The first size is wanted at once, and later ones when the window has stopped moving.
+    timer = setTimeout(report, timer === undefined ? 0 : 80);
   });
   observer.observe(el);
   return () => {
