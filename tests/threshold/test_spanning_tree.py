@@ -26,6 +26,7 @@ TABLES = {
     "collinear": lambda rng, n, p: clumps(rng, n, 1, 30) * np.arange(1, p + 1),
     "large offset": lambda rng, n, p: clumps(rng, n, p, 8) + 1e12,
     "one wild cell": lambda rng, n, p: np.vstack([rng.normal(size=(n - 1, p)), [1e60] * p]),
+    "categories": lambda rng, n, p: np.c_[rng.normal(size=n), rng.integers(4, size=(n, p - 1))],
     "heavy tails": lambda rng, n, p: rng.standard_cauchy(size=(n, p)),
 }
 

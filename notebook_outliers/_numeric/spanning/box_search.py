@@ -1,7 +1,7 @@
 """Find links in few columns, where boxes around groups of rows rule most pairs out."""
 
 import math
-from functools import cached_property
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +55,7 @@ class BoxSearch:
 
     def exits(self, rows: Ints, component: Ints, shortest: Floats) -> Links:
         """Descend through pairs of boxes, and drop those too far apart or in one component."""
-        order, levels = self._nested_boxes
+        order, levels = self._nested_boxes(component)
         # Rows that need no search belong to an extra component, which nothing can improve.
         shortest = np.append(shortest, 0.0)
         asking = np.full(len(component), len(shortest) - 1)
@@ -99,25 +99,28 @@ class BoxSearch:
                 pending.append((depth + 1, near[part], far[part]))
         return joined(*found)
 
-    @cached_property
-    def _nested_boxes(self) -> tuple[Ints, list[_Boxes]]:
-        """Order the rows so that each half, quarter and so on is compact, and box those runs."""
-        n_rows = len(self._points)
-        halvings = max(int(math.log2(n_rows / 4)), 0)
+    def _nested_boxes(self, component: Ints) -> tuple[Ints, list[_Boxes]]:
+        """Line the rows up by component and place, and box each half, quarter and so on."""
+        n_rows, by_place = len(component), self._kd_tree.indices
+        # A box that mixes components must look as far as any of them, and can never be skipped.
+        first_place = np.empty(n_rows, dtype=np.intp)
+        first_place[component[by_place[::-1]]] = np.arange(n_rows)[::-1]
+        order = by_place[np.argsort(first_place[component[by_place]], kind="stable")]
         # Repeating a few rows makes all runs of a level equally long, so a level is one array.
-        padded = math.ceil(n_rows / 2**halvings) * 2**halvings
-        order = np.arange(padded) * n_rows // padded
-        levels = []
-        for depth in range(halvings + 1):
-            runs = self._columns.take(order, axis=1).reshape(len(self._columns), 2**depth, -1)
-            boxes = _Boxes(runs.min(axis=2), runs.max(axis=2))
-            levels.append(boxes)
-            if depth < halvings:
-                widest = runs[(boxes.high - boxes.low).argmax(axis=0), np.arange(2**depth)]
-                halves = widest.argpartition(widest.shape[1] // 2, axis=1)
-                order = np.take_along_axis(order.reshape(widest.shape), halves, axis=1).ravel()
+        halvings = max(int(math.log2(n_rows / 3)), 0)
+        leaf = math.ceil(n_rows / 2**halvings)
+        order = order[np.arange(leaf << halvings) * n_rows // (leaf << halvings)]
         single_rows = self._columns.take(order, axis=1)
-        return order, [*levels, _Boxes(single_rows, single_rows)]
+        levels = [_Boxes(single_rows, single_rows)]
+        for children in [leaf] + [2] * halvings:
+            low, high = levels[-1]
+            levels.append(
+                _Boxes(
+                    reduce(np.minimum, (low[:, child::children] for child in range(children))),
+                    reduce(np.maximum, (high[:, child::children] for child in range(children))),
+                )
+            )
+        return order, levels[::-1]
 
 
 def _child_pairs(near: Ints, far: Ints, children: int) -> tuple[Ints, Ints]:

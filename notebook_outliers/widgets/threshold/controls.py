@@ -100,7 +100,7 @@ def _notches(lengths: Floats) -> Floats:
 def _steps(
     view: View[Any], name: str, label: str, values: tuple[Any, ...], tooltip: str
 ) -> ipywidgets.Widget:
-    options = {"none" if value is None else str(value): value for value in values}
+    options = {str(value): value for value in values}
     return choice(view, name, label, options, tooltip, ipywidgets.SelectionSlider)
 
 
@@ -125,10 +125,18 @@ def _fitness_controls(view: View[Any]) -> list[ipywidgets.Widget]:
 
 def _genetic_controls(view: View[Any]) -> list[ipywidgets.Widget]:
     rates = tuple(tenths / 10 for tenths in range(11))
-    seed = ipywidgets.BoundedIntText(max=2**31, description="Seed", tooltip="Picks another run")
+    seed = ipywidgets.BoundedIntText(max=2**32, description="Seed", tooltip="Picks another run")
+    stall = ipywidgets.IntText(
+        description="Stall limit (0: none)",
+        tooltip="Stop after this many generations with no better T",
+    )
+    state = view.state
+
+    def set_stall_limit(limit: int) -> None:
+        state.stall_limit = limit or None
 
     def seed_number() -> int:
-        return view.state.random_state if isinstance(view.state.random_state, int) else 0
+        return state.random_state if isinstance(state.random_state, int) else 0
 
     return [
         _steps(
@@ -163,12 +171,8 @@ def _genetic_controls(view: View[Any]) -> list[ipywidgets.Widget]:
             (10, 20, 50, 100, 200, 500, 1000),
             "Stop after this many generations",
         ),
-        _steps(
-            view,
-            "stall_limit",
-            "Stall limit",
-            (5, 10, 20, 50, 100, 200, None),
-            "Stop after this many generations with no better T",
+        bind(
+            view, stall, "stall_limit", read=lambda: state.stall_limit or 0, write=set_stall_limit
         ),
         checkbox(view, "stop_at_optimum", "Stop at the optimum", "Stop on the exact search's T"),
         bind(view, seed, "random_state", read=seed_number),
