@@ -1,0 +1,85 @@
+"""The teaching widgets and a lab's panel, in real JupyterLab."""
+
+from playwright.sync_api import expect
+
+LAB = """
+from notebook_outliers.course import Lab
+from notebook_outliers.widgets import SimulationLab
+lab = Lab("clusters", "ada")
+lab
+"""
+PLAYGROUND = """
+playground = lab.widget("masking")
+playground
+"""
+
+
+def press(widget, label):
+    widget.get_by_role("button", name=label, exact=True).click()
+
+
+def play_with_points(notebook, playground):
+    mouse, plot = notebook.page.mouse, playground.locator(".bqplot.figure").first
+    n_points = notebook.evaluate("len(playground.points)")
+    dots, ellipses = plot.locator(".dot"), plot.locator("path.line")
+    expect(dots).to_have_count(n_points)
+    plot.scroll_into_view_if_needed()
+    dots.last.hover()
+    before = [ellipse.get_attribute("d") for ellipse in ellipses.all()]
+    assert len(before) == 3
+
+    box = plot.bounding_box()
+    mouse.down()
+    mouse.move(box["x"] + 75, box["y"] + 25, steps=5)
+    # The ellipses follow while the button is still down.
+    for ellipse, outline in zip(ellipses.all(), before, strict=True):
+        expect(ellipse).not_to_have_attribute("d", outline)
+    mouse.up()
+    notebook.wait_until(f"playground.flagged['mcd'] == [{n_points - 1}]")
+    expect(playground.locator("tbody tr").nth(1).locator("td").last).to_have_text("1")
+
+    def click_in_mode(mode):
+        press(playground, mode)
+        expect(playground.get_by_role("button", name=mode)).to_have_attribute(
+            "aria-pressed", "true"
+        )
+        plot.click(position={"x": 110, "y": 40})
+
+    click_in_mode("Add")
+    notebook.wait_until(f"len(playground.points) == {n_points + 1}")
+    click_in_mode("Remove")
+    notebook.wait_until(f"len(playground.points) == {n_points}")
+    assert notebook.evaluate("playground.error") == ""
+
+
+def download_and_restore(notebook, panel):
+    notebook.execute("playground.share = 0.15; lab.check('masking', playground)")
+    expect(panel).to_contain_text("1 of 8 tasks right")
+    with notebook.page.expect_download() as download:
+        press(panel, "Download progress")
+    assert download.value.suggested_filename == "clusters-ada.json"
+
+    notebook.execute("lab.progress.__init__('clusters', 'ada'); lab.edits += 1")
+    expect(panel).to_contain_text("0 of 8 tasks right")
+    panel.locator("input[type=file]").set_input_files(download.value.path())
+    expect(panel).to_contain_text("1 of 8 tasks right")
+
+
+def stop_and_resume(notebook, study):
+    press(study, "Start")
+    expect(study).to_contain_text("total variation")
+    press(study, "Stop")
+    expect(study.get_by_role("button", name="Resume")).to_be_visible()
+    n_done = notebook.evaluate("study.n_done")
+    expect(study).to_contain_text(f"{n_done} of 100 runs")
+    press(study, "Resume")
+    notebook.wait_until(f"study.n_done > {n_done}")
+
+
+def test_a_student_drags_points_saves_progress_and_runs_the_study(run_notebook):
+    """One notebook serves all three widgets, since opening it takes longer than using them."""
+    notebook = run_notebook(LAB, PLAYGROUND, "study = SimulationLab(); study")
+    panel, playground, study = (notebook.page.locator(".nbo").nth(place) for place in range(3))
+    play_with_points(notebook, playground)
+    download_and_restore(notebook, panel)
+    stop_and_resume(notebook, study)
