@@ -20,6 +20,7 @@ from playwright.sync_api import expect
 
 from .harness import _DIRECT, TIMEOUT, Notebook, Server, Tab, _private_environment
 
+SCRIPTS = Path(sysconfig.get_path("scripts"))
 AWKWARD_NAME = """Zoë's "best" {1} #2 50%.csv"""
 # An explorer appears only after a kernel has started and imported everything.
 COLD_START = {"timeout": TIMEOUT * 1000}
@@ -112,16 +113,16 @@ def test_the_server_hands_out_code_once_and_writes_only_inside_its_root(lab):
 
 
 @contextmanager
-def command_tab(browser, tmp_path, *arguments):
+def command_tab(browser, folder, *arguments, scripts=SCRIPTS, path=os.defpath):
     """Run the command by its path, with the environment not activated, and follow its address."""
-    command = Path(sysconfig.get_path("scripts")) / "notebook-outliers"
-    environment = _private_environment(tmp_path / "home", sys.executable) | {"PATH": os.defpath}
+    command = scripts / "notebook-outliers"
+    environment = _private_environment(folder / "home", sys.executable) | {"PATH": str(path)}
     environment.pop("VIRTUAL_ENV", None)
     # Jupyter moves on to a free port if its usual one is taken.
     local_only = ["--ip=127.0.0.1", "--LabApp.extension_manager=readonly"]
     with subprocess.Popen(
         [command, *arguments, "--no-browser", "--", *local_only],
-        cwd=tmp_path,
+        cwd=folder,
         env=environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -130,7 +131,7 @@ def command_tab(browser, tmp_path, *arguments):
         try:
             printed = (re.match(r"\s+(http://127\S+)", line) for line in process.stdout)
             url = urlsplit(next(filter(None, printed))[1])
-            server = Server(f"http://{url.netloc}", *parse_qs(url.query)["token"], tmp_path, "lab")
+            server = Server(f"http://{url.netloc}", *parse_qs(url.query)["token"], folder, "lab")
             tab = Tab(browser, server, url.path[1:])
             yield tab
             tab.close()
@@ -142,12 +143,6 @@ def command_tab(browser, tmp_path, *arguments):
 def test_the_command_opens_the_quick_start_with_its_explorer_running(browser, tmp_path):
     with command_tab(browser, tmp_path) as tab:
         expect_live_quick_start(tab.page)
-
-
-def test_the_command_opens_a_file(browser, tmp_path):
-    write_table(tmp_path / AWKWARD_NAME)
-    with command_tab(browser, tmp_path, AWKWARD_NAME) as tab:
-        expect_planted_row(tab.page)
 
 
 def test_edited_code_is_not_run_unasked(browser, lab):

@@ -18,7 +18,13 @@ import pytest
 from playwright.sync_api import expect
 
 from ..browser.harness import Notebook, chromium, jupyter_server
-from ..browser.test_extension import expect_live_quick_start, write_table
+from ..browser.test_extension import (
+    AWKWARD_NAME,
+    command_tab,
+    expect_live_quick_start,
+    expect_planted_row,
+    write_table,
+)
 from .environment import Environment, snapshot, uv
 
 THIS_PYTHON = sys.executable
@@ -98,6 +104,14 @@ print(explorer.report.summary)"""
     copies = environment.work / "copies"
     assert {path.relative_to(copies) for path in copies.rglob("*.*")} == expected
     environment.run("jupyter", "execute", copies / "01-quick-start.ipynb")
+
+    write_table(environment.work / AWKWARD_NAME)
+    places = {"scripts": environment.python.parent, "path": environment.other_programs}
+    with (
+        chromium() as browser,
+        command_tab(browser, environment.work, AWKWARD_NAME, **places) as tab,
+    ):
+        expect_planted_row(tab.page)
 
 
 def test_binder(repository, tmp_path):

@@ -44,8 +44,9 @@ class Environment:
         self.python = self.prefix / "bin" / "python"
         self.work.mkdir()
         uv("venv", "--no-project", "--seed", "--python", python_version, self.prefix)
+        self.other_programs = _programs_but_node(folder / "bin")
         self.variables = {
-            "PATH": f"{self.python.parent}{os.pathsep}{_programs_but_node(folder / 'bin')}",
+            "PATH": f"{self.python.parent}{os.pathsep}{self.other_programs}",
             "PYTHONPATH": "",
             "IPYTHONDIR": str(folder / "ipython"),
             "JUPYTER_CONFIG_DIR": str(folder / "jupyter"),
