@@ -166,7 +166,7 @@ explorer"""
 def test_browser_suite(name, repository, tmp_path):
     environment = Environment(tmp_path, THIS_PYTHON)
     environment.install("--editable", f"{repository}[test]", *pins(name))
-    environment.run("pytest", "-q", "--tb=short", "tests/browser", cwd=repository)
+    print(environment.run("pytest", "-q", "--tb=short", "tests/browser", cwd=repository))
 
 
 @pytest.mark.parametrize("name", WHOLE_SUITE)
@@ -174,4 +174,4 @@ def test_whole_suite(name, repository, tmp_path):
     python, options = WHOLE_SUITE[name]
     environment = Environment(tmp_path, python)
     environment.install(*options, "--editable", f"{repository}[test]")
-    environment.run("pytest", "-q", "--tb=short", cwd=repository)
+    print(environment.run("pytest", "-q", "--tb=short", cwd=repository))
