@@ -44,7 +44,7 @@ class BoxSearch:
 
     def _list(self, rows: Ints, k: int, stage: str | None) -> Links:
         k = min(k, len(self._points) - 1)
-        neighbours = np.empty((len(rows), k), dtype=np.intp)
+        neighbours = np.empty((len(rows), k), dtype=np.int32)
         for block in row_blocks(len(rows), k):
             if stage:
                 checkpoint(stage, block.start / len(rows))

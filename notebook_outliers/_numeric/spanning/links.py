@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, Mask
+from ..arrays import Floats, Ints, Mask, row_blocks
 
 
 class Links(NamedTuple):
@@ -36,5 +36,9 @@ def lengths_between(columns: Floats, tails: Ints, heads: Ints) -> Floats:
 
 def links_to(columns: Floats, rows: Ints, neighbours: Ints) -> Links:
     """Link each of `rows` to every one of its `neighbours`, shape (len(rows), k)."""
-    lengths = lengths_between(columns, rows[:, None], neighbours)
-    return Links(np.repeat(rows, neighbours.shape[1]), neighbours.ravel(), lengths.ravel())
+    lengths = np.empty(neighbours.shape)
+    for block in row_blocks(*neighbours.shape):
+        lengths[block] = lengths_between(columns, rows[block, None], neighbours[block])
+    # These lists are most of a fit's memory, and 32 bits are enough to number the rows.
+    tails = np.repeat(rows.astype(np.int32), neighbours.shape[1])
+    return Links(tails, neighbours.ravel().astype(np.int32, copy=False), lengths.ravel())

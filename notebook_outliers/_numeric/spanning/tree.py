@@ -16,8 +16,9 @@ from .box_search import BoxSearch
 from .links import Links, joined, links_to
 from .product_search import ProductSearch
 
-# Work that takes an exact tree about half a minute on one core, in pairs of rows times columns.
-_EXACT_WORK = 6e11
+# Each search takes about half a minute on one core for this much work.
+_MAX_BOX_WORK = 2e8
+_MAX_PRODUCT_WORK = 6e11
 
 
 class Merges(NamedTuple):
@@ -162,7 +163,8 @@ def _link(points: Floats, exact: bool | None) -> tuple[Links, float | None]:
     # Boxes rule out fewer pairs with every column, so they need ever more rows to pay.
     boxes_pay = n_columns <= 7 and n_rows > 3**n_columns * 20
     if exact is None:
-        exact = boxes_pay or n_rows**2 * (n_columns + 25) <= _EXACT_WORK
+        by_boxes = boxes_pay and n_rows * 2**n_columns <= _MAX_BOX_WORK
+        exact = by_boxes or n_rows**2 * (n_columns + 25) <= _MAX_PRODUCT_WORK
     if not exact:
         return approximate_links(points)
     return spanning_links(BoxSearch(points) if boxes_pay else ProductSearch(points)), None
