@@ -32,7 +32,7 @@ class ComparisonStage(View[ExplorerState]):
         self._cards: dict[str, _Card] = {}
         self._waiting = LiveHtml(scheduler, "nbo-empty")
         self._waiting.show("Running each detector…")
-        self._grid = box([self._waiting], "nbo-compared", "nbo-grow")
+        self._grid = box([self._waiting], "nbo-compared")
         self._truth = self._truth_picker()
         toolbar = self.adopt(Toolbar(state, scheduler, self._truth))
         self.widget = box([self._grid, toolbar.widget], "nbo-stage", "nbo-column")

@@ -77,18 +77,16 @@ class RowCells:
         return self._sorter("Stability", "stability", tooltip), cells
 
     def _flags(self) -> list[Column]:
-        return [
-            (
-                tag("th.nbo-centre", name),
-                [
-                    tag("td.nbo-centre", swatch(-1, title=f"{name} flags it"))
-                    if row >= 0 and report.is_outlier[row]
-                    else tag("td")
-                    for row in self._rows
-                ],
-            )
-            for name, report in self._state.comparison.reports.items()
-        ]
+        comparison = self._state.comparison
+        verdicts = [(name, report.is_outlier) for name, report in comparison.reports.items()]
+        if comparison.truth is not None:
+            verdicts.append(("True label", comparison.truth))
+        return [self._flag_column(name, flags) for name, flags in verdicts]
+
+    def _flag_column(self, name: str, flags: Any) -> Column:
+        flag = tag("td.nbo-centre", swatch(-1, title=f"{name}: outlier"))
+        cells = [flag if row >= 0 and flags[row] == 1 else tag("td") for row in self._rows]
+        return tag("th.nbo-centre", name), cells
 
     def _reasons(self) -> Column:
         reasons = self._report.reasons(self._positions)
