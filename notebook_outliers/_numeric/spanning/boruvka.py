@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, row_blocks
 from ..progress import checkpoint
 from .links import Links, joined
 
@@ -40,10 +40,7 @@ def spanning_links(search: Search) -> Links:
     taken = []
     while count > 1:
         checkpoint("Linking rows", 1 - math.log(count) / math.log(n_rows))
-        sources = component.take(listed.tails)
-        leaving = np.flatnonzero(sources != component.take(listed.heads))
-        listed = listed.take(leaving)
-        exits, listed = _certain_exits(search, listed, sources.take(leaving), component, count)
+        exits, listed = _certain_exits(search, _keep_leaving(listed, component), component, count)
         tails, heads = component[exits.tails], component[exits.heads]
         target = np.full(count, -1)
         target[tails] = heads
@@ -54,16 +51,28 @@ def spanning_links(search: Search) -> Links:
     return joined(*taken)
 
 
+def _keep_leaving(listed: Links, component: Ints) -> Links:
+    """Drop the links within a component. A copy would double the memory, so this overwrites."""
+    n_kept = 0
+    for block in row_blocks(len(listed.tails), 1):
+        part = listed.take(block)
+        part = part.take(np.flatnonzero(component.take(part.tails) != component.take(part.heads)))
+        for field, kept in zip(listed, part, strict=True):
+            field[n_kept : n_kept + len(kept)] = kept
+        n_kept += len(part.tails)
+    return listed.take(slice(n_kept))
+
+
 def _certain_exits(
-    search: Search, listed: Links, sources: Ints, component: Ints, count: int
+    search: Search, listed: Links, component: Ints, count: int
 ) -> tuple[Links, Links]:
     """Return one true exit for some of the components, and the links now listed."""
-    shortest = np.full(count, np.inf)
+    sources, shortest = component[listed.tails], np.full(count, np.inf)
     np.minimum.at(shortest, sources, listed.lengths)
 
     def add(found: Links) -> None:
         nonlocal listed, sources
-        found = found.take(component[found.tails] != component[found.heads])
+        found = _keep_leaving(found, component)
         if len(found.tails):
             np.minimum.at(shortest, component[found.tails], found.lengths)
             listed = joined(listed, found)
@@ -83,7 +92,7 @@ def _certain_exits(
         add(search.exits(doubtful, component, shortest))
         search.bounds[doubtful] = np.maximum(search.bounds[doubtful], shortest[component[doubtful]])
         certain |= searching
-    winners = np.flatnonzero(listed.lengths == shortest.take(sources))
+    winners = np.flatnonzero(listed.lengths == shortest[sources])
     choice = np.empty(count, dtype=np.intp)
     choice[sources[winners]] = winners
     return listed.take(choice[certain]), listed
