@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import ipywidgets
 import numpy as np
-from traitlets import Bunch, List, TraitError, TraitType, observe, validate
+from traitlets import Bunch, TraitError, TraitType, observe, validate
 
 from ..report import Report
 from ..report.comparison import named, true_outliers
@@ -22,7 +22,7 @@ from .method import Method
 from .other_methods import ConsensusMethod, CustomMethod
 from .scheduling import Scheduler
 from .screen import Screen
-from .state import ExplorerState
+from .state import ExplorerState, Labels
 from .threshold import ThresholdMethod, ThresholdSettings
 from .view import close_widgets
 
@@ -84,7 +84,7 @@ class Explorer(ClusterSettings, ThresholdSettings, ExplorerState, ipywidgets.Box
     first_method: ClassVar[str] = "clusters"
     _labelled: list[Hashable] | None = None
     report = _SettledReport()
-    selection: List[Any] = List()
+    selection = Labels()
 
     def __init__(
         self,

@@ -1,10 +1,11 @@
 """Everything that an explorer shows. Gestures write here, and views follow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import wraps
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import traitlets
 from traitlets import Bool, Enum, Float, HasTraits, Instance, Int, List, Unicode
 
@@ -31,6 +32,14 @@ class Question(NamedTuple):
     answers: Mapping[str, Callable[[], None]]
 
 
+class Labels(List[Any]):
+    """A list that can also be set to an Index, a Series, an array or a range."""
+
+    def validate(self, owner: Any, value: Any) -> Any:
+        castable = isinstance(value, Iterable) and not isinstance(value, list | str)
+        return super().validate(owner, pd.Index(value).tolist() if castable else value)
+
+
 class ExplorerState(HasTraits):
     """The traits that all methods share. Each method adds its own settings.
 
@@ -39,7 +48,7 @@ class ExplorerState(HasTraits):
 
     # What is fitted
     method = Unicode("clusters", help="The name of the method in use.")
-    columns: List[Any] = List(help="The names of the measured columns.")
+    columns = Labels(help="The names of the measured columns.")
     comparing = Bool(False, help="Whether all detectors are shown side by side.")
     truth = traitlets.Any(None, help="A column of true labels, for precision and recall.")
 

@@ -38,7 +38,8 @@ def test_axes_and_selection_never_refit(explorer):
     assert user.figures(explorer)[0].axes[0].label.startswith("component 1")
     explorer.y = "body_mass_g"
     assert explorer.x in set(explorer.columns) - {"body_mass_g"}
-    explorer.selection = [1, 2]
+    explorer.selection = pd.Index([2, 1])
+    assert explorer.selection == [1, 2]
     assert explorer.report is report
     with pytest.raises(traitlets.TraitError, match="bill_depth_mm"):
         explorer.x = "wings"

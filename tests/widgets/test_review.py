@@ -38,6 +38,16 @@ def test_an_unreadable_upload_leaves_the_table_as_it_was(explorer):
     assert explorer.report is report
 
 
+def test_an_upload_shows_its_progress_and_can_be_cancelled(explore, penguins):
+    explorer = explore()
+    user.upload(
+        explorer, "open", "birds.csv", csv(penguins), lambda: user.click(explorer, "cancel")
+    )
+    assert (explorer.table, explorer.activity) == (None, None)
+    user.upload(explorer, "open", "birds.csv", csv(penguins))
+    assert (len(explorer.table), explorer.activity) == (len(penguins), None)
+
+
 def test_an_ambiguous_decimal_mark_is_asked_about(explore):
     explorer = explore()
     lines = [

@@ -69,11 +69,12 @@ def click(root, action, value="", **details):
     offered(root, action)[str(value)]._handle_custom_msg(message, [])
 
 
-def upload(root, action, name, content):
+def upload(root, action, name, content, meanwhile=lambda: None):
     widget = offered(root, action)[None]
     middle = len(content) // 2
     for piece, part in enumerate((content[:middle], content[middle:])):
         widget._handle_custom_msg({"piece": piece, "pieces": 2}, [memoryview(part)])
+    meanwhile()
     widget._handle_custom_msg({"action": action, "value": name, "uploaded": True}, [])
 
 

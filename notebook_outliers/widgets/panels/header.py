@@ -154,6 +154,11 @@ class UploadPrompt(View[ExplorerState]):
 
     def __init__(self, state: ExplorerState, scheduler: Scheduler, files: Files) -> None:
         super().__init__(state, scheduler)
+        actions: dict[str, Any] = {
+            "open": files.open,
+            "receiving": files.receiving,
+            "example": files.open_example,
+        }
         self.widget = LiveHtml(
             scheduler,
             actions={
