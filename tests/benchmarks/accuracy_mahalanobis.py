@@ -1,6 +1,6 @@
 """False alarms, the choice of k and the outliers found, on generated tables.
 
-python -m tests.benchmarks.accuracy_mahalanobis [--seeds 200] [--first-seed 10000]
+python -m tests.benchmarks.accuracy_mahalanobis [--seeds 200] [--first-seed 20000]
 """
 
 import argparse
@@ -31,7 +31,7 @@ def measure(family, seeds, n_jobs=None, **parameters):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--first-seed", type=int, default=20_000)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.seeds)

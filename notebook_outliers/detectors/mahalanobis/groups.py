@@ -70,7 +70,8 @@ def judge_groups(model: Model, n_table_rows: int) -> Groups:
     minor = shares <= MINOR_SHARE
     few = shares * n_table_rows < FEW_ROWS
     one_population = np.count_nonzero(~minor) == 1
-    touching = model.overlaps() > TOUCHING
+    overlaps = model.overlaps()
+    touching = overlaps > TOUCHING
     enveloping = touching[main].any(axis=0)
     causes = {
         "far more spread out than the main groups": (spreads > WIDE) & (minor | enveloping),
@@ -88,6 +89,9 @@ def judge_groups(model: Model, n_table_rows: int) -> Groups:
     outlying = ~main & np.any(list(causes.values()), axis=0)
 
     # A curved or lopsided population is covered by a chain of groups, which thin out at its ends.
+    touching |= (
+        (overlaps + overlaps.T > 0) & model.in_chain(~outlying) & (spreads >= TIGHT)[:, None]
+    )
     while (joining := outlying & (spreads <= WIDE) & touching[:, ~outlying].any(axis=1)).any():
         for group in np.flatnonzero(joining):
             outlying[group], why[group] = False, "a continuation of another group"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from ..._numeric.arrays import Floats, Ints
+from ..._numeric.arrays import Floats, Ints, Mask
 from ..._numeric.em import memberships_of
 from ..._numeric.progress import checkpoint
 from ...cluster.splitters import Splitter
@@ -15,6 +15,8 @@ from .estimation import Clusters, Estimation
 _MAX_ROUNDS_WITH_RETURN = 8
 # The share of a cluster's rows inside another's limit that makes it a continuation of that one.
 TOUCHING = 0.3
+# So many clusters in one population are tracing a shape, not a few normal groups.
+_CHAIN = 4
 
 
 class Model(NamedTuple):
@@ -32,6 +34,11 @@ class Model(NamedTuple):
     def populations(self) -> Ints:
         """Return each cluster's population, which joins the clusters that run into one another."""
         return connected_components(self.overlaps() > TOUCHING, directed=False)[1]
+
+    def in_chain(self, kept: Mask) -> Mask:
+        """Return which of the kept clusters trace a curved population together."""
+        populations = self.populations()
+        return kept & (np.bincount(populations, weights=kept)[populations] >= _CHAIN)
 
     def overlaps(self) -> Floats:
         """Return the share of each cluster's rows (down) inside each cluster's limit (across)."""

@@ -14,8 +14,6 @@ from .rounds import Model
 from .settings import Settings
 from .tails import NORMAL, Tails, fit_tails
 
-# So many clusters in one population are tracing a shape that is not a few normal groups.
-_CHAIN = 4
 _APART_OVERLAP = 0.05
 
 
@@ -57,8 +55,7 @@ class Judge(NamedTuple):
                 round(np.average(clusters.dimensions, weights=clusters.sizes)),
                 float(per_row_level(settings.alpha, n_rows)),
                 any_beyond=bool((distances > clusters.limits[:, None]).all(axis=0).any()),
-                curved=len(kept) >= _CHAIN
-                and np.bincount(model.populations()[kept]).max() >= _CHAIN,
+                curved=bool(model.in_chain(~outlying).any()),
             )
         return cls(space, model.clusters, kept, tails)
 
