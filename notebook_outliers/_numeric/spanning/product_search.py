@@ -15,7 +15,12 @@ from ..progress import checkpoint
 from .links import Links, joined, lengths_between, links_to
 
 _NEIGHBOURS = 8
-_CELLS_AT_ONCE = 2**21
+
+
+def _rows_at_once(right: Floats) -> int:
+    """Fill the cache, but give a wide product enough rows to be quick, within a bound on memory."""
+    n_columns, n_rows = right.shape
+    return max(min(max(2**19 // n_rows, 24, n_columns), 2**24 // n_rows), 8)
 
 
 class Products:
@@ -57,7 +62,7 @@ class Products:
         right[:, len(among) :] = 0
         right[-1, len(among) :] = np.finfo(right.dtype).max
         found, bounds = np.empty((len(rows), k), dtype=np.intp), np.empty(len(rows))
-        step = max(16, _CELLS_AT_ONCE // len(padded))
+        step = _rows_at_once(right)
         buffer = np.empty((min(step, len(rows)), len(padded)), dtype=right.dtype)
         for start in range(0, len(rows), step):
             if stage:
@@ -108,7 +113,7 @@ class ProductSearch:
         rows = rows[np.argsort(component[rows], kind="stable")]
         right = self._products.right(order)
         nearest = np.empty(len(rows), dtype=np.intp)
-        step = max(16, _CELLS_AT_ONCE // len(order))
+        step = _rows_at_once(right)
         for start in range(0, len(rows), step):
             checkpoint("Linking groups", start / len(rows))
             block = rows[start : start + step]
