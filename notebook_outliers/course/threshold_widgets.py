@@ -58,7 +58,7 @@ class Rings(WidgetTask):
                 f"The rings are right, but you miss {count(missed, 'stray')}. Look at what they "
                 "are linked to. Can any T mend that?"
             )
-        return "Two rings and six strays. No set of ellipses could describe these clusters."
+        return "Two rings and six strays. Links can follow a shape that no ellipse describes."
 
     def _detector(self, state: Any) -> ThresholdGraph:
         return ThresholdGraph(**{name: state[name] for name in self.opening})

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..._numeric.arrays import Floats
-from ...study.contamination import MAX_SHARE, Ellipse, breakdown_curves, clump
+from ...study.contamination import MAX_SHARE, breakdown_curves, clump
 from ...tables.wording import count
 from ..controls import bind
 from ..markup import LiveHtml, box, button, segments, tag
@@ -176,14 +176,16 @@ class PointPlot(View[Any]):
             colours = np.where(state.planted, PLANTED_COLOUR, CLOUD_COLOUR).tolist()
             draw(self._dots, x=points[:, 0], y=points[:, 1], colors=colours)
             if self._window is None or not self._window.holds(*points.T).all():
-                self._window = Window.around(*np.vstack([points, _room(state.start)]).T)
+                self._window = Window.around(*np.vstack([points, self._room()]).T)
                 self._chart.look_at(self._window)
 
-
-def _room(cloud: Floats) -> Floats:
-    """Return places to keep in view, so that the axes hold still while points move."""
-    surroundings = Ellipse.fitted(cloud, "classical")._replace(limit=25).outline()
-    return np.vstack([surroundings, clump(cloud, MAX_SHARE, 12, 0.3)])
+    def _room(self) -> Floats:
+        """Return places to keep in view, so that the axes seldom move while the points do."""
+        state = self.state
+        places = [ellipse.outline() for ellipse in state.ellipses.values()]
+        if state.planted.any():
+            places.append(clump(state.start, MAX_SHARE, state.distance + 4, state.spread))
+        return np.vstack(places)
 
 
 class BreakdownPlot(View[Any]):
