@@ -86,6 +86,16 @@ def box(children: Iterable[ipywidgets.Widget], *classes: str) -> ipywidgets.Box:
     return _Box(list(children), _dom_classes=classes)
 
 
+class _Channel(ipywidgets.Widget):
+    """Carries whatever the kernel sends to a `LiveHtml`.
+
+    An anywidget whose script takes over two seconds to load, as it may in a busy browser, ignores
+    the kernel from then on. A plain widget has no such limit.
+    """
+
+    value = Unicode().tag(sync=True)
+
+
 class LiveHtml(_Styled, anywidget.AnyWidget):
     """HTML whose elements call Python handlers, named by their `data-action` attribute.
 
@@ -100,7 +110,7 @@ class LiveHtml(_Styled, anywidget.AnyWidget):
     """
 
     _esm = (_STATIC / "live_html.js").read_text(encoding="utf-8")
-    value = Unicode().tag(sync=True)
+    channel = Instance(_Channel, ()).tag(sync=True, **ipywidgets.widget_serialization)
 
     def __init__(
         self,
@@ -114,13 +124,18 @@ class LiveHtml(_Styled, anywidget.AnyWidget):
         self._act = scheduler.gesture(self._dispatch)
         self.on_msg(self._receive)
 
+    @property
+    def value(self) -> str:
+        """The HTML on show."""
+        return self.channel.value
+
     def show(self, *parts: Any) -> None:
         """Replace the content with tags and text."""
-        self.value = str(join(*parts))
+        self.channel.value = str(join(*parts))
 
     def download(self, name: str, content: bytes) -> None:
         """Have the browser save a file."""
-        self.send({"download": name}, [content])
+        self.channel.send({"download": name}, [content])
 
     def _receive(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
         if "piece" in message:
@@ -142,7 +157,7 @@ class Ruler(_Styled, anywidget.AnyWidget):
     """Reports the width and height in pixels of the box that it is put in."""
 
     _esm = (_STATIC / "ruler.js").read_text(encoding="utf-8")
-    size = List(Int(), default_value=[520, 320]).tag(sync=True)
+    size = List(Int(), default_value=[520, 320]).tag(sync=True, echo_update=False)
 
     def __init__(self) -> None:
         super().__init__(_dom_classes=["nbo-ruler"])

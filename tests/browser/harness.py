@@ -169,9 +169,15 @@ class Tab:
         self.page = browser.new_page(viewport=viewport, device_scale_factor=scale)
         self.page.set_default_timeout(TIMEOUT * 1000)
         self.errors = []
-        self.page.on("pageerror", lambda error: self.errors.append(error.stack or str(error)))
+        self.page.on("pageerror", self._on_exception)
         self.page.on("console", self._on_console)
         self.page.goto(server.address(path))
+
+    def _on_exception(self, error):
+        # anywidget reports a script that took two seconds to load, as on a busy machine. Ours go on
+        # working then, which `test_a_slow_browser_loses_no_update` checks.
+        if "[anywidget] Failed to initialize model" not in error.message:
+            self.errors.append(error.stack or str(error))
 
     def _on_console(self, message):
         if message.type == "error":

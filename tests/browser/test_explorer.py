@@ -172,3 +172,18 @@ def test_a_long_table_zooms_brushes_and_cancels(run_notebook, tmp_path):
     expect(screen.dots.first).to_be_attached()
     screen.button("Show all").click()
     expect(picture).to_be_visible()
+
+
+def test_a_slow_browser_loses_no_update(run_notebook):
+    notebook = run_notebook(IMPORTS)
+    # Every deadline that anywidget sets for loading a script is over at once.
+    notebook.page.evaluate(
+        "() => { AbortSignal.timeout = AbortSignal.timeout.bind(AbortSignal, 0); }"
+    )
+    notebook.command("notebook:insert-cell-below")
+    notebook.command("notebook:replace-selection", text="nbo.explore(nbo.datasets.load_penguins())")
+    notebook.run_all()
+    screen = ExplorerPage(notebook.page)
+    screen.slide("Clusters, k", "ArrowLeft")
+    expect(screen.summary).to_contain_text("2 clusters")
+    assert json.loads(screen.download("Review (JSON)").read_text())["decisions"] == []

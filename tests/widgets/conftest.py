@@ -35,8 +35,6 @@ def downloads(monkeypatch):
     """The files that were sent to the browser, by name."""
     files = {}
     monkeypatch.setattr(
-        LiveHtml,
-        "send",
-        lambda _, message, buffers: files.update({message["download"]: buffers[0]}),
+        LiveHtml, "download", lambda _, name, content: files.update({name: content})
     )
     return files

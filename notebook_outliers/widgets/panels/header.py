@@ -159,14 +159,7 @@ class UploadPrompt(View[ExplorerState]):
             "receiving": files.receiving,
             "example": files.open_example,
         }
-        self.widget = LiveHtml(
-            scheduler,
-            actions={
-                "open": files.open,
-                "receiving": files.receiving,
-                "example": files.open_example,
-            },
-        )
+        self.widget = LiveHtml(scheduler, actions=actions)
         choose = file_input("Choose a file…", "open", TABLE_FILES, "Upload a table", ".nbo-button")
         example = button("Try the penguins", "example", tooltip="Open 344 measured penguins")
         self.widget.show(

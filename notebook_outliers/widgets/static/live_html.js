@@ -75,12 +75,18 @@ function keepPlainKeys({ target, key, ctrlKey, metaKey, altKey, shiftKey }) {
   target.closest?.(".nbo")?.toggleAttribute("data-lm-suppress-shortcuts", !forNotebook);
 }
 
-function initialize({ model }) {
+// There is none if the widget was closed while this script was loading.
+const channelOf = (model) =>
+  model.widget_manager.get_model(model.get("channel").replace("IPY_MODEL_", "")).catch(() => null);
+
+async function initialize({ model }) {
   // Heard once for the model, so that a widget shown twice does not download twice.
-  model.on("msg:custom", (message, buffers) => message.download && save(message.download, buffers[0]));
+  (await channelOf(model))?.on("msg:custom", ({ download }, [bytes]) => save(download, bytes));
 }
 
-function render({ model, el }) {
+async function render({ model, el }) {
+  const channel = await channelOf(model);
+  if (!channel) return;
   const stop = new AbortController();
   const listen = (target, type, handler) =>
     target.addEventListener(type, handler, { signal: stop.signal });
@@ -128,12 +134,12 @@ function render({ model, el }) {
   listen(document, "pointerdown", (event) => closeMenus(event.target));
   window.addEventListener("keydown", keepPlainKeys, { capture: true, signal: stop.signal });
 
-  const draw = () => redraw(el, model.get("value"));
-  model.on("change:value", draw);
+  const draw = () => redraw(el, channel.get("value"));
+  channel.on("change:value", draw);
   draw();
   return () => {
     stop.abort();
-    model.off("change:value", draw);
+    channel.off("change:value", draw);
   };
 }
 
