@@ -5,7 +5,8 @@ import pytest
 from .harness import Notebook, chromium, find_chromium, jupyter_server
 
 
-@pytest.fixture(scope="session")
+# Playwright keeps an event loop running on this thread, which other tests must not find there.
+@pytest.fixture(scope="package")
 def browser():
     if not find_chromium():
         reason = "browser tests need `chromium` on PATH"
@@ -16,9 +17,9 @@ def browser():
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def lab(browser, tmp_path_factory):
-    """The one JupyterLab server of this test session."""
+    """The one JupyterLab server that the browser tests share."""
     with jupyter_server(tmp_path_factory.mktemp("lab")) as server:
         yield server
 

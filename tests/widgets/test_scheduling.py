@@ -3,7 +3,6 @@
 import asyncio
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 
 import pytest
@@ -19,12 +18,9 @@ from . import user
 
 
 def on_a_loop(test):
-    """Use a thread of its own, since Playwright keeps a loop running on the main one."""
-
     @wraps(test)
     def run(*arguments, **fixtures):
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, test(*arguments, **fixtures)).result()
+        asyncio.run(test(*arguments, **fixtures))
 
     return run
 
