@@ -1,7 +1,7 @@
 import pytest
+from ipywidgets import Widget
 
 import notebook_outliers as nbo
-from notebook_outliers.widgets.markup import LiveHtml
 
 from .user import damaged_penguins
 
@@ -34,7 +34,9 @@ def explorer(explore, penguins):
 def downloads(monkeypatch):
     """The files that were sent to the browser, by name."""
     files = {}
-    monkeypatch.setattr(
-        LiveHtml, "download", lambda _, name, content: files.update({name: content})
-    )
+
+    def receive(_, message, buffers):
+        files[message["download"]] = buffers[0]
+
+    monkeypatch.setattr(Widget, "send", receive)
     return files
