@@ -106,6 +106,16 @@ def test_an_outlier_is_given_the_cluster_next_to_it():
     assert detector.nearest_cluster_[7:].tolist() == [0, 0, 1, 1]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_chain_of_outliers_does_not_lead_to_a_farther_cluster(seed):
+    X = make_shapes("moons", 400, noise_share=0.1, random_state=seed)[["x1", "x2"]].to_numpy()
+    detector = ThresholdGraph(scale=False).fit(X)
+    flagged = detector.is_outlier_
+    nearest = cdist(X[flagged], X[~flagged]).argmin(axis=1)
+    expected = detector.cluster_labels_[~flagged][nearest]
+    np.testing.assert_array_equal(detector.nearest_cluster_[flagged], expected)
+
+
 @pytest.mark.parametrize("decimals", [10, 1])
 @pytest.mark.parametrize("search", ["exact", "genetic"])
 def test_verdicts_ignore_units_offsets_and_the_order_of_rows_and_columns(moons, search, decimals):

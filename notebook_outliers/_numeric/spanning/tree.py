@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, minimum_filter1d
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial.distance import cdist
 
 from ..arrays import Floats, Ints, Mask, row_blocks
 from ..progress import checkpoint
@@ -19,6 +20,8 @@ from .product_search import ProductSearch
 # Each search takes about half a minute on one core for this much work.
 _MAX_BOX_WORK = 2e8
 _MAX_PRODUCT_WORK = 6e11
+# About a millisecond of distances, so that a slider over the threshold stays instant.
+_SPREAD_PAIRS = 200_000
 
 
 class Merges(NamedTuple):
@@ -102,7 +105,24 @@ class SpanningTree:
         large = np.minimum(middles - starts, stops - middles) >= min_size
         return Merges(*(field[large] for field in self._merges))
 
-    def nearest_along_links(self, is_target: Mask) -> Ints:
+    def near_targets(self, is_target: Mask) -> Ints:
+        """Return, per row, a target row that is the nearest or almost so.
+
+        A path through the tree finds it for rows close to the targets, and an even spread of the
+        targets does for far rows, whose path may wander through other far rows.
+        """
+        nearest = self._nearest_along_links(is_target)
+        others, targets = np.flatnonzero(~is_target), self._line[is_target[self._line]]
+        spread = targets[:: 1 + len(targets) // max(_SPREAD_PAIRS // (len(others) + 1), 8)]
+        for block in row_blocks(len(others), len(spread)):
+            rows = others[block]
+            distances = cdist(self.points[rows], self.points[spread])
+            by_path = np.linalg.norm(self.points[rows] - self.points[nearest[rows]], axis=1)
+            closer = distances.min(axis=1) < by_path
+            nearest[rows[closer]] = spread[distances[closer].argmin(axis=1)]
+        return nearest
+
+    def _nearest_along_links(self, is_target: Mask) -> Ints:
         """Return, per row, the target row that the shortest path through the tree leads to."""
         tails, heads, lengths = self.links
         tails, heads, lengths = self.links.take(~(is_target[tails] & is_target[heads]))

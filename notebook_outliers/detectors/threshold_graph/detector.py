@@ -182,7 +182,7 @@ class ThresholdGraph(Detector):
         components = self._rows.tree.components(self.threshold_)
         if not components[is_inlier].any():
             return np.zeros_like(components)
-        return components[self._rows.tree.nearest_along_links(is_inlier)]
+        return components[self._rows.tree.near_targets(is_inlier)]
 
     def _write_notes(self) -> None:
         if (recall := self._rows.tree.recall) is not None:
