@@ -17,6 +17,7 @@ from .threshold_graph import LinkedRows
 _CLUSTER_SHARES = np.array([1 / 100, 1 / 30, 1 / 10, 1 / 4])
 # Shares of a column's variance added to the MCD scatter, so that no thin direction rules a view.
 _SHRINKAGE, _WHITENING_FLOOR = 0.1, 0.01
+_ALIKE = 2
 
 
 class Panel(NamedTuple):
@@ -87,8 +88,11 @@ def _population_labels(model: Model, sample: Sample) -> Ints:
 
 
 def looks_clean(search: Search, flagged: Mask) -> bool:
-    """Return whether the leading normal clusters hold all unflagged rows, or all but one."""
+    """Return whether ordinary normal clusters hold all unflagged rows, or all but one."""
     model = search.best.model
-    leading = _leading(model, search.sample)
-    beyond = model.distances[leading] > model.clusters.limits[leading, None]
+    groups = judge_groups(model, search.sample.n_table_rows)
+    # A minor cluster that is wider than the main ones, or one of a chain, is covering a tail.
+    ordinary = ~groups.outlying & (groups.spreads < _ALIKE) & ~model.in_chain(~groups.outlying)
+    ordinary[_leading(model, search.sample)] = True
+    beyond = model.distances[ordinary] > model.clusters.limits[ordinary, None]
     return int(np.count_nonzero(beyond.all(axis=0) & ~flagged[search.sample.positions])) <= 1

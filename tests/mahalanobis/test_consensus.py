@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from notebook_outliers import Consensus
+from notebook_outliers.datasets import load_penguins
 from notebook_outliers.detectors.stability import stability
 from tests import reference
 from tests.benchmarks import families
@@ -21,6 +22,14 @@ def test_planted_rows_are_flagged_and_come_first(name):
     detector = Consensus().fit(X)
     assert detector.is_outlier_[planted].all()
     assert detector.is_outlier_[~planted].sum() <= 1
+
+
+def test_a_minor_species_that_touches_another_is_not_a_tail():
+    X = load_penguins().select_dtypes("number").dropna().to_numpy(copy=True)
+    X[17, 3], X[100, 2] = 7500, 236
+    flagged = Consensus().fit(X).is_outlier_
+    assert flagged[[17, 100]].all()
+    assert flagged.sum() <= 4
 
 
 def test_new_rows_are_scored_against_the_training_rows():
