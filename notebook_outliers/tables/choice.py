@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._numeric.arrays import Ints
 from . import roles
 from .columns import Column
 from .wording import agree, count, listing
@@ -12,6 +13,8 @@ from .wording import agree, count, listing
 _KIND_ROLES = {"text": "text", "date": roles.DATE, "yes/no": roles.TWO_VALUED}
 _EXPORTED = ("is_outlier", "score", "cluster", "reason", "stability")
 _MOSTLY_EMPTY = 0.5
+# Losing a column hides its errors, so it must buy this many times as many checked cells.
+_WORTHWHILE_GAIN = 1.25
 
 
 def choose_measurements(columns: Sequence[Column]) -> tuple[list[Column], list[str]]:
@@ -60,7 +63,10 @@ def _names(columns: Sequence[Column]) -> list[str]:
 
 
 def _without_sparse(columns: list[Column], notes: list[str]) -> list[Column]:
-    """Set aside the emptiest columns until at least half of the rows in use are complete."""
+    """Set aside the emptiest columns until at least half of the rows in use are complete.
+
+    More of them go only if far more cells can then be checked.
+    """
     gaps = {column: ~np.isfinite(column.values()) for column in columns}
     gaps = {column: mask for column, mask in gaps.items() if mask.any()}
     if not gaps:
@@ -68,19 +74,32 @@ def _without_sparse(columns: list[Column], notes: list[str]) -> list[Column]:
     gaps_per_row = np.zeros(len(columns[0].cells), dtype=np.int32)
     for mask in gaps.values():
         gaps_per_row += mask
-    in_use = np.count_nonzero(gaps_per_row < len(columns))
-    kept = list(columns)
-    for column in sorted(gaps, key=lambda column: -np.count_nonzero(gaps[column])):
-        if len(kept) == 1 or np.count_nonzero(gaps_per_row == 0) >= in_use * _MOSTLY_EMPTY:
-            break
-        kept.remove(column)
+    in_use = int(np.count_nonzero(gaps_per_row < len(columns)))
+    n_empty = {column: np.count_nonzero(mask) for column, mask in gaps.items()}
+    emptiest = sorted(gaps, key=lambda column: -n_empty[column])[: len(columns) - 1]
+    complete = [np.count_nonzero(gaps_per_row == 0)]
+    for column in emptiest:
         gaps_per_row -= gaps[column]
+        complete.append(np.count_nonzero(gaps_per_row == 0))
+    n_aside = _how_many_to_set_aside(np.array(complete), len(columns), in_use)
+    aside = emptiest[:n_aside]
+    if aside:
+        sizes = listing([f"{column.name} ({n_empty[column]:,} empty)" for column in aside])
         notes.append(
-            f"{column.name} is empty in {np.count_nonzero(gaps[column]):,} of "
-            f"{count(len(gaps_per_row), 'row')} and was set aside, so that those rows can be "
-            "scored."
+            f"Set aside for {'its' if n_aside == 1 else 'their'} gaps: {sizes}. That leaves "
+            f"{complete[n_aside]:,} of {count(len(gaps_per_row), 'row')} to score, "
+            f"instead of {complete[0]:,}."
         )
-    return kept
+    return [column for column in columns if column not in aside]
+
+
+def _how_many_to_set_aside(complete: Ints, n_columns: int, n_rows: int) -> int:
+    """`complete[i]` counts the rows that have no gap once the i emptiest columns are gone."""
+    enough = complete >= n_rows * _MOSTLY_EMPTY
+    fewest = int(enough.argmax()) if enough.any() else len(complete) - 1
+    cells = complete * (n_columns - np.arange(len(complete)))
+    worthwhile = np.flatnonzero(cells[fewest:] > _WORTHWHILE_GAIN * cells[fewest])
+    return fewest + int(worthwhile[0]) if len(worthwhile) else fewest
 
 
 def _without_copies(columns: list[Column], notes: list[str]) -> list[Column]:

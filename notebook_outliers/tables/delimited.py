@@ -48,7 +48,7 @@ def read_delimited(
         raise ValueError("it has a header but no rows")
     width = Counter(map(len, body)).most_common(1)[0][0]
     names = _names_for(layout, body, width, content[:1] == b'"' or separator != ",")
-    check_size(_n_lines(content), len(names))
+    check_size(_n_lines(content), len(names), in_file=True)
 
     offset = ends[layout.start - 1] if layout.start else 0
     mark = decimal or _shown_mark(body)

@@ -87,7 +87,7 @@ class TableFile:
             import pyarrow.parquet
 
             about = pyarrow.parquet.read_metadata(pa.BufferReader(content))
-            check_size(about.num_rows, about.num_columns)
+            check_size(about.num_rows, about.num_columns, in_file=True)
             table = pyarrow.parquet.read_table(pa.BufferReader(content))
             return table.to_pandas(split_blocks=True, self_destruct=True)
         if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

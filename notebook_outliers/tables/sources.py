@@ -14,17 +14,21 @@ MAX_COLUMNS = 2_000
 MAX_CELLS = 200_000_000
 
 
-def check_size(n_rows: int, n_columns: int) -> None:
-    """Refuse a table past the stated limits before any work is spent on it."""
+def check_size(n_rows: int, n_columns: int, in_file: bool = False) -> None:
+    """Refuse a table past the stated limits before any work is spent on it.
+
+    A file is read whole, so `columns` is no remedy for one.
+    """
     if n_columns > MAX_COLUMNS:
+        remedy = "Save a copy with fewer columns" if in_file else "Pass fewer `columns`"
         raise ValueError(
-            f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. "
-            "Pass fewer `columns`."
+            f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. {remedy}."
         )
     if n_rows > MAX_ROWS or n_rows * n_columns > MAX_CELLS:
+        remedy = "Save a smaller copy" if in_file else "Pass fewer rows or `columns`"
         raise ValueError(
             f"The table has {n_rows:,} rows of {n_columns:,} columns, and the limits are "
-            f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells. Pass fewer rows or `columns`, or give "
+            f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells. {remedy}, or give "
             "`detect` a Dask DataFrame, which is scored one partition at a time."
         )
 

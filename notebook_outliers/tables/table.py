@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -123,7 +124,11 @@ class Table:
 
     @cached_property
     def name_column(self) -> str | None:
-        """The first label column whose values tell the rows apart, if there is one."""
+        """The first label column whose values tell the rows apart, if there is one.
+
+        Mere row numbers are the last resort.
+        """
+        numbering = None
         for name, column in self.parsed.items():
             if name in self.columns or column.kind not in ("text", "number"):
                 continue
@@ -132,11 +137,15 @@ class Table:
                 continue
             if column.kind == "text":
                 return name
+            if name.startswith("Unnamed"):
+                continue
             values = column.values()
             role = roles.label_role(name, values[np.isfinite(values)])
-            if role in (roles.IDENTIFIER, roles.ROW_NUMBER) and not name.startswith("Unnamed"):
+            if role == roles.IDENTIFIER:
                 return name
-        return None
+            if role == roles.ROW_NUMBER:
+                numbering = numbering or name
+        return numbering
 
     def why_unscored(self, positions: ArrayLike) -> list[str]:
         """Return the reason that each of these rows could not be scored."""
@@ -296,4 +305,12 @@ def _notes_on_gaps(table: Table) -> list[str]:
         if n_unscored > 1:
             verb = "have missing or infinite values and were"
         notes.append(f"{count(n_unscored, 'row')} {verb} not scored: {names}.")
+        if n_unscored > 5:
+            notes[-1] += f" The gaps are in {_columns_with_gaps(table)}."
     return notes
+
+
+def _columns_with_gaps(table: Table) -> str:
+    """Name the columns that cost the most rows first, since a user may choose to do without."""
+    gaps = Counter({name: int(np.isnan(table.values(name)).sum()) for name in table.columns})
+    return listing([f"{name} ({n:,})" for name, n in gaps.most_common() if n], limit=4)

@@ -48,7 +48,7 @@ def _choose_sheet(workbook: Any, wanted: str | int | None) -> tuple[str, list[li
     read = []
     for name in names:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        check_size(sheet.total_height, sheet.total_width)
+        check_size(sheet.total_height, sheet.total_width, in_file=True)
         rows = sheet.to_python(skip_empty_area=False)
         # A cover sheet has a date or a version number at most.
         if sum(any(type(c) in (int, float) for c in row) for row in rows[:HEAD_ROWS]) >= 5:

@@ -124,7 +124,7 @@ def test_empty_sparse_constant_and_repeated_columns_are_set_aside_with_a_note():
     table = prepare(BASE.assign(nothing=np.nan, sparse=sparse, same=4.0, again=BASE["b"]))
     assert (table.columns, len(table.rows)) == (["a", "b"], N)
     notes = " ".join(table.notes)
-    for phrase in ("nothing is empty", "sparse is empty in 90 of 120", "same is constant"):
+    for phrase in ("nothing is empty", "sparse (90 empty)", "same is constant"):
         assert phrase in notes
     assert "again duplicates b" in notes
 
@@ -188,3 +188,34 @@ def test_rows_go_by_their_best_name():
 def test_unusable_input_is_refused_with_a_remedy(data, columns, message):
     with pytest.raises(ValueError, match=message):
         prepare(data, columns)
+
+
+def test_a_few_gappy_columns_do_not_cost_two_rows_in_five():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 12))).add_prefix("v")
+    data.loc[:79, ["v0", "v1"]] = np.nan
+    table = prepare(data)
+    assert table.matrix.shape == (200, 10)
+    assert table.notes == [
+        "Set aside for their gaps: v0 (80 empty) and v1 (80 empty). That leaves 200 of 200 rows "
+        "to score, instead of 120."
+    ]
+
+
+def test_a_column_with_fewer_gaps_stays_and_is_named_as_the_cause():
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 12))).add_prefix("v")
+    data.loc[:2, "v0"] = data.loc[:29, "v5"] = np.nan
+    table = prepare(data)
+    assert table.matrix.shape == (170, 12)
+    assert table.notes[0].endswith("The gaps are in v5 (30) and v0 (3).")
+
+
+def test_a_name_is_preferred_to_row_numbers():
+    numbered = BASE.assign(rownames=np.arange(N) + 1)
+    assert prepare(numbered).row_names([2]) == ["rownames 3"]
+    assert prepare(numbered.assign(pet=[f"cat {i}" for i in range(N)])).row_names([2]) == ["cat 2"]
+
+
+def test_a_file_that_is_too_wide_gets_a_remedy_that_works_for_files():
+    line = ",".join(map(str, range(2001)))
+    with pytest.raises(ValueError, match="Save a copy with fewer columns"):
+        nbo.read_table(f"{line}\n{line}\n".encode())
