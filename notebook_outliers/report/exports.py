@@ -1,5 +1,6 @@
 """The tables that a report hands over, and the list of downloads that an interface offers."""
 
+import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -106,10 +107,13 @@ def annotated(report: "Report", review: Review | None) -> pd.DataFrame:
     result = (table.source if flat else table.frame).copy(deep=False)
     # Excel ignores letter case in the headings of a table.
     taken = {str(name).lower() for name in (*result.columns, *result.index.names)}
-    for name, column in added.items():
-        while name in taken:
-            name = f"outlier_{name}"
-        result[name] = column.array
+    with warnings.catch_warnings():
+        # pandas advises a copy of any wide table that was read column by column.
+        warnings.simplefilter("ignore", pd.errors.PerformanceWarning)
+        for name, column in added.items():
+            while name in taken:
+                name = f"outlier_{name}"
+            result[name] = column.array
     return result
 
 

@@ -186,10 +186,15 @@ def _shortened(text: str, length: int) -> str:
 
 def _dress(ax: Axes, projection: Projection, title: str) -> None:
     table = projection.table
-    for axis, label in zip((ax.xaxis, ax.yaxis), projection.labels, strict=True):
+    for axis, label, log in zip(
+        (ax.xaxis, ax.yaxis), projection.titles, projection.logs, strict=True
+    ):
         axis.set_label_text(_shortened(label, 50), color=_INK, fontsize=9.5, **_PLAIN_TEXT)
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        if label in table.parsed and table.parsed[label].kind == "date":
+        if log:
+            low, high = axis.get_view_interval()
+            axis.set_ticks(*log.ticks(low, high, 9))
+        elif label in table.parsed and table.parsed[label].kind == "date":
             # The table counts days from 1970, as matplotlib does.
             axis.set_major_locator(locator := AutoDateLocator(maxticks=7))
             axis.set_major_formatter(ConciseDateFormatter(locator))

@@ -1,6 +1,6 @@
 """Where rows and ellipsoids fall on a plot, and which plot shows the flagged rows best."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from .._numeric.arrays import Floats, Ints, row_blocks
 from .._numeric.space import ColumnSpace
 from ..detectors.base import Detector
 from ..tables import Table
+from .log_axis import LogAxis
 from .peers import Peers, thinned
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class Projection:
         The pair of columns, either of which may be `ROW_AXIS`. None for principal components.
     basis : ndarray, shape (n_columns, 2), or None
         The axes in the coordinates of `space`. None where an axis is not a measured column.
+    logs : tuple of LogAxis or None
+        Along an axis that has one, points and outlines are its places and not the column's values.
     """
 
     table: Table
@@ -43,11 +46,30 @@ class Projection:
     labels: tuple[str, str]
     columns: tuple[str, str] | None
     basis: Floats | None
+    logs: tuple[LogAxis | None, ...] = (None, None)
+
+    @property
+    def titles(self) -> list[str]:
+        """The labels, saying which axes are logarithmic."""
+        pairs = zip(self.labels, self.logs, strict=True)
+        return [f"{label} (log scale)" if log else label for label, log in pairs]
+
+    def with_log_axes(self) -> "Projection":
+        """Return the same plot, with a logarithmic axis for each strongly skewed measurement."""
+        table = self.table
+        logs = [
+            LogAxis.suiting(self._axis(name, slice(None)))
+            if name in table.columns and table.parsed[name].kind == "number"
+            else None
+            for name in self.columns or ("", "")
+        ]
+        return replace(self, logs=tuple(logs))
 
     def points(self, rows: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
         """Return x and y for rows of `table.matrix`, NaN where a label column has a gap."""
         if self.columns is not None:
-            return self._axis(self.columns[0], rows), self._axis(self.columns[1], rows)
+            x, y = (self._placed(self._axis(name, rows), i) for i, name in enumerate(self.columns))
+            return x, y
         X = self.table.matrix[rows]
         projected = np.empty((2, len(X)))
         for block in row_blocks(*X.shape):
@@ -68,8 +90,12 @@ class Projection:
         shadows = (stretch @ circle).swapaxes(1, 2) + (ellipsoids.centres @ self.basis)[:, None]
         for axis, name in enumerate(self.columns or ()):
             column = self.table.columns.index(name)
-            shadows[..., axis] = self.space.restore(shadows[..., axis], column)
+            shadows[..., axis] = self._placed(self.space.restore(shadows[..., axis], column), axis)
         return shadows
+
+    def _placed(self, values: Floats, axis: int) -> Floats:
+        log = self.logs[axis]
+        return log.place(values) if log else values
 
     def _axis(self, name: str, rows: Ints | slice) -> Floats:
         table = self.table
@@ -124,6 +150,9 @@ def best_projection(report: "Report") -> Projection:
         return column_pair(report, *table.columns)
     groups = report.explainer.groups
     rows = table.matrix_rows(thinned(report.flagged, _ROWS_TO_SHOW))
+    if len(rows) == 0 and len(groups) == 1 and len(table.columns) > _COLUMNS_TO_TRY:
+        # No pair of so many columns has a claim to stand for the table.
+        return principal_components(report)
     if len(rows) == 0:
         medians = np.array([peers.median for peers in groups])
         parting = np.ptp(medians, axis=0) / np.mean([peers.scale for peers in groups], axis=0)

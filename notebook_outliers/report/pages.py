@@ -10,6 +10,7 @@ import numpy as np
 from .._numeric.arrays import Ints
 from .code import detector_source
 from .fitting import detector_name
+from .geometry import best_projection
 from .review import Review
 
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ def full_page(report: "Report", review: Review | None) -> str:
     """Return a page that needs no network and no script."""
     from .figure import png_bytes
 
+    axes = best_projection(report).with_log_axes()
     table = report.table
     reviewed = np.empty(0, dtype=np.intp)
     if review is not None:
@@ -97,7 +99,7 @@ def full_page(report: "Report", review: Review | None) -> str:
         review=review,
         # A page travels, so it names the file but not the folders above it.
         source=table.origin.file_name if table.origin else None,
-        figure=base64.b64encode(png_bytes(report.figure(title=""), dpi=180)).decode(),
+        figure=base64.b64encode(png_bytes(report.figure(axes, title=""), dpi=180)).decode(),
         has_limits=hasattr(report.detector, "ellipsoids_"),
         flagged=_listing(report, report.flagged, _PAGE_ROWS, review),
         reviewed=_listing(report, reviewed, _PAGE_ROWS, review),

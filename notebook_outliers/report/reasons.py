@@ -1,5 +1,6 @@
 """Why a row is odd, in the table's own units. Only the verdicts are taken from the detector."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +19,8 @@ from .relations import Relation, find_relations
 # The range quoted for a value given the row's other columns holds 98% of ordinary rows.
 _RANGE_IN_SIGMAS = 2.33
 _FAR_IN_SIGMAS = 4.0
+# A value is barely outside a range within this share of its width.
+_BARELY = 0.2
 _SLIPS = (10, 100, 1000, 1_000_000)
 
 
@@ -103,7 +106,7 @@ class Explainer:
         X = self.table.matrix[row : row + 1]
         breached = [[r.subject, *r.terms.tolist()] for r in self.relations if r.fails(X)[0]]
         odd = account.culprits
-        if odd and not _is_outside(account, odd[0]):
+        if odd and not _is_odd_alone(account, 0):
             odd = [odd[0], account.partners[0], *odd[1:]]
         elif len(odd) == 1:
             kinship = np.abs(account.peers.correlation[odd[0]])
@@ -155,10 +158,14 @@ class Explainer:
     def _clause(self, account: Account, i: int) -> str:
         column, partner, peers = account.culprits[i], account.partners[i], account.peers
         stated = self._is(account, column)
-        if _is_outside(account, column) or partner < 0:
+        if _is_odd_alone(account, i):
             return f"{stated}; rows like it {self._usual(peers, column)}{_slip(account, column)}"
         low, high = account.expected[i]
         side = "low" if account.values[column] < (low + high) / 2 else "high"
+        # A count or a rating has no 3.27.
+        decimals = self.table.parsed[self.table.columns[column]].decimals
+        if decimals == 0 and (whole := (math.ceil(low), math.floor(high)))[0] <= whole[1]:
+            low, high = whole
         expected = self._range(column, low, high)
         return f"{stated}, {side} for its {self._of(account, partner)}; rows like it {expected}"
 
@@ -239,6 +246,21 @@ def _given_the_rest(peers: Peers, z: Floats, culprits: Ints) -> tuple[Floats, In
 
 def _is_outside(account: Account, column: int) -> bool:
     return not account.peers.low[column] <= account.values[column] <= account.peers.high[column]
+
+
+def _is_odd_alone(account: Account, i: int) -> bool:
+    """Whether the usual range shows a culprit's fault, with no need of the row's other columns.
+
+    "100; rows like it have 110 to 1770" does not, where the rest of the row calls for 1000.
+    """
+    column = account.culprits[i]
+    if account.partners[i] < 0:
+        return True
+    value, low, high = account.values[column], account.peers.low[column], account.peers.high[column]
+    beyond = max(low - value, value - high)
+    unexpected = max(account.expected[i][0] - value, value - account.expected[i][1])
+    barely = beyond < _BARELY * (high - low) < unexpected - beyond
+    return beyond > 0 and (not barely or _looks_swapped(account))
 
 
 def _looks_swapped(account: Account) -> bool:

@@ -14,6 +14,8 @@ _MAX_RELATIONS = 20
 # A column is worth a closer look when the others leave this share of its variance.
 _UNEXPLAINED = 1e-3
 _HOLDS_IN = 0.9
+# Many smooth columns, as in a spectrum, predict one another to the last digit by no one's rule.
+_MAX_WEIGHTED_TERMS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +112,8 @@ def _confirm(
     is_plain = np.ptp(sizes) < 0.02 * sizes.min()
     if is_plain:
         weights = np.sign(weights) * sizes.mean()
+    elif len(terms) > _MAX_WEIGHTED_TERMS:
+        return None
     exact = 1e-5 * scale[subject] + 1e-13 * np.abs(core[:, subject]).max()
     is_exact = np.mean(misses(sample, weights, fitted_offset(weights)) <= exact) > 0.97
     steps = np.array([10.0 ** -table.parsed[table.columns[j]].decimals for j in (subject, *terms)])

@@ -148,3 +148,10 @@ def test_more_rows_than_a_worksheet_holds_are_refused(report, monkeypatch):
     monkeypatch.setattr(sheets, "EXCEL_ROWS", 300)
     with pytest.raises(ValueError, match="Export CSV"):
         report.to_excel()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_wide_file_is_exported_without_warnings():
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 120))).add_prefix("v")
+    report = nbo.detect(TableFile(wide.to_csv(index=False).encode()), nbo.ThresholdGraph())
+    assert report.annotated().shape == (30, 124)

@@ -137,3 +137,31 @@ def test_a_huge_error_does_not_hide_a_second_one(seed):
     row[damaged] += [1e9, 30]
     departure = peers.departures(row[None])
     assert departure.culprits.tolist() == [[*damaged, -1]]
+
+
+def test_a_value_barely_out_of_range_is_set_against_the_column_that_exposes_it():
+    rng = np.random.default_rng(0)
+    fat = rng.uniform(5, 90, 300).round()
+    meals = normal_table().assign(
+        fat=fat, calories=(100 + 15 * fat + rng.normal(0, 20, 300)).round()
+    )
+    meals.loc[7, ["fat", "calories"]] = 60, 130
+    (reason,) = nbo.detect(meals).reasons([7])
+    found = re.fullmatch(r"calories is 130, low for its fat of 60; .* have (\d+) to (\d+)", reason)
+    assert 900 < int(found[1]) < 1000 < int(found[2]) < 1100
+
+
+def test_ratings_are_expected_in_whole_numbers():
+    rng = np.random.default_rng(0)
+    answers = (rng.normal(4, 1.5, (400, 1)) + rng.normal(0, 0.5, (400, 4))).round().clip(1, 7)
+    answers[7] = 6, 6, 6, 1
+    (reason,) = nbo.detect(answers).reasons([7])
+    assert re.search(r"is 1, low for .* have \d to \d$", reason)
+
+
+def test_a_smooth_spectrum_has_no_exact_relation():
+    rng = np.random.default_rng(0)
+    peaks = np.exp(-((np.arange(60) - rng.uniform(0, 60, (40, 1))) ** 2) / 30)
+    spectra = rng.uniform(size=(300, 40)) @ peaks
+    report = nbo.detect(spectra.round(6), nbo.ThresholdGraph())
+    assert max(map(len, report.notes), default=0) < 400
