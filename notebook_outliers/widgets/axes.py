@@ -29,9 +29,20 @@ def axes_for(report: Report, state: ExplorerState) -> dict[str, str]:
     return {"x": x, "y": y}
 
 
-def projection_of(report: Report, x: str, y: str) -> Projection:
-    """Return the projection that the traits `x` and `y` name."""
-    return principal_components(report) if COMPONENTS in (x, y) else column_pair(report, x, y)
+def projection_of(report: Report, state: ExplorerState) -> Projection:
+    """Return the projection that the traits `x`, `y` and `log_axes` describe."""
+    if COMPONENTS in (state.x, state.y):
+        return principal_components(report)
+    pair = column_pair(report, state.x, state.y)
+    # Circles of a true distance are round on linear axes alone.
+    return pair.with_log_axes() if state.log_axes and state.y_per_x is None else pair
+
+
+def is_skewed(state: ExplorerState) -> bool:
+    """Return whether `log_axes` makes any difference to the columns on show."""
+    if state.result is None or not {state.x, state.y} <= {*state.result.table.candidates, ROW_AXIS}:
+        return False
+    return any(column_pair(state.result, state.x, state.y).with_log_axes().logs)
 
 
 class AxesKeeper(View[ExplorerState]):
@@ -42,6 +53,12 @@ class AxesKeeper(View[ExplorerState]):
         self.watch("x", lambda: self._pair("x", "y"))
         self.watch("y", lambda: self._pair("y", "x"))
         self.watch("selected", self._turn)
+        self.watch("log_axes y_per_x", self._rescale)
+
+    def _rescale(self) -> None:
+        """A zoom is kept in the units of the axes, so it cannot outlast them."""
+        if self.state.window and is_skewed(self.state):
+            self.state.window = None
 
     def _pair(self, moved: str, other: str) -> None:
         state = self.state

@@ -116,7 +116,10 @@ class Explorer(ClusterSettings, ThresholdSettings, ExplorerState, ipywidgets.Box
         self._fitter = Fitter(self, self.scheduler, self._choices)
         self._screen = Screen(self, self.scheduler, self._fitter, rivals)
         if table is not None:
-            self._fitter.open(table, table.matrix.size > MAX_CELLS_TO_AWAIT and not afterwards)
+            background = table.matrix.size > MAX_CELLS_TO_AWAIT and not afterwards
+            self._fitter.open(
+                table, background, insist=detector is not None or "method" in settings
+            )
         self._screen.arrange()
         for name, value in afterwards.items():
             setattr(self, name, value)
@@ -143,7 +146,7 @@ class Explorer(ClusterSettings, ThresholdSettings, ExplorerState, ipywidgets.Box
         """Add a picture, for a saved notebook that is read without a kernel."""
         bundle = {**super()._repr_mimebundle_(**options), "text/plain": repr(self)}
         if (report := self.result) is not None:
-            picture = png_bytes(report.figure(projection_of(report, self.x, self.y)), dpi=90)
+            picture = png_bytes(report.figure(projection_of(report, self)), dpi=90)
             bundle["image/png"] = base64.b64encode(picture).decode()
         return bundle
 

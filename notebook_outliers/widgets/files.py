@@ -74,7 +74,7 @@ class Files(View[ExplorerState]):
         state, export = self.state, EXPORTS[key]
         make = partial(export.make, state.result, state.review)
         if key == "png":
-            make = partial(state.result.to_png, x=projection_of(state.result, state.x, state.y))
+            make = partial(state.result.to_png, x=projection_of(state.result, state))
         self._lane(key).submit(make, partial(self.download, export.file_name))
 
     def _refuse(self) -> None:
@@ -90,7 +90,7 @@ class Files(View[ExplorerState]):
 
     def _offer(self, table: Table) -> None:
         def take() -> None:
-            self.state.error, self.state.question = "", None
+            self.state.error = ""
             self._fitter.open(table, background=True)
 
         def save_and_take() -> None:

@@ -10,8 +10,11 @@ from ..tables import Table, prepare
 from .axes import axes_for
 from .method import Method, Settings
 from .scheduling import Scheduler
-from .state import NO_ROWS, ExplorerState, LiveReview
+from .state import NO_ROWS, ExplorerState, LiveReview, Question
 from .view import View
+
+# The method that takes a table of any shape.
+_FALLBACK = "threshold"
 
 
 class Choice(NamedTuple):
@@ -48,6 +51,7 @@ class Fitter(View[ExplorerState]):
         self._requested: Request | None = None
         self._good: Request | None = None
         self._opening = False
+        self._displaced: str | None = None
         settings = state.trait_names(method=lambda name: name is not None)
         self.watch(" ".join(["method", "columns", "truth", *settings]), self._on_change)
 
@@ -56,9 +60,13 @@ class Fitter(View[ExplorerState]):
         """The method of the last good result, which stays until the next has come."""
         return self._good.method if self._good else self.state.method
 
-    def open(self, table: Table, background: bool) -> None:
-        """Start afresh on a table."""
+    def open(self, table: Table, background: bool, insist: bool = False) -> None:
+        """Start afresh on a table. Unless told to `insist`, leave a method that cannot take it."""
         state = self.state
+        wanted = self._displaced if self._displaced and state.method == _FALLBACK else state.method
+        refusal = "" if insist else self.choices[wanted].kind.refusal(table)
+        self._displaced = wanted if refusal else None
+        notice = Question(f"{refusal} Threshold is used instead.", {}) if refusal else None
         self._lane.cancel()
         again = state.table is not None
         per_table = state.traits(per_table=True) if again else {}
@@ -66,6 +74,8 @@ class Fitter(View[ExplorerState]):
         self._write(
             {
                 **{name: trait.default() for name, trait in per_table.items()},
+                "method": _FALLBACK if refusal else wanted,
+                "question": notice,
                 "truth": None if again else state.truth,
                 "table": table,
                 "columns": list(table.columns),
@@ -128,6 +138,8 @@ class Fitter(View[ExplorerState]):
             if request.columns != table.columns or request.truth in table.columns:
                 barred = [] if request.truth is None else [request.truth]
                 table, shared = prepare(table, request.columns, exclude=barred), SharedWork()
+            if refusal := kind.refusal(table):
+                raise ValueError(f"{refusal} Measure fewer columns, or use Threshold.")
             return build_report(table, kind.detector(template, request.settings), shared), shared
 
         self._lane.submit(fit, lambda done: self._deliver(request, *done), self._fail, background)
@@ -137,6 +149,8 @@ class Fitter(View[ExplorerState]):
         request = request._replace(columns=list(report.table.columns))
         self._good = self._requested = self._latest[request.method] = request
         news = {"result": report, "shared": shared, "error": "", "replay": None}
+        if state.result is not None and state.question and not state.question.answers:
+            news["question"] = None
         if report.table is not state.table or state.result is None:
             news |= {"table": report.table, "columns": list(request.columns), "stability": None}
             news |= {"window": None, **axes_for(report, state)}

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import ipywidgets
 from sklearn.base import clone
 
+from ..tables import Table
 from .view import View
 
 if TYPE_CHECKING:
@@ -51,6 +52,11 @@ class Method(View[Any]):
     def revised(cls, settings: Settings, changed: set[str]) -> Settings:
         """Return `settings` without whatever the `changed` ones, or "columns", make meaningless."""
         return settings
+
+    @classmethod
+    def refusal(cls, table: Table) -> str:
+        """Return why the method cannot take a table of this shape, or "" if it can."""
+        return ""
 
     def controls(self) -> list[ipywidgets.Widget]:
         """Return what goes under the column picker."""

@@ -5,6 +5,8 @@ from typing import ClassVar
 import ipywidgets
 
 from ..detectors.consensus import Consensus
+from ..tables import Table
+from .clusters import ClusterMethod
 from .markup import LiveHtml, tag
 from .method import Method, Panel
 from .plots.score_plot import ScorePlot
@@ -36,3 +38,8 @@ class ConsensusMethod(CustomMethod):
     tooltip = "Flag rows that both methods find odd over many settings"
     detector_class = Consensus
     description = "Consensus combines both methods over many settings, so it has none to tune."
+
+    @classmethod
+    def refusal(cls, table: Table) -> str:
+        why = ClusterMethod.refusal(table)
+        return why and f"Consensus builds on Clusters. {why}"

@@ -26,7 +26,10 @@ class Activity(NamedTuple):
 
 
 class Question(NamedTuple):
-    """Something that only the user can settle, and what to do on each answer."""
+    """Something that only the user can settle, and what to do on each answer.
+
+    With no answers it is a notice, which gives way to an error.
+    """
 
     text: str
     answers: Mapping[str, Callable[[], None]]
@@ -66,6 +69,7 @@ class ExplorerState(HasTraits):
     # How it is looked at
     x = Unicode(help="The column across the plot, or 'principal components'.")
     y = Unicode(help="The column up the plot, or 'principal components'.")
+    log_axes = Bool(True, help="Whether a strongly skewed column gets a logarithmic axis.")
     window = traitlets.Any(None, help="Left, right, bottom and top of a zoomed plot.")
     mode = Enum(["inspect", "select", "zoom"], "inspect", help="What the mouse does on a plot.")
     replay = traitlets.Any(None, help="Verdicts to draw in place of the result's, by row.")

@@ -187,3 +187,18 @@ def test_a_slow_browser_loses_no_update(run_notebook):
     screen.slide("Clusters, k", "ArrowLeft")
     expect(screen.summary).to_contain_text("2 clusters")
     assert json.loads(screen.download("Review (JSON)").read_text())["decisions"] == []
+
+
+def test_a_redraw_behind_the_file_dialog_does_not_lose_the_file(run_notebook, tmp_path):
+    damaged_penguins().head(100).to_csv(tmp_path / "few.csv", index=False)
+    notebook = run_notebook(
+        IMPORTS, "explorer = nbo.explore(nbo.datasets.load_penguins())\nexplorer"
+    )
+    screen = ExplorerPage(notebook.page)
+    screen.root.locator("summary", has_text="Open").click()
+    with notebook.page.expect_file_chooser() as dialog:
+        screen.root.get_by_text("Another table…").click()
+    notebook.execute("explorer.method = 'threshold'")
+    expect(screen.button("Threshold")).to_have_attribute("aria-pressed", "true")
+    dialog.value.set_files(tmp_path / "few.csv")
+    expect(screen.summary).to_contain_text("in 99 rows")

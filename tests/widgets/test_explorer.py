@@ -113,10 +113,10 @@ def test_a_bad_setting_is_explained_and_taken_back(explorer, name, value, compla
 
 
 def test_a_table_that_one_method_refuses_can_go_on_with_the_other(explore):
-    explorer = explore(np.random.default_rng(0).normal(size=(15, 30)))
-    with pytest.raises(ValueError, match="ThresholdGraph"):
+    explorer = explore(np.random.default_rng(0).normal(size=(15, 30)), nbo.ClusterMahalanobis())
+    with pytest.raises(ValueError, match="use Threshold"):
         _ = explorer.report
-    assert "ThresholdGraph" in user.words(explorer)
+    assert "use Threshold" in user.words(explorer)
     user.click(explorer, "method", "threshold")
     assert isinstance(explorer.report.detector, nbo.ThresholdGraph)
     assert explorer.error == ""

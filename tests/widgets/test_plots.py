@@ -9,6 +9,7 @@ import traitlets
 from PIL import Image, ImageColor
 
 from notebook_outliers.report.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
+from notebook_outliers.widgets.plots.names import place_names
 from notebook_outliers.widgets.plots.raster import Raster
 from notebook_outliers.widgets.plots.window import Window
 
@@ -128,3 +129,12 @@ def test_the_raster_puts_each_row_on_its_pixel_with_outliers_on_top():
     assert pixel([], 50, 20)[3] > pixel([], 150, 80)[3] > 100
     assert pixel([], 100, 50)[3] == 0
     assert pixel([1001], 50, 20)[:3] == ImageColor.getrgb(OUTLIER_COLOUR)
+
+
+def test_a_name_never_ends_beside_another_point():
+    level = np.full(3, 50.0)
+    assert place_names(["Ada"], np.array([100.0, 55, 145]), level, 400, 100)[:, 0].tolist() == [
+        "",
+        "",
+    ]
+    assert place_names(["Ada"], np.array([100.0, 20, 145]), level, 400, 100)[1, 0] == "Ada"

@@ -7,7 +7,10 @@ import ipywidgets
 import traitlets
 from traitlets import Bool, Float, HasTraits, Int, Unicode
 
-from ...detectors.cluster_mahalanobis import ClusterMahalanobis
+from ...detectors.cluster_mahalanobis import MAX_COLUMNS, ClusterMahalanobis
+from ...detectors.mahalanobis.rounds import smallest_cluster
+from ...tables import Table
+from ...tables.wording import count
 from ..controls import More, auto_slider, checkbox, choice
 from ..method import Method, Panel, Settings
 from ..panels.tabs import Tabs
@@ -54,6 +57,21 @@ class ClusterMethod(Method):
         if changed and "group_verdicts" not in changed:
             return settings | {"group_verdicts": None}
         return settings
+
+    @classmethod
+    def refusal(cls, table: Table) -> str:
+        n_rows, n_columns = table.matrix.shape
+        if n_columns > MAX_COLUMNS:
+            return (
+                f"The Clusters method takes up to {MAX_COLUMNS} columns, and this table has "
+                f"{n_columns:,}."
+            )
+        if n_rows < (needed := smallest_cluster(n_columns)):
+            return (
+                f"The Clusters method needs {needed} rows for {count(n_columns, 'column')}, and "
+                f"this table has {count(n_rows, 'complete row')}."
+            )
+        return ""
 
     def controls(self) -> list[ipywidgets.Widget]:
         k = ipywidgets.IntSlider(

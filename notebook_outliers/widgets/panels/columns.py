@@ -1,5 +1,6 @@
 """The column picker."""
 
+from ...tables.choice import choose_measurements
 from ...tables.wording import count
 from ..markup import LiveHtml, button, tag
 from ..scheduling import Scheduler
@@ -12,9 +13,8 @@ class ColumnPicker(View[ExplorerState]):
 
     def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
-        self.widget = LiveHtml(
-            scheduler, "nbo-columns", actions={"column": self._toggle, "pair": self._pair}
-        )
+        actions = {"column": self._toggle, "pair": self._pair, "every": self._every}
+        self.widget = LiveHtml(scheduler, "nbo-columns", actions=actions)
         self.follow("columns table truth x y", self._redraw)
 
     def _offered(self) -> list[str]:
@@ -26,6 +26,11 @@ class ColumnPicker(View[ExplorerState]):
 
     def _pair(self, _: str) -> None:
         self.state.columns = [self.state.x, self.state.y]
+
+    def _every(self, _: str) -> None:
+        parsed = self.state.table.parsed
+        chosen, _notes = choose_measurements([parsed[name] for name in self._offered()])
+        self.state.columns = [column.name for column in chosen]
 
     def _redraw(self) -> None:
         offered, used = self._offered(), self.state.columns
@@ -45,15 +50,19 @@ class ColumnPicker(View[ExplorerState]):
             for name in offered
         ]
         plotted = {self.state.x, self.state.y}
+        shortcuts = []
+        if len(used) < len(offered):
+            tooltip = "Go back to every column of numbers that is not an ID, a code or a date"
+            shortcuts.append(button("All measurements", "every", tooltip=tooltip))
         if len(used) > 2 and len(plotted & set(offered)) == 2:
             tooltip = "Measure these two alone, so that the plot shows all that counts"
-            boxes += [tag("hr"), button("Only the plotted two", "pair", tooltip=tooltip)]
+            shortcuts.append(button("Only the plotted two", "pair", tooltip=tooltip))
         total = count(len(offered), "column")
         summary = total if len(used) == len(offered) else f"{len(used)} of {total}"
         self.widget.show(
             tag(
                 "details.nbo-menu",
                 tag("summary.nbo-button", summary, title="Choose the columns to measure"),
-                tag("div.nbo-popup.nbo-scroll", boxes),
+                tag("div.nbo-popup.nbo-scroll", shortcuts, tag("hr") if shortcuts else None, boxes),
             )
         )

@@ -55,6 +55,7 @@ class ComparisonStage(View[ExplorerState]):
         table, shared, known = state.table, state.shared, self._fitted
         detectors = {one.label: fitter.detector(name) for name, one in fitter.choices.items()}
         detectors |= self._rivals
+        refusals = {one.label: one.kind.refusal(table) for one in fitter.choices.values()}
         if state.comparison is not None and state.comparison.table is not table:
             state.comparison = None
 
@@ -64,7 +65,8 @@ class ComparisonStage(View[ExplorerState]):
                 checkpoint(f"Running {name}", done / len(detectors))
                 key = (table, repr(detector))
                 reuse = name in known and known[name][0] == key
-                fitted[name] = known[name] if reuse else (key, _attempt(table, detector, shared))
+                outcome = known[name][1] if reuse else refusals.get(name)
+                fitted[name] = (key, outcome or _attempt(table, detector, shared))
             return fitted
 
         self._lane.submit(fit_all, self._show, background=self.scheduler.in_gesture)

@@ -133,6 +133,8 @@ class Header(View[ExplorerState]):
 
     def _draw_banner(self) -> None:
         question = self.state.question
+        if question and not question.answers and self.state.error:
+            question = None
         text = question.text if question else self.state.error
         answers = (
             [button(one, "answer", one, tooltip=one) for one in question.answers]
@@ -140,7 +142,8 @@ class Header(View[ExplorerState]):
             else []
         )
         dismiss = button("Dismiss", "answer", tooltip="Hide this message")
-        banner = tag("div.nbo-banner", tag("span.nbo-grow", text), answers, dismiss, role="alert")
+        look = "div.nbo-banner" + ".nbo-calm" * bool(question)
+        banner = tag(look, tag("span.nbo-grow", text), answers, dismiss, role="alert")
         self._banner.show(banner if text else None)
 
 

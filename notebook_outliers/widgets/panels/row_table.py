@@ -15,8 +15,10 @@ from .review_bar import ReviewBar
 from .row_cells import RowCells
 
 PAGE_ROWS = 15
+CLOSEST_ROWS = 5
 _LISTS = {
     "flagged": ("Flagged", "The outliers, oddest first"),
+    "closest": ("Closest", "The rows with the highest scores, though none is flagged"),
     "disputed": ("Disputed", "Rows that some detectors flag and others do not"),
     "picked": ("Selected", "The rows that you selected"),
     "reviewed": ("Reviewed", "The rows that you have decided on"),
@@ -58,11 +60,20 @@ class RowTable(View[ExplorerState]):
         state = self.state
         return {
             "flagged": (state.comparison or state.result).flagged,
+            "closest": self._closest(),
             "disputed": state.comparison.disagreements if state.comparison else NO_ROWS,
             "picked": self._picked,
             "reviewed": state.review.positions(),
             "unscored": state.result.table.unscored,
         }
+
+    def _closest(self) -> Ints:
+        """An empty list is easier to believe beside the rows that nearly made it."""
+        report = self.state.result
+        if len(report.flagged) or self.state.comparison:
+            return NO_ROWS
+        most = min(CLOSEST_ROWS, len(report.scores))
+        return report.table.rows[np.argpartition(-report.scores, most - 1)[:most]]
 
     def _home(self) -> str:
         return "disputed" if self.state.comparison else "flagged"
@@ -131,7 +142,7 @@ class RowTable(View[ExplorerState]):
         empty = (
             "The detectors agree on every row."
             if self._list == "disputed"
-            else "No row stands out under these settings."
+            else "No row stands out under these settings. Closest lists the highest scores."
         )
         self._rows.show(
             tag("div.nbo-scroll", cells.table(), data_page=page)

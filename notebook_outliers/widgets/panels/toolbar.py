@@ -8,7 +8,7 @@ import ipywidgets
 from ...detectors.base import Detector
 from ...report.fitting import final_step
 from ...report.palette import CLUSTER_COLOURS, cluster_colour
-from ..axes import axis_choices
+from ..axes import axis_choices, is_skewed
 from ..controls import bind
 from ..markup import LiveHtml, box, button, segments, tag
 from ..scheduling import Scheduler
@@ -65,11 +65,12 @@ class Toolbar(View[ExplorerState]):
         actions = {
             "mode": lambda mode: setattr(state, "mode", mode),
             "unzoom": lambda _: setattr(state, "window", None),
+            "log": lambda _: setattr(state, "log_axes", not state.log_axes),
         }
         self._modes = LiveHtml(scheduler, "nbo-row", actions=actions)
         axes = [self._axis("x", "across"), self._axis("y", "up")]
         self.widget = box([*axes, *extras, self._modes], "nbo-row", "nbo-toolbar")
-        self.follow("mode window", self._draw_modes)
+        self.follow("mode window x y log_axes y_per_x result", self._draw_modes)
 
     def _axis(self, name: str, direction: str) -> ipywidgets.Widget:
         dropdown = ipywidgets.Dropdown(description=name, tooltip=f"What runs {direction} the plot")
@@ -82,6 +83,15 @@ class Toolbar(View[ExplorerState]):
 
     def _draw_modes(self) -> None:
         unzoom = button("Show all", "unzoom", tooltip="Zoom out to every row")
+        state = self.state
+        log = button(
+            "Log",
+            "log",
+            tooltip="Spread out a skewed column on a logarithmic axis. No verdict changes",
+            aria_pressed=str(state.log_axes).lower(),
+        )
         self._modes.show(
-            unzoom if self.state.window else None, segments("mode", MODES, self.state.mode)
+            log if state.y_per_x is None and is_skewed(state) else None,
+            unzoom if state.window else None,
+            segments("mode", MODES, state.mode),
         )

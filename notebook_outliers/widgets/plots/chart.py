@@ -1,7 +1,6 @@
 """A bqplot figure with two linear axes, that fills its box and takes the notebook's theme."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import bqplot
@@ -9,11 +8,12 @@ import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 from matplotlib.ticker import MaxNLocator
 
+from ...report.log_axis import LogAxis
 from ..markup import Ruler, box
 from ..view import View
 from .window import Window
 
-MARGIN = {"top": 8, "bottom": 38, "left": 54, "right": 10}
+MARGIN = {"top": 8, "bottom": 38, "left": 54, "right": 16}
 INK = "var(--jp-ui-font-color1)"
 FAINT_INK = "var(--jp-ui-font-color2)"
 ACCENT = "var(--jp-brand-color1)"
@@ -83,6 +83,7 @@ class Chart(View[Any]):
         self._marks: list[bqplot.Mark] = []
         self._whole_x = whole_x
         self.dated = {"x": False, "y": False}
+        self.logs: dict[str, LogAxis | None] = {"x": None, "y": None}
         # True while the limits change from Python, as against by the user's pan or zoom.
         self.moving = False
         self._window: Window | None = None
@@ -120,10 +121,15 @@ class Chart(View[Any]):
         if self._window is None:
             return
         width, height = self.size
-        x_ticks = _date_ticks if self.dated["x"] else partial(_number_ticks, whole=self._whole_x)
-        y_ticks = _date_ticks if self.dated["y"] else _number_ticks
-        draw(self.axes["x"], **x_ticks(*self._window[:2], width // 48))
-        draw(self.axes["y"], **y_ticks(*self._window[2:], height // 26))
+        draw(self.axes["x"], **self._ticks("x", *self._window[:2], width // 48))
+        draw(self.axes["y"], **self._ticks("y", *self._window[2:], height // 26))
+
+    def _ticks(self, axis: str, low: float, high: float, most: int) -> dict[str, Any]:
+        if log := self.logs[axis]:
+            return _labelled(*log.ticks(low, high, max(most, 3)))
+        if self.dated[axis]:
+            return _date_ticks(low, high, most)
+        return _number_ticks(low, high, most, whole=self._whole_x and axis == "x")
 
 
 def _number_ticks(low: float, high: float, most: int, whole: bool = False) -> dict[str, Any]:
@@ -139,7 +145,12 @@ def _date_ticks(low: float, high: float, most: int) -> dict[str, Any]:
     locator = AutoDateLocator(minticks=2, maxticks=max(most, 6))
     ticks = locator.tick_values(*num2date(np.clip([low, high], *_CALENDAR)))
     inside = np.array([tick for tick in ticks if low <= tick <= high], dtype=np.float64)
+    return _labelled(
+        inside, ConciseDateFormatter(locator).format_ticks(inside) if len(inside) else []
+    )
+
+
+def _labelled(places: Any, labels: list[str]) -> dict[str, Any]:
     # The keys have to be the numbers as JavaScript writes them.
-    keys = [repr(tick).removesuffix(".0") for tick in inside.tolist()]
-    labels = ConciseDateFormatter(locator).format_ticks(inside) if keys else []
-    return {"tick_values": inside, "tick_labels": dict(zip(keys, labels, strict=True))}
+    keys = [repr(place).removesuffix(".0") for place in places.tolist()]
+    return {"tick_values": places, "tick_labels": dict(zip(keys, labels, strict=True))}

@@ -30,7 +30,9 @@ def place_names(names: list[str], across: Floats, up: Floats, width: int, height
         beside = across[np.abs(up - up[i]) < _LINE_HEIGHT * 0.75]
         level = [(a, b) for a, b, other in taken if abs(up[i] - other) < _LINE_HEIGHT]
         for side, (left, right) in enumerate(across[i] + np.array([[near, far], [-far, -near]])):
-            covers = ((beside > left) & (beside < right)).any()
+            # A name that ends close to another point would be read as that point's.
+            ahead = (across[i] - beside) if side else (beside - across[i])
+            covers = ((ahead > near) & (ahead < far + 2 * NAME_GAP)).any()
             clashes = any(left < b and a < right for a, b in level)
             if left >= -near and right <= width + near and not (covers or clashes):
                 placed[side, i] = name

@@ -51,7 +51,7 @@ class Scatterplot(RowPlot):
         self._placed: tuple[Any, ...] = ()
         self._painted: tuple[Any, ...] = ()
         self._whole = self.window
-        self.follow("result replay x y window y_per_x", self._refresh)
+        self.follow("result replay x y log_axes window y_per_x", self._refresh)
 
     def resize(self) -> None:
         self._refresh()
@@ -62,16 +62,20 @@ class Scatterplot(RowPlot):
         if report is None or report.table is not state.table:
             return
         # Plots that stand side by side take the same axes, those of the state's own result.
-        self.projection = projection = projection_of(state.result, state.x, state.y)
+        self.projection = projection = projection_of(state.result, state)
         x, y = self.x, self.y
         # Components lie in the detector's space. Columns stay where they are through any refit.
-        points_key = (report.table, projection.labels, projection.columns or _bytes(projection))
+        points_key = (report.table, projection.titles, projection.columns or _bytes(projection))
         if points_key != self._points_key:
             x, y = map(np.ascontiguousarray, projection.points())
             ellipsoids = None if self._fixed else getattr(report.detector, "ellipsoids_", None)
             self._points_key = points_key
-            self._whole = _whole_window(x, y, projection.outlines(ellipsoids).reshape(-1, 2))
-            for name, label in zip("xy", projection.labels, strict=True):
+            # A log axis needs no room below zero for an ellipse.
+            floors = [0.0 if log else -np.inf for log in projection.logs]
+            outlines = np.maximum(projection.outlines(ellipsoids).reshape(-1, 2), floors)
+            self._whole = _whole_window(x, y, outlines)
+            self.chart.logs = dict(zip("xy", projection.logs, strict=True))
+            for name, label in zip("xy", projection.titles, strict=True):
                 self.chart.axes[name].label = label
                 self.chart.dated[name] = (
                     getattr(report.table.parsed.get(label), "kind", "") == "date"

@@ -103,12 +103,12 @@ async function render({ model, el }) {
     act(model, el, element, event);
     if (element.tagName === "BUTTON") closeMenus(null);
   });
-  listen(el, "change", async ({ target }) => {
-    if (target.type !== "file" || !target.files.length) return;
+  const takeFile = async ({ target }) => {
+    if (!target.files.length) return;
     closeMenus(null);
     await upload(model, target.dataset.action, target.files[0]);
     target.value = "";
-  });
+  };
   listen(el, "dragover", (event) => event.target.closest(".nbo-drop") && event.preventDefault());
   listen(el, "drop", (event) => {
     const input = event.target.closest(".nbo-drop")?.querySelector("input[type=file]");
@@ -134,7 +134,11 @@ async function render({ model, el }) {
   listen(document, "pointerdown", (event) => closeMenus(event.target));
   window.addEventListener("keydown", keepPlainKeys, { capture: true, signal: stop.signal });
 
-  const draw = () => redraw(el, channel.get("value"));
+  const draw = () => {
+    redraw(el, channel.get("value"));
+    // A redraw may detach an input whose dialog is open, and then its event no longer bubbles.
+    el.querySelectorAll("input[type=file]").forEach((input) => listen(input, "change", takeFile));
+  };
   channel.on("change:value", draw);
   draw();
   return () => {
