@@ -8,6 +8,8 @@ from .arrays import Floats
 
 _TAIL_SHARE = 0.05
 _TAIL_SIGMAS = 1.6448536269514722
+_FEWEST_OTHERS = 15
+_LONG_TAIL = 3
 
 
 class Bend(NamedTuple):
@@ -31,6 +33,18 @@ class Bend(NamedTuple):
             return None
         sigma = abs(log_ratio) / _TAIL_SIGMAS
         return cls(float(1 / below - 1 / above), float(max(np.exp(-2 * sigma), 0.02)))
+
+    @classmethod
+    def fit_beside_ties(cls, values: Floats) -> "Bend | None":
+        """Return a logarithm for a column that is mostly 0 and otherwise has one long tail.
+
+        The column is in units of its typical other value, as amounts that are mostly nil would be.
+        """
+        others = values[values != 0]
+        if len(others) < _FEWEST_OTHERS or others.min() * others.max() < 0:
+            return None
+        has_tail = np.quantile(np.abs(others), 1 - _TAIL_SHARE) > _LONG_TAIL
+        return cls(2 * float(np.sign(others[0])), 0.5) if has_tail else None
 
     def apply(self, values: Floats) -> Floats:
         """Straighten standardised values."""

@@ -158,7 +158,7 @@ class ClusterMahalanobis(Detector):
         if len(sample.rows) > len(search.sample.rows):
             model = shared.get((settings, k, "polished"), lambda: polish(model, sample, settings))
 
-        groups = judge_groups(model, len(X))
+        groups = judge_groups(model, len(X), search.is_skewed)
         order = np.lexsort((-groups.shares, groups.outlying))
         groups = groups.take(order).overruled(self.group_verdicts or {})
         model = model.reordered(order)

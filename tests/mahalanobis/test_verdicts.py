@@ -79,6 +79,26 @@ def test_a_gross_error_stands_out_in_skewed_columns():
     assert detector.space_.restore(Z[:, 2], 2) == pytest.approx(X[:, 2])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_skewed_parts_with_their_total_keep_their_tails(seed):
+    parts = (100 * families.log_normal(3000, 3, 1.2, seed)[0]).round(2)
+    X = np.column_stack([parts, parts[:, :2].sum(axis=1)])
+    X[5, 3] += 50
+    flagged = flags(X)
+    assert flagged[5]
+    assert flagged.mean() < 0.01
+
+
+def test_amounts_that_are_mostly_nil_keep_their_tail():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 3))
+    X[:, 0] = (rng.random(1000) > 0.6) * rng.lognormal(4, 2, 1000)
+    X[5, 1] = 9
+    flagged = flags(X)
+    assert flagged[5]
+    assert flagged.mean() < 0.005
+
+
 @pytest.mark.parametrize("wild", [1e12, -1e300])
 @pytest.mark.parametrize("clusterer", ["gmm", "kmeans", "pam"])
 def test_one_wild_cell_does_not_hide_other_outliers(wild, clusterer):

@@ -56,8 +56,11 @@ class Groups(NamedTuple):
         return self._replace(outlying=outlying, why=why)
 
 
-def judge_groups(model: Model, n_table_rows: int) -> Groups:
-    """Decide which groups are populations, and which are outliers that happen to lie together."""
+def judge_groups(model: Model, n_table_rows: int, is_skewed: bool = False) -> Groups:
+    """Decide which groups are populations, and which are outliers that happen to lie together.
+
+    In a table that `is_skewed`, ever wider groups that reach over the others are its long tail.
+    """
     clusters = model.clusters
     shares = clusters.sizes / len(model.labels)
     main = (shares >= MAIN_SHARE) | (2 * shares >= shares.max())
@@ -92,7 +95,10 @@ def judge_groups(model: Model, n_table_rows: int) -> Groups:
     touching |= (
         (overlaps + overlaps.T > 0) & model.in_chain(~outlying) & (spreads >= TIGHT)[:, None]
     )
-    while (joining := outlying & (spreads <= WIDE) & touching[:, ~outlying].any(axis=1)).any():
+    may_join = (spreads <= WIDE) | is_skewed
+    if is_skewed:
+        touching |= overlaps + overlaps.T > 0
+    while (joining := outlying & may_join & touching[:, ~outlying].any(axis=1)).any():
         for group in np.flatnonzero(joining):
             outlying[group], why[group] = False, "a continuation of another group"
     if shares[outlying].sum() > MAIN_SHARE:

@@ -21,11 +21,11 @@ def describe_adaptations(detector: Any, search: Search, sample: Sample, tails: T
     if sample.space.bends:
         names = getattr(detector, "feature_names_in_", None)
         skewed = [f"column {at}" if names is None else names[at] for at in sample.space.bends]
-        notes.append(f"Skewed, and so compared on a logarithmic scale: {', '.join(skewed)}.")
+        notes.append(f"Lopsided, and so compared on a logarithmic scale: {', '.join(skewed)}.")
     if tails.stretch > 1.1:
         notes.append(
-            "The rows thin out more slowly than normal data do, so the limit is "
-            f"{tails.stretch**0.5:.2g} times as far out."
+            "Extreme values are common in this table, so a row must be "
+            f"{tails.stretch**0.5:.2g} times as far out as usual to be flagged."
         )
     if len(sample.rows) < sample.n_table_rows:
         notes.append(

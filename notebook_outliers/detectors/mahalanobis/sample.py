@@ -18,7 +18,7 @@ _SEARCH_ROWS = 1000
 _SEARCH_ROWS_PER_COLUMN = 20
 # The chosen model is estimated again on this many times the rows of the search.
 _POLISH_FACTOR = 8
-# A column this blurred has a handful of levels, and bending would only space them unevenly.
+# A column this blurred has a handful of levels, or is mostly one value.
 _COARSE_BLUR = 0.02
 # So many strays may well be the long tail itself.
 _MANY_STRAYS = 0.1
@@ -72,9 +72,10 @@ class Sample:
         """Return the number of different rows."""
         return len(set(map(bytes, np.ascontiguousarray(self.rows + 0.0))))
 
-    def promising_bends(self, model: Model) -> dict[int, Bend]:
+    def promising_bends(self, model: Model) -> tuple[dict[int, Bend], float]:
         """Return the bends that make their column more normal within the model's populations.
 
+        With them comes their gain in log likelihood per row, taking the columns one at a time.
         Clusters of unequal size also make a column look skewed, and bending it would do harm.
         """
         labels = model.labels
@@ -83,10 +84,11 @@ class Sample:
         labels = np.append(model.populations(), -1)[labels]
         members = memberships_of(labels[None], np.array([labels.max() + 1]))
         sizes = members.sum(axis=1)
-        bends = {}
-        for column in np.flatnonzero(self.blur < _COARSE_BLUR).tolist():
-            values = self.Z[:, column]
-            if (bend := Bend.fit(np.sort(values))) is None:
+        bends, total_gain = {}, 0.0
+        for column, values in enumerate(self.Z.T):
+            is_fine = self.blur[column] < _COARSE_BLUR
+            bend = Bend.fit(np.sort(values)) if is_fine else Bend.fit_beside_ties(values)
+            if bend is None:
                 continue
             both = np.array([values, bend.apply(values)])[:, None]
             means = (both * members).sum(axis=2, keepdims=True) / sizes[:, None]
@@ -95,7 +97,8 @@ class Sample:
             gain = np.log(bend.slope(values[labels >= 0])).sum() + before - after
             if gain > np.log(len(values)):
                 bends[column] = bend
-        return bends
+                total_gain += gain
+        return bends, total_gain / len(self.rows)
 
 
 def _search_size(X: Floats) -> int:

@@ -25,6 +25,8 @@ _CORE_STARTS = 40
 _MOST_REMOVED = 0.28
 # A bend pulls outliers in along with the tail, so it has to be clearly better.
 _CLEAR_GAIN = 15
+# Gain per row: about that of one log-normal column with a sigma of 0.7.
+_STRONG_SKEW = 0.35
 
 
 class Candidate(NamedTuple):
@@ -42,6 +44,7 @@ class Search:
         self.settings = settings
         self.candidates: dict[int, Candidate] = {}
         self.top = 0  # the largest k tried
+        self.is_skewed = False  # whether strong skew had to be left as it is
         self.n_distinct = sample.count_distinct()
         n_rows, n_columns = sample.rows.shape
         self.most_clusters = min(self.n_distinct, n_rows // smallest_cluster(n_columns))
@@ -161,17 +164,28 @@ def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search
     tops = _RANGE_TOPS if settings.max_clusters == "auto" else (int(settings.max_clusters),)
     search = Search(sample, settings, shared)
     search.try_range(1, tops[0])
-    if settings.shape == "auto" and (bends := sample.promising_bends(search.best.model)):
-        bent = Search(sample.in_space(replace(sample.space, bends=bends)), settings, shared)
-        bent.try_range(1, tops[0])
-        wholesale, value = bent.rank(bent.best)
-        margin = min(_CLEAR_GAIN, len(sample.rows) / 10)
-        search = bent if (wholesale, value + margin) < search.rank(search.best) else search
+    if settings.shape == "auto":
+        search = _straightened_if_better(search, shared)
     for tried, top in pairwise(tops):
         if search.best_k < tried:
             break
         search.try_range(tried + 1, top)
     search.challenge_best()
+    return search
+
+
+def _straightened_if_better(search: Search, shared: SharedWork) -> Search:
+    sample = search.sample
+    bends, gain = sample.promising_bends(search.best.model)
+    if not bends:
+        return search
+    bent = Search(sample.in_space(replace(sample.space, bends=bends)), search.settings, shared)
+    bent.try_range(1, search.top)
+    wholesale, value = bent.rank(bent.best)
+    if (wholesale, value + min(_CLEAR_GAIN, len(sample.rows) / 10)) < search.rank(search.best):
+        return bent
+    # Logarithms would break a relation such as total = a + b, which is worth more than they are.
+    search.is_skewed = gain > _STRONG_SKEW
     return search
 
 
