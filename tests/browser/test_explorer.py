@@ -202,3 +202,19 @@ def test_a_redraw_behind_the_file_dialog_does_not_lose_the_file(run_notebook, tm
     expect(screen.button("Threshold")).to_have_attribute("aria-pressed", "true")
     dialog.value.set_files(tmp_path / "few.csv")
     expect(screen.summary).to_contain_text("in 99 rows")
+
+
+def test_a_log_axis_keeps_true_labels_through_a_zoom(run_notebook):
+    notebook = run_notebook(
+        IMPORTS,
+        "skewed = np.random.default_rng(0).lognormal(5, 2, (200, 2))",
+        "explorer = nbo.explore(skewed)\nexplorer",
+    )
+    screen = ExplorerPage(notebook.page)
+    expect(screen.plot.locator(".axislabel", has_text="log scale")).to_have_count(2)
+    notebook.execute("axes = explorer._screen.views['stage'].plot.chart.axes.values()")
+    for change in ("window = (1, 9, 1, 9)", "window = (3, 6, 3, 6)", "window = None"):
+        notebook.execute(f"explorer.{change}")
+        due = notebook.evaluate("[t for axis in axes for t in axis.tick_labels.values()]")
+        notebook.page.wait_for_timeout(400)
+        expect(screen.plot.locator(".tick text")).to_have_text(due)

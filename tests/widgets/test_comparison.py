@@ -61,8 +61,11 @@ def test_the_plots_share_selection_axes_and_zoom(explorer):
 def test_true_labels_can_be_chosen_on_screen(explore, labelled):
     explorer = explore(labelled, compare=True)
     assert "precision" not in user.words(explorer)
-    user.control(explorer, "True labels").label = "wrong"
+    picker = user.control(explorer, "True labels")
+    picker.label = "wrong"
     assert "recall 100%" in user.words(explorer)
+    picker.label = "none"
+    assert (picker.index, explorer.truth) == (0, None)
 
 
 def test_a_detector_that_fails_costs_the_others_nothing(explore, penguins):

@@ -133,8 +133,6 @@ def test_the_raster_puts_each_row_on_its_pixel_with_outliers_on_top():
 
 def test_a_name_never_ends_beside_another_point():
     level = np.full(3, 50.0)
-    assert place_names(["Ada"], np.array([100.0, 55, 145]), level, 400, 100)[:, 0].tolist() == [
-        "",
-        "",
-    ]
+    hemmed_in = place_names(["Ada"], np.array([100.0, 55, 145]), level, 400, 100)
+    assert hemmed_in[:, 0].tolist() == ["", ""]
     assert place_names(["Ada"], np.array([100.0, 20, 145]), level, 400, 100)[1, 0] == "Ada"

@@ -10,7 +10,7 @@ from ..._numeric.progress import Cancelled, checkpoint
 from ...report import Report, build_report
 from ...report.comparison import Comparison, true_outliers
 from ...tables import Table
-from ..controls import choice
+from ..controls import bind
 from ..fitting import Fitter
 from ..markup import LiveHtml, box, tag
 from ..plots.scatterplot import Scatterplot
@@ -44,11 +44,30 @@ class ComparisonStage(View[ExplorerState]):
         self.follow(" ".join(["result", "truth", *settings]), self._refit)
 
     def _truth_picker(self) -> list[ipywidgets.Widget]:
-        labels = {name: name for name in _label_columns(self.state.table)}
-        if not labels and self.state.truth is None:
+        state = self.state
+        names = list(dict.fromkeys(filter(None, [*_label_columns(state.table), state.truth])))
+        if not names:
             return []
-        tooltip = "A column that marks the true outliers, for precision and recall"
-        return [choice(self, "truth", "True labels", {"none": None, **labels}, tooltip)]
+        # A dropdown whose value is None is blank, so "" stands for no labels.
+        dropdown = ipywidgets.Dropdown(
+            options=[("none", ""), *zip(names, names, strict=True)],
+            description="True labels",
+            tooltip="A column that marks the true outliers, for precision and recall",
+        )
+
+        def offer(name: str) -> None:
+            if name and (name, name) not in dropdown.options:
+                dropdown.options = [*dropdown.options, (name, name)]
+
+        bind(
+            self,
+            dropdown,
+            "truth",
+            read=lambda: state.truth or "",
+            write=lambda name: setattr(state, "truth", name or None),
+            prepare=offer,
+        )
+        return [dropdown]
 
     def _refit(self) -> None:
         state, fitter = self.state, self._fitter

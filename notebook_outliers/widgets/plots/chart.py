@@ -121,8 +121,13 @@ class Chart(View[Any]):
         if self._window is None:
             return
         width, height = self.size
-        draw(self.axes["x"], **self._ticks("x", *self._window[:2], width // 48))
-        draw(self.axes["y"], **self._ticks("y", *self._window[2:], height // 26))
+        spans = {"x": (*self._window[:2], width // 48), "y": (*self._window[2:], height // 26)}
+        for name, span in spans.items():
+            ticks = self._ticks(name, *span)
+            places = ticks.pop("tick_values")
+            # bqplot writes new ticks a moment later, in the wording that it had when they came.
+            draw(self.axes[name], **ticks)
+            self.axes[name].tick_values = places
 
     def _ticks(self, axis: str, low: float, high: float, most: int) -> dict[str, Any]:
         if log := self.logs[axis]:
