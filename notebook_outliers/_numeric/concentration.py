@@ -60,7 +60,7 @@ def _concentrate(
     objectives = np.full(forms.shape[1], np.inf)
     moving = np.arange(forms.shape[1])
     for step in range(max_steps):
-        checkpoint("Concentrating", step / max_steps)
+        checkpoint("Finding the tightest rows", step / max_steps)
         distances = features.evaluate(forms[:, moving])
         np.less_equal(distances, np.partition(distances, last)[:, [last]], out=distances)
         forms[:, moving], reached = features.forms(features.sums(distances), _RIDGE)
@@ -81,7 +81,7 @@ def _polish(Z: Floats, rows: Floats, size: int) -> Ints:
     margin = min(max(len(Z) // 25, 100), size - 1, len(Z) - size)
     subset, objective = np.arange(size), np.inf
     for step in range(_MAX_STEPS if margin else 0):
-        checkpoint("Concentrating", step / _MAX_STEPS)
+        checkpoint("Finding the tightest rows", step / _MAX_STEPS)
         distances = gaussian.squared_distances(Z)[0]
         nearer = np.argpartition(distances, size + margin - 1)[: size + margin]
         core, band = np.split(

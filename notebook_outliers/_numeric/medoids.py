@@ -29,7 +29,7 @@ def swap(distances: Floats, medoids: Ints) -> Ints:
     """
     medoids = medoids.copy()
     for n_swaps in range(len(distances) if len(medoids) > 1 else 0):
-        checkpoint("Swapping medoids", n_swaps / (n_swaps + len(medoids)))
+        checkpoint("Clustering", n_swaps / (n_swaps + len(medoids)))
         to_medoids = distances[medoids]
         nearest, second = np.sort(to_medoids, axis=0)[:2]
         members = (to_medoids.argmin(axis=0)[:, None] == np.arange(len(medoids))).astype(float)

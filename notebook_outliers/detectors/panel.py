@@ -8,7 +8,7 @@ from .._numeric.arrays import Floats, Ints, Mask, row_blocks
 from .._numeric.gaussians import Gaussians
 from .._numeric.progress import checkpoint
 from ..covariance import MCD
-from .mahalanobis.groups import WIDE, judge_groups
+from .mahalanobis.groups import ALIKE, WIDE, judge_groups
 from .mahalanobis.rounds import Model
 from .mahalanobis.sample import Sample
 from .mahalanobis.search import Search
@@ -17,7 +17,6 @@ from .threshold_graph import LinkedRows
 _CLUSTER_SHARES = np.array([1 / 100, 1 / 30, 1 / 10, 1 / 4])
 # Shares of a column's variance added to the MCD scatter, so that no thin direction rules a view.
 _SHRINKAGE, _WHITENING_FLOOR = 0.1, 0.01
-_ALIKE = 2
 _NESTED = 0.8
 
 
@@ -97,7 +96,7 @@ def looks_clean(search: Search, flagged: Mask) -> bool:
         # A tight cluster inside a much wider one is a core and its tail, however large the tail.
         return False
     # A minor cluster that is wider than the main ones, or one of a chain, is covering a tail.
-    ordinary = ~groups.outlying & (groups.spreads < _ALIKE) & ~model.in_chain(~groups.outlying)
+    ordinary = ~groups.outlying & (groups.spreads < ALIKE) & ~model.in_chain(~groups.outlying)
     ordinary[_leading(model, search.sample)] = True
     beyond = model.distances[ordinary] > model.clusters.limits[ordinary, None]
     return int(np.count_nonzero(beyond.all(axis=0) & ~flagged[search.sample.positions])) <= 1

@@ -63,7 +63,11 @@ class Estimation:
     def _estimator(self) -> Any:
         if not isinstance(self.covariance, str):
             return self.covariance
-        return {"mcd": MCD(random_state=self.seed), "ogk": OGK()}.get(self.covariance)
+        # A search fits dozens of clusters. In many columns a random start costs much and is seldom
+        # clean, and fewer starts err on the safe side of the simulated limits.
+        n_starts = int(np.clip(12_500 / self.Z.shape[1] ** 2, 20, 500))
+        mcd = MCD(n_starts=n_starts, random_state=self.seed)
+        return {"mcd": mcd, "ogk": OGK()}.get(self.covariance)
 
     def _classical(self, members: Mask, sizes: Ints) -> tuple[Floats, Floats]:
         weights = members.astype(float)

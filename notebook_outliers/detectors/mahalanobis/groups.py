@@ -11,10 +11,11 @@ from .rounds import TOUCHING, Model
 MAIN_SHARE = 0.2
 SMALL_SHARE = 0.05
 # A group this small is not a second population if the rest is one, or if it is very far away.
-MINOR_SHARE = 0.1
+# It is a tenth of the rows, with room for a few good ones that the clusterer put in.
+MINOR_SHARE = 0.11
 FEW_ROWS = 20
 APART, FAR = 6, 20
-TIGHT, WIDE = 0.1, 4
+TIGHT, ALIKE, WIDE = 0.1, 2, 4
 
 
 class Groups(NamedTuple):
@@ -97,7 +98,7 @@ def judge_groups(model: Model, n_table_rows: int, is_skewed: bool = False) -> Gr
     )
     may_join = (spreads <= WIDE) | is_skewed
     if is_skewed:
-        touching |= overlaps + overlaps.T > 0
+        touching |= (overlaps + overlaps.T > 0) & (spreads > ALIKE)[:, None]
     while (joining := outlying & may_join & touching[:, ~outlying].any(axis=1)).any():
         for group in np.flatnonzero(joining):
             outlying[group], why[group] = False, "a continuation of another group"
