@@ -20,11 +20,6 @@ class ColumnSpace:
     bends: dict[int, Bend] = field(default_factory=dict)
 
     @classmethod
-    def unscaled(cls, X: Floats) -> Self:
-        """Centre only, so that distances stay in the table's units."""
-        return cls(np.median(X, axis=0), np.ones(X.shape[1]))
-
-    @classmethod
     def robust(cls, X: Floats) -> Self:
         """Centre on the median and divide by the median absolute deviation."""
         centre = np.median(X, axis=0)
