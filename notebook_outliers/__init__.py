@@ -5,13 +5,13 @@ from typing import Any
 
 # Names load on first use, so that a script which only detects never imports the widgets.
 _HOMES = {
-    "ClusterMahalanobis": "detectors.cluster_mahalanobis",
+    "ClusterMahalanobis": "detectors.mahalanobis.detector",
     "Consensus": "detectors.consensus",
     "GeneticSearch": "detectors.threshold_graph",
     "ThresholdGraph": "detectors.threshold_graph",
-    "read_table": "tables",
+    "read_table": "reading",
     "Report": "report",
-    "Review": "report",
+    "Review": "review",
     "compare": "report",
     "detect": "report",
     "explore": "widgets",

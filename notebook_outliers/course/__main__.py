@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..report.files import deliver
-from ..report.sheets import csv_bytes, workbook_bytes
+from ..export.sheets import csv_bytes, workbook_bytes
+from ..reading.saving import deliver
 from .marking import results
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 
 from .._numeric.arrays import Floats, Mask
 from ..datasets import load_penguins
-from ..detectors.cluster_mahalanobis import ClusterMahalanobis
+from ..detectors.mahalanobis.detector import ClusterMahalanobis
+from ..messages.wording import count, listing
 from ..study.contamination import Ellipse, checked_points, clean_cloud
-from ..tables.wording import count, listing
 from ..widgets import EstimatorPlayground, explore
 from .tasks import Mistake, WidgetTask, bounded
 

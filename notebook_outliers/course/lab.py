@@ -7,7 +7,7 @@ from typing import Any
 from IPython.core.getipython import get_ipython
 from traitlets import Int
 
-from ..report.files import Destination, deliver
+from ..reading.saving import Destination, deliver
 from ..widgets.markup import LiveHtml, button, tag
 from ..widgets.panels.header import file_input
 from ..widgets.scheduling import Scheduler

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..report.files import Destination
+from ..reading.saving import Destination
 from .progress import LABS, Progress
 
 _COUNTS = ["right", "out_of", "attempts", "hints"]

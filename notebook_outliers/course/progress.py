@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..report.files import Destination
-from ..tables.wording import listing
+from ..messages.wording import listing
+from ..reading.saving import Destination
 from .cluster_formulas import Aic, Distance, EveryCluster, Limit
 from .cluster_widgets import Breakdown, Groups, Masking, Reviewing
 from .tasks import Feedback, Mistake, Task, Unanswered

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from .._numeric.arrays import Floats
-from ..tables.wording import count
+from ..messages.wording import count
 from ..widgets import Explorer
 from ..widgets.markup import tag
 

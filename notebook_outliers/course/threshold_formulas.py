@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 
 from .._numeric.arrays import Floats, Ints
 from .._numeric.genetic import as_bits, from_gray
+from ..messages.wording import count
 from ..study.contamination import clean_cloud
-from ..tables.wording import count
 from .tasks import FunctionTask, Mistake, Task
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..detectors.threshold_graph import GeneticSearch, ThresholdGraph
+from ..messages.wording import count
 from ..study.contamination import on_circle
-from ..tables.wording import count
 from ..widgets import explore
 from .tasks import Mistake, WidgetTask, bounded
 

@@ -13,7 +13,7 @@ from .._numeric.arrays import Floats, row_blocks
 from .._numeric.gaussians import Gaussians
 from .._numeric.limits import chi_square_limit, per_row_level
 from ..covariance import MCD, OGK, Classical
-from .cluster_mahalanobis import ClusterMahalanobis, seed_from
+from .mahalanobis.detector import ClusterMahalanobis, seed_from
 from .mahalanobis.sample import Sample
 from .mahalanobis.settings import CLUSTERERS, COVARIANCES
 from .shared_work import SharedWork

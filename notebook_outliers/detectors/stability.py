@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from .._numeric.arrays import Floats, Ints, Mask
 from .._numeric.columns import canonical_sample, profile_columns
 from .._numeric.progress import checkpoint
-from .cluster_mahalanobis import MAX_COLUMNS, ClusterMahalanobis
+from .mahalanobis.detector import MAX_COLUMNS, ClusterMahalanobis
 from .mahalanobis.rounds import smallest_cluster
 from .shared_work import SharedWork
 from .threshold_graph import LinkedRows, ThresholdGraph

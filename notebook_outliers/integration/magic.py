@@ -39,7 +39,7 @@ def _parser() -> Parser:
 
 def _find_data(text: str, shell: InteractiveShell) -> Any:
     """Return the value that `text` stands for. A file comes back as its path."""
-    from ..tables import SUFFIXES
+    from ..reading import SUFFIXES
 
     is_variable = text in shell.user_ns
     # `data.csv` is also a valid expression, but nobody means the attribute `csv`.

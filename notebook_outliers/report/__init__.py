@@ -1,9 +1,9 @@
 """Verdicts, reasons, review decisions and exports."""
 
+from ..export.frames import EXPORTS
+from ..review.review import DECISIONS, Review
 from .comparison import Comparison, compare
-from .exports import EXPORTS
 from .report import Explanation, Report, build_report, detect
-from .review import DECISIONS, Review
 
 __all__ = [
     "DECISIONS",

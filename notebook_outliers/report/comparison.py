@@ -10,14 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._numeric.arrays import Floats, Ints, Mask
-from ..detectors.cluster_mahalanobis import ClusterMahalanobis
+from ..detectors.adapters import detector_name
+from ..detectors.mahalanobis.detector import ClusterMahalanobis
 from ..detectors.shared_work import SharedWork
 from ..detectors.threshold_graph import ThresholdGraph
+from ..messages.wording import count, listing
+from ..reading.sources import distinct_names
 from ..tables import Table, prepare
-from ..tables.sources import distinct_names
 from ..tables.table import column_names
-from ..tables.wording import count, listing
-from .fitting import detector_name
 from .report import Report, build_report
 
 _MEANINGS = {

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..detectors.adapters import Verdicts, detector_name, final_step, score_new_rows
+from ..messages.wording import count
 from ..tables import prepare
 from ..tables.table import prepare_like
-from ..tables.wording import count
-from .fitting import Verdicts, detector_name, final_step, score_new_rows
 from .report import Report, build_report
 
 SAMPLE_ROWS = 50_000

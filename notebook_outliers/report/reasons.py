@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._numeric.arrays import Floats, Ints, row_blocks
+from ..cells.relations import Relation, find_relations
+from ..detectors.adapters import Verdicts
+from ..messages.wording import count
 from ..tables import Table
-from ..tables.wording import count
-from .fitting import Verdicts
 from .kinship import Kinship
 from .peers import MAX_CULPRITS, Peers, peer_groups
-from .relations import Relation, find_relations
 
 # The range quoted for a value given the row's other columns holds 98% of ordinary rows.
 _RANGE_IN_SIGMAS = 2.33

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from ..cells.relations import Relation
+from ..messages.wording import count, listing
 from ..tables import Table
-from ..tables.wording import count, listing
 from .peers import thinned
 from .reasons import holding_rows
-from .relations import Relation
 
 _SAMPLE_ROWS = 2000
 

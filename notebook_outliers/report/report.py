@@ -11,25 +11,25 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from .._numeric.arrays import Floats, Ints, Mask
+from ..detectors.adapters import Verdicts, final_step, fit_verdicts, fresh_detector
 from ..detectors.base import Detector
 from ..detectors.shared_work import SharedWork
 from ..detectors.stability import Stability
 from ..detectors.stability import stability as count_votes
+from ..export import frames as exports
+from ..messages.wording import count
+from ..plotting.geometry import ROW_AXIS
+from ..reading.saving import Destination, deliver
+from ..reading.sources import library_of
+from ..review.review import Review
 from ..tables import Table, prepare
-from ..tables.sources import library_of
-from ..tables.wording import count
-from . import exports
-from .files import Destination, deliver
-from .fitting import Verdicts, final_step, fit_verdicts, fresh_detector
-from .geometry import ROW_AXIS
 from .reasons import Explainer
 from .remarks import remarks
-from .review import Review
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from .geometry import Projection
+    from ..plotting.geometry import Projection
 
 
 class Explanation(NamedTuple):
@@ -201,7 +201,7 @@ class Report:
         cleaned: bool = False,
     ) -> bytes | None:
         """Export the annotated table, or the cleaned one, as CSV."""
-        from .sheets import csv_bytes
+        from ..export.sheets import csv_bytes
 
         return deliver(csv_bytes(exports.for_file(self, review, cleaned)), path)
 
@@ -213,7 +213,7 @@ class Report:
         cleaned: bool = False,
     ) -> bytes | None:
         """Export a workbook of the outliers, all rows and the notes, or of the cleaned table."""
-        from .sheets import workbook_bytes
+        from ..export.sheets import workbook_bytes
 
         rows = exports.for_file(self, review, cleaned)
         sheets = {"Cleaned": rows} if cleaned else exports.worksheets(self, rows)
@@ -223,7 +223,7 @@ class Report:
         self, path: Destination | None = None, *, review: Review | None = None
     ) -> bytes | None:
         """Export one self-contained page with the outliers, their reasons and figures."""
-        from .pages import full_page
+        from ..export.pages import full_page
 
         return deliver(full_page(self, review).encode(), path)
 
@@ -234,7 +234,7 @@ class Report:
 
         `options` are `size` in inches, `title`, and `ax` to draw into existing axes.
         """
-        from .figure import scatter_figure
+        from ..plotting.figure import scatter_figure
 
         return scatter_figure(self, x, y, **options)
 
@@ -247,7 +247,7 @@ class Report:
         dpi: int = 150,
     ) -> bytes | None:
         """Export `figure(x, y)` as a PNG image."""
-        from .figure import png_bytes
+        from ..plotting.figure import png_bytes
 
         return deliver(png_bytes(self.figure(x, y), dpi), path)
 
@@ -262,7 +262,7 @@ class Report:
 
         The code reads the file again, or else takes the table from `variable`.
         """
-        from .code import script
+        from ..export.code import script
 
         code = script(self, review, variable)
         deliver(code.encode(), path)
@@ -277,7 +277,7 @@ class Report:
         return "\n".join([*lines, *(f"Note: {note}" for note in self.notes)])
 
     def _repr_html_(self) -> str:
-        from .pages import notebook_card
+        from ..export.pages import notebook_card
 
         return notebook_card(self)
 

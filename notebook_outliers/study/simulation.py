@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
 from ..datasets import make_situation
-from ..detectors.cluster_mahalanobis import ClusterMahalanobis
+from ..detectors.mahalanobis.detector import ClusterMahalanobis
 from ..detectors.mahalanobis.settings import CLUSTERERS, COVARIANCES
 from ..detectors.shared_work import SharedWork
 from .results import COMBINATION, StudyResult

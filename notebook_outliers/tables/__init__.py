@@ -1,6 +1,7 @@
-"""Files and DataFrames to a matrix and row positions."""
+"""A DataFrame to typed columns with roles."""
 
-from .reading import SUFFIXES, TableFile, read_table
+# Notebooks that the command writes import TableFile from here.
+from ..reading import TableFile
 from .table import Table, prepare
 
-__all__ = ["SUFFIXES", "Table", "TableFile", "prepare", "read_table"]
+__all__ = ["Table", "TableFile", "prepare"]

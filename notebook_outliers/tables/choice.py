@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._numeric.arrays import Ints
+from ..messages.wording import agree, count, listing
 from . import roles
 from .columns import Column
-from .wording import agree, count, listing
 
 _KIND_ROLES = {"text": "text", "date": roles.DATE, "yes/no": roles.TWO_VALUED}
 _EXPORTED = ("is_outlier", "score", "cluster", "reason", "stability")

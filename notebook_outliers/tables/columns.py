@@ -10,9 +10,9 @@ import pyarrow as pa
 from pandas.api import types
 
 from .._numeric.arrays import Floats, Mask
-from . import wording
+from ..messages import wording
+from ..reading.numbers import NumberText
 from .dates import are_dates, parse_dates
-from .numbers import NumberText
 
 Kind = Literal["number", "date", "duration", "yes/no", "text"]
 

@@ -13,12 +13,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._numeric.arrays import Floats, Ints, row_blocks
+from ..messages.wording import agree, count, listing
+from ..reading.files import TableFile
+from ..reading.sources import as_frame, check_size, distinct_names
 from . import roles
 from .choice import choose_measurements
 from .columns import Column, interpret
-from .reading import TableFile
-from .sources import as_frame, check_size, distinct_names
-from .wording import agree, count, listing
 
 _UNITS = {
     "date": "is measured in days.",

@@ -1,13 +1,13 @@
 """Which two axes the scatterplots show. A change of axes never refits."""
 
-from ..report import Report
-from ..report.geometry import (
+from ..plotting.geometry import (
     ROW_AXIS,
     Projection,
     best_projection,
     column_pair,
     principal_components,
 )
+from ..report import Report
 from ..tables import Table
 from .scheduling import Scheduler
 from .state import COMPONENTS, ExplorerState

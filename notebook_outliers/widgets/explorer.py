@@ -8,13 +8,13 @@ import ipywidgets
 import numpy as np
 from traitlets import Bunch, TraitError, TraitType, observe, validate
 
+from ..detectors.adapters import detector_name, fresh_detector
+from ..messages.wording import count, listing
+from ..plotting.figure import png_bytes
 from ..report import Report
 from ..report.comparison import named, true_outliers
-from ..report.figure import png_bytes
-from ..report.fitting import detector_name, fresh_detector
 from ..tables import prepare
 from ..tables.table import column_names
-from ..tables.wording import count, listing
 from .axes import axis_choices, projection_of
 from .clusters import ClusterMethod, ClusterSettings
 from .fitting import Choice, Fitter

@@ -5,10 +5,10 @@ from functools import partial
 from typing import Any
 
 from ..datasets import load_penguins
+from ..messages.wording import count
+from ..reading.numbers import AmbiguousNumbers
 from ..report import EXPORTS
 from ..tables import Table, TableFile, prepare
-from ..tables.numbers import AmbiguousNumbers
-from ..tables.wording import count
 from .axes import projection_of
 from .fitting import Fitter
 from .scheduling import Lane, Scheduler

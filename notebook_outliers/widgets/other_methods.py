@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import ipywidgets
 
-from ..detectors.consensus import Consensus
+from ..detectors.consensus.detector import Consensus
 from ..tables import Table
 from .clusters import ClusterMethod
 from .markup import LiveHtml, tag

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import notebook_outliers as nbo
-from notebook_outliers.report.geometry import column_pair
+from notebook_outliers.plotting.geometry import column_pair
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -14,7 +14,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import notebook_outliers as nbo
-from notebook_outliers.report import EXPORTS, sheets
+from notebook_outliers.export import sheets
+from notebook_outliers.report import EXPORTS
 from notebook_outliers.tables import TableFile
 
 TRICKY = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "<script>x</script>", "$\\frac{$", "'\"\n# é{{1}}"]

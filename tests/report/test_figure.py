@@ -4,7 +4,7 @@ import pytest
 from matplotlib.path import Path
 
 import notebook_outliers as nbo
-from notebook_outliers.report import geometry
+from notebook_outliers.plotting import geometry
 
 
 def test_the_best_axes_are_the_columns_in_which_rows_are_odd():

@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import notebook_outliers as nbo
-from notebook_outliers.tables import blocks, prepare, sources
-from notebook_outliers.tables.numbers import AmbiguousNumbers
+from notebook_outliers.reading import blocks, sources
+from notebook_outliers.reading.numbers import AmbiguousNumbers
+from notebook_outliers.tables import prepare
 
 CLEAN = nbo.datasets.load_penguins().dropna(subset="body_mass_g").reset_index(drop=True)
 CLEAN["change"] = (CLEAN["bill_depth_mm"] - 17).round(1)

@@ -7,10 +7,10 @@ import ipywidgets
 import traitlets
 from traitlets import Bool, Float, HasTraits, Int, Unicode
 
-from ...detectors.cluster_mahalanobis import MAX_COLUMNS, ClusterMahalanobis
+from ...detectors.mahalanobis.detector import MAX_COLUMNS, ClusterMahalanobis
 from ...detectors.mahalanobis.rounds import smallest_cluster
+from ...messages.wording import count
 from ...tables import Table
-from ...tables.wording import count
 from ..controls import More, auto_slider, checkbox, choice
 from ..method import Method, Panel, Settings
 from ..panels.tabs import Tabs

@@ -5,8 +5,8 @@ from typing import Any
 import bqplot
 import numpy as np
 
-from ...report.palette import cluster_colour
-from ...tables.wording import count
+from ...messages.wording import count
+from ...plotting.palette import cluster_colour
 from ..markup import LiveHtml, button, tag
 from ..plots.chart import FAINT_INK, draw
 from ..plots.scatterplot import Layer, Scatterplot

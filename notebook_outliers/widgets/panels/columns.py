@@ -1,7 +1,7 @@
 """The column picker."""
 
+from ...messages.wording import count
 from ...tables.choice import choose_measurements
-from ...tables.wording import count
 from ..markup import LiveHtml, button, tag
 from ..scheduling import Scheduler
 from ..state import ExplorerState

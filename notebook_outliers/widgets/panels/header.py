@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...messages.wording import count
+from ...reading import SUFFIXES
 from ...report import EXPORTS
-from ...tables import SUFFIXES
-from ...tables.wording import count
 from ..files import Files
 from ..fitting import Choice
 from ..markup import LiveHtml, box, button, segments, tag

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...report.palette import cluster_colour
+from ...plotting.palette import cluster_colour
 from ...tables import Table
 from ..markup import LiveHtml, tag
 from ..scheduling import Scheduler

@@ -5,9 +5,9 @@ from typing import Any
 
 import ipywidgets
 
+from ...detectors.adapters import final_step
 from ...detectors.base import Detector
-from ...report.fitting import final_step
-from ...report.palette import CLUSTER_COLOURS, cluster_colour
+from ...plotting.palette import CLUSTER_COLOURS, cluster_colour
 from ..axes import axis_choices, is_skewed
 from ..controls import bind
 from ..markup import LiveHtml, box, button, segments, tag

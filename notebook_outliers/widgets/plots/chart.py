@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 from matplotlib.ticker import MaxNLocator
 
-from ...report.log_axis import LogAxis
+from ...plotting.log_axis import LogAxis
 from ..markup import Ruler, box
 from ..view import View
 from .window import Window

@@ -7,8 +7,8 @@ import ipywidgets
 import numpy as np
 
 from ..._numeric.arrays import Floats, Ints, Mask
+from ...plotting.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
 from ...report import Report
-from ...report.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
 from ..scheduling import Scheduler
 from ..state import ExplorerState
 from ..view import View

@@ -8,8 +8,8 @@ import numpy as np
 from traitlets import HasTraits, Int
 
 from ..._numeric.arrays import Floats
+from ...plotting.geometry import Projection
 from ...report import Report
-from ...report.geometry import Projection
 from ..axes import projection_of
 from ..scheduling import Scheduler
 from ..state import ExplorerState

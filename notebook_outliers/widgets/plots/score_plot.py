@@ -3,8 +3,8 @@
 import bqplot
 import numpy as np
 
+from ...detectors.adapters import final_step
 from ...detectors.base import Detector
-from ...report.fitting import final_step
 from ..markup import LiveHtml, box
 from ..scheduling import Scheduler
 from ..state import ExplorerState

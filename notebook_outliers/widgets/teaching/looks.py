@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...report.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
+from ...plotting.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
 
 
 class Look(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...report.figure import InlineFigure
+from ...plotting.figure import InlineFigure
 from ...study import published_table
 from .looks import BAR_COLOUR, CLOUD_COLOUR, CLUSTERERS, LOOKS, PLANTED_COLOUR
 

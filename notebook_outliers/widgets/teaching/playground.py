@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from traitlets import Enum, Float, Int
 
 from ..._numeric.arrays import Floats, Mask
+from ...messages.wording import count
 from ...study.contamination import (
     ESTIMATORS,
     MAX_DISTANCE,
@@ -17,7 +18,6 @@ from ...study.contamination import (
     clean_cloud,
     clump,
 )
-from ...tables.wording import count
 from .looks import LOOKS
 from .pictures import playground_figure
 from .playground_screen import PlaygroundScreen

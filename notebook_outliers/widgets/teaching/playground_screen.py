@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ..._numeric.arrays import Floats
+from ...messages.wording import count
 from ...study.contamination import MAX_SHARE, breakdown_curves, clump
-from ...tables.wording import count
 from ..controls import bind
 from ..markup import LiveHtml, box, button, segments, tag
 from ..plots.chart import FAINT_INK, Chart, draw

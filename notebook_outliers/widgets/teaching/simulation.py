@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 from traitlets import Bool, Enum, Int
 
+from ...messages.wording import count
 from ...study import StudyResult, published_table, run_once
-from ...tables.wording import count
 from .pictures import simulation_figure
 from .simulation_screen import SITUATIONS, SimulationScreen
 from .standalone import Standalone

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...datasets import make_situation
-from ...report.palette import cluster_colour
+from ...plotting.palette import cluster_colour
 from ...study import published_table
 from ..controls import choice
 from ..markup import LiveHtml, box, button, tag

@@ -8,8 +8,8 @@ import ipywidgets
 from matplotlib.figure import Figure
 from traitlets import Unicode
 
-from ...report.figure import png_bytes
-from ...tables.wording import listing
+from ...messages.wording import listing
+from ...plotting.figure import png_bytes
 from ..markup import LiveHtml, button, stylesheet, tag
 from ..scheduling import Scheduler
 from ..view import View, close_widgets

@@ -8,7 +8,7 @@ import numpy as np
 from ..._numeric.arrays import Floats
 from ..._numeric.genetic import as_bits
 from ...detectors.threshold_graph import Evolution, Objective
-from ...report.palette import CLUSTER_COLOURS
+from ...plotting.palette import CLUSTER_COLOURS
 from ..markup import LiveHtml, box, tag
 from ..plots.chart import ACCENT, FAINT_INK, INK, draw
 from ..plots.window import Window, padded_range

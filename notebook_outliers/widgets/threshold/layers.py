@@ -6,7 +6,7 @@ import bqplot
 import numpy as np
 
 from ..._numeric.arrays import Floats, Ints
-from ...report.palette import OUTLIER_COLOUR
+from ...plotting.palette import OUTLIER_COLOUR
 from ..plots.chart import FAINT_INK, draw, polyline
 from ..plots.scatterplot import Layer, Scatterplot
 

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
-from .._numeric.arrays import Floats, Ints
-from .base import Detector
-from .mahalanobis.groups import Groups, judge_groups
-from .mahalanobis.notes import describe_adaptations
-from .mahalanobis.rounds import Model, smallest_cluster
-from .mahalanobis.sample import Sample
-from .mahalanobis.search import Search, polish, run_search
-from .mahalanobis.settings import Settings, check_count
-from .mahalanobis.verdicts import Ellipsoids, Judge
-from .shared_work import SharedWork
+from ..._numeric.arrays import Floats, Ints
+from ..base import Detector
+from ..shared_work import SharedWork
+from .groups import Groups, judge_groups
+from .notes import describe_adaptations
+from .rounds import Model, smallest_cluster
+from .sample import Sample
+from .search import Search, polish, run_search
+from .settings import Settings, check_count
+from .verdicts import Ellipsoids, Judge
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 200

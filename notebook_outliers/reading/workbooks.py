@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from .cells import Sheet
+from ..messages.wording import listing
+from .assembly import Sheet
 from .layout import HEAD_ROWS, find_layout
 from .sources import check_size
-from .wording import listing
 
 
 def read_workbook(content: bytes, sheet: str | int | None, header: int | None) -> Sheet:

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..tables.wording import count
-from .review import Review
+from ..messages.wording import count
+from ..review.review import Review
 
 if TYPE_CHECKING:
-    from .report import Report
+    from ..report.report import Report
 
 _PACKAGE = __name__.partition(".")[0]
 _LINE = 88

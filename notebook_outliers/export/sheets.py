@@ -14,8 +14,8 @@ import pyarrow.csv
 
 from .._numeric import progress
 from .._numeric.arrays import row_blocks
-from ..tables.sources import distinct_names
-from .exports import only_counts
+from ..reading.sources import distinct_names
+from .frames import only_counts
 
 EXCEL_ROWS = 1_048_575
 _EXCEL_CHARACTERS = 32_767

@@ -18,7 +18,7 @@ from .geometry import Projection, best_projection, column_pair
 from .palette import CLUSTER_COLOURS, OUTLIER_COLOUR, cluster_colour
 
 if TYPE_CHECKING:
-    from .report import Report
+    from ..report.report import Report
 
 _MAX_POINTS = 5000
 _MAX_MARKED = 2000

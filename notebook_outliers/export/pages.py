@@ -8,13 +8,13 @@ import jinja2
 import numpy as np
 
 from .._numeric.arrays import Ints
+from ..detectors.adapters import detector_name
+from ..plotting.geometry import best_projection
+from ..review.review import Review
 from .code import detector_source
-from .fitting import detector_name
-from .geometry import best_projection
-from .review import Review
 
 if TYPE_CHECKING:
-    from .report import Explanation, Report
+    from ..report.report import Explanation, Report
 
 _CARD_ROWS = 10
 _PAGE_ROWS = 1000
@@ -86,7 +86,7 @@ def notebook_card(report: "Report") -> str:
 
 def full_page(report: "Report", review: Review | None) -> str:
     """Return a page that needs no network and no script."""
-    from .figure import png_bytes
+    from ..plotting.figure import png_bytes
 
     axes = best_projection(report).with_log_axes()
     table = report.table

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._numeric.arrays import Floats, Mask
+from ..messages.wording import count
 from .layout import empty_rows, without_footer
 from .numbers import AmbiguousNumbers, NumberText
 from .sources import distinct_names
-from .wording import count
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 # In a column of words "None" and "-" may be answers, so fewer marks count as missing there.

@@ -34,3 +34,14 @@ def number(value: float, decimals: int) -> str:
     if size < 10.0 ** (1 - decimals) and abs(round(value, decimals) - value) > 0.01 * size:
         return f"{value:.3g}"
     return f"{value:{',' if size >= 10_000 else ''}.{decimals}f}"
+
+
+def score(value: float) -> str:
+    """Write an outlier score, with enough digits to show on which side of 1 it lies."""
+    if math.isnan(value):
+        return ""
+    if abs(value) >= 1e5 or 0 < abs(value) < 0.01:
+        return f"{value:.1e}"
+    if abs(value) >= 10:
+        return f"{value:,.{int(abs(value) < 100)}f}"
+    return f"{max(value, 1.01) if value > 1 else value:.2f}"

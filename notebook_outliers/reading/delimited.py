@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from .assembly import Sheet
 from .blocks import TEXT, Body, row_reader
-from .cells import Sheet
 from .layout import HEAD_ROWS, Layout, find_layout
 from .numbers import is_missing, looks_numeric
 from .sources import check_size

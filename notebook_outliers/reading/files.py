@@ -10,7 +10,7 @@ from typing import IO, Any
 import pandas as pd
 import pyarrow as pa
 
-from .cells import assemble
+from .assembly import assemble
 from .delimited import read_delimited
 from .numbers import AmbiguousNumbers
 from .sources import check_size, local_path

@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 
-from ..tables.sources import local_path
+from .sources import local_path
 
 Destination = str | os.PathLike[str]
 

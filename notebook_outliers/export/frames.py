@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from .._numeric.arrays import Ints
-from .review import Review
+from ..review.review import Review
 
 if TYPE_CHECKING:
-    from .report import Report
+    from ..report.report import Report
 
 _EXCEL = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 

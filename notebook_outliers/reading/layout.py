@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from .._numeric.arrays import Floats, Mask
+from ..messages.wording import count
 from .numbers import is_missing, looks_numeric
-from .wording import count
 
 HEAD_ROWS = 80
 

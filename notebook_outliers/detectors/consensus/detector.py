@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._numeric.arrays import Floats
-from .base import Detector
-from .cluster_mahalanobis import ClusterMahalanobis, seed_from
-from .panel import Panel, looks_clean
-from .shared_work import SharedWork
+from ..._numeric.arrays import Floats
+from ..base import Detector
+from ..mahalanobis.detector import ClusterMahalanobis, seed_from
+from ..shared_work import SharedWork
+from .members import Panel, looks_clean
 
 # The weights of the four views, in the order of `Panel.views`.
 WEIGHTS = np.array([4, 1, 2, 2]) / 9

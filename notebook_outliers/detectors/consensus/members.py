@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._numeric.arrays import Floats, Ints, Mask, row_blocks
-from .._numeric.gaussians import Gaussians
-from .._numeric.progress import checkpoint
-from ..covariance import MCD
-from .mahalanobis.groups import ALIKE, WIDE, judge_groups
-from .mahalanobis.rounds import Model
-from .mahalanobis.sample import Sample
-from .mahalanobis.search import Search
-from .threshold_graph import LinkedRows
+from ..._numeric.arrays import Floats, Ints, Mask, row_blocks
+from ..._numeric.gaussians import Gaussians
+from ..._numeric.progress import checkpoint
+from ...covariance import MCD
+from ..mahalanobis.groups import ALIKE, WIDE, judge_groups
+from ..mahalanobis.rounds import Model
+from ..mahalanobis.sample import Sample
+from ..mahalanobis.search import Search
+from ..threshold_graph import LinkedRows
 
 _CLUSTER_SHARES = np.array([1 / 100, 1 / 30, 1 / 10, 1 / 4])
 # Shares of a column's variance added to the MCD scatter, so that no thin direction rules a view.

@@ -11,11 +11,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._numeric.arrays import Floats, Ints
+from ..messages.wording import count, listing
+from ..reading.saving import Destination, deliver
+from ..reading.sources import local_path
 from ..tables import Table, prepare
 from ..tables.columns import interpret
-from ..tables.sources import local_path
-from ..tables.wording import count, listing
-from .files import Destination, deliver
 
 DECISIONS = ("keep", "reject", "unsure")
 FORMAT = "notebook-outliers-review"

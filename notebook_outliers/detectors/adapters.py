@@ -8,9 +8,9 @@ from sklearn.base import ClassifierMixin, ClusterMixin, DensityMixin, OutlierMix
 from sklearn.pipeline import Pipeline
 
 from .._numeric.arrays import Floats, Ints, Mask
-from ..detectors.base import Detector
-from ..detectors.cluster_mahalanobis import ClusterMahalanobis
-from ..detectors.shared_work import SharedWork
+from .base import Detector
+from .mahalanobis.detector import ClusterMahalanobis
+from .shared_work import SharedWork
 
 
 class Verdicts(NamedTuple):

@@ -9,12 +9,12 @@ import numpy as np
 from .._numeric.arrays import Floats, Ints, row_blocks
 from .._numeric.space import ColumnSpace
 from ..detectors.base import Detector
+from ..report.peers import Peers, thinned
 from ..tables import Table
 from .log_axis import LogAxis
-from .peers import Peers, thinned
 
 if TYPE_CHECKING:
-    from .report import Report
+    from ..report.report import Report
 
 ROW_AXIS = "row position"
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from .._numeric.arrays import Floats, Ints, Mask
+from ..report.peers import thinned
 from ..tables import Table
-from .peers import thinned
 
 _SAMPLE_ROWS = 1000
 _MAX_RELATIONS = 20

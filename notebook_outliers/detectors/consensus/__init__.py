@@ -1,0 +1,5 @@
+"""One ranking from both methods."""
+
+from .detector import Consensus
+
+__all__ = ["Consensus"]

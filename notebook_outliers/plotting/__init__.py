@@ -1,0 +1,1 @@
+"""Projections, rasters, labels and ticks, for matplotlib and bqplot alike."""

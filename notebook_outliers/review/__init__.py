@@ -1,0 +1,5 @@
+"""A person's decisions on a table, and the file that keeps them."""
+
+from .review import DECISIONS, Review
+
+__all__ = ["DECISIONS", "Review"]
