@@ -3,8 +3,7 @@
 import ipywidgets
 
 from notebook_outliers.course.lab import _progress_in_kernel
-
-from .rebuild import SOURCES, edition, notebook_from
+from tools.rebuild_notebooks import SOURCES, edition, notebook_from
 
 
 def solve(lab, student, audience="solution"):

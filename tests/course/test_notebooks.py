@@ -8,8 +8,7 @@ import nbformat
 import pytest
 
 from notebook_outliers.course.progress import LABS
-
-from .rebuild import FOLDERS, NOTEBOOKS, WIDGET_VIEW, labs
+from tools.rebuild_notebooks import FOLDERS, NOTEBOOKS, WIDGET_VIEW, labs
 
 TUTORIALS = sorted(NOTEBOOKS.glob("*.ipynb"))
 FOR_STUDENTS = [*TUTORIALS, *sorted(FOLDERS["student"].glob("*.ipynb"))]
@@ -32,7 +31,7 @@ def shown(path):
 def test_the_labs_agree_with_their_source():
     saved = {path: sources(nbformat.read(path, 4)) for path in EVERY if path not in TUTORIALS}
     built = {path: sources(notebook) for path, notebook in labs().items()}
-    assert saved == built, "run python -m tests.course.rebuild"
+    assert saved == built, "run python -m tools.rebuild_notebooks"
 
 
 @pytest.mark.parametrize(("audience", "verdict"), [("student", "Not started"), ("solution", "✓")])

@@ -1,6 +1,6 @@
 """Check that the committed JupyterLab extension is what its source builds. Needs Node.js 20.19+.
 
-python -m tests.environments.extension [--write]
+python -m tools.build_extension [--write]
 """
 
 import argparse
@@ -10,16 +10,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-SOURCE = Path(__file__).parents[2] / "notebook_outliers" / "integration" / "labextension"
+SOURCE = Path(__file__).parents[1] / "notebook_outliers" / "integration" / "labextension"
 BUILD = "prebuilt"
 
 
-def files_in(folder):
+def files_in(folder: Path) -> dict[str, bytes]:
     found = (path for path in folder.rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
 
 
-def build_in(folder):
+def build_in(folder: Path) -> Path:
     """Build from a copy of the source, so that the checkout gets no node_modules."""
     shutil.copytree(SOURCE, folder, ignore=shutil.ignore_patterns(BUILD, "node_modules"))
     npm = shutil.which("npm") or sys.exit("Building the extension needs Node.js and npm on PATH.")
@@ -28,7 +28,7 @@ def build_in(folder):
     return folder / BUILD
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--write", action="store_true", help="replace the committed build")
     write = parser.parse_args().write

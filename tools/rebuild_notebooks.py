@@ -1,6 +1,6 @@
 """Rebuild the labs from their source, then run and save every notebook.
 
-python -m tests.course.rebuild [part of a notebook's path ...]
+python -m tools.rebuild_notebooks [part of a notebook's path ...]
 """
 
 import base64
@@ -11,9 +11,10 @@ from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from nbformat import NotebookNode
 from PIL import Image
 
-NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
+NOTEBOOKS = Path(__file__).parents[1] / "notebooks"
 SOURCES = sorted((NOTEBOOKS / "source").glob("*.md"))
 FOLDERS = {"student": NOTEBOOKS / "labs", "solution": NOTEBOOKS / "solutions"}
 WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
@@ -25,14 +26,14 @@ _AUDIENCE = re.compile(r"^ *(?:#|<!--) for: (student|solution|both)(?: -->)?\n",
 _CODE = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
-def edition(source, audience):
+def edition(source: str, audience: str) -> str:
     """Return the lines of a lab that are for the "student" or for the "solution"."""
     opening, *rest = _AUDIENCE.split(source)
     parts = zip(rest[::2], rest[1::2], strict=True)
     return opening + "".join(text for reader, text in parts if reader in (audience, "both"))
 
 
-def notebook_from(markdown):
+def notebook_from(markdown: str) -> NotebookNode:
     """Return a notebook with a code cell for each Python block, and a new cell at each heading."""
     cells = []
     for number, part in enumerate(_CODE.split(markdown)):
@@ -44,7 +45,7 @@ def notebook_from(markdown):
     return nbformat.v4.new_notebook(cells=cells)
 
 
-def labs():
+def labs() -> dict[Path, NotebookNode]:
     """Return each generated notebook, not yet run, by its path."""
     return {
         folder / f"{source.stem}.ipynb": notebook_from(edition(source.read_text("utf-8"), audience))
@@ -53,7 +54,7 @@ def labs():
     }
 
 
-def run_and_save(notebook, path):
+def run_and_save(notebook: NotebookNode, path: Path) -> None:
     """Run a notebook, and save it with nothing that differs from one run to the next."""
     notebook.metadata = nbformat.from_dict(METADATA)
     options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
@@ -69,7 +70,7 @@ def run_and_save(notebook, path):
     nbformat.write(notebook, path)
 
 
-def _with_palette(picture):
+def _with_palette(picture: str) -> str:
     image, buffer = Image.open(io.BytesIO(base64.b64decode(picture))), io.BytesIO()
     image.convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(
         buffer, "PNG", optimize=True
@@ -77,7 +78,7 @@ def _with_palette(picture):
     return base64.b64encode(buffer.getvalue()).decode()
 
 
-def main(wanted):
+def main(wanted: list[str]) -> None:
     tutorials = {path: nbformat.read(path, 4) for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
     for path, notebook in (tutorials | labs()).items():
         name = path.relative_to(NOTEBOOKS).as_posix()

@@ -1,0 +1,1 @@
+"""Commands that build files which are committed. Run them from the repository's root."""
