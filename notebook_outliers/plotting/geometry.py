@@ -9,7 +9,7 @@ import numpy as np
 from .._numeric.arrays import Floats, Ints, row_blocks
 from .._numeric.space import ColumnSpace
 from ..detectors.base import Detector
-from ..report.peers import Peers, thinned
+from ..findings.peers import Peers, thinned
 from ..tables import Table
 from .log_axis import LogAxis
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from .._numeric.arrays import Floats, Ints
+from ..findings.peers import Peers
 from ..tables import Table
-from .peers import Peers
 
 _MAX_LEVELS = 30
 _ROWS_PER_GROUP = 300

@@ -11,10 +11,10 @@ import numpy as np
 from .._numeric.arrays import Floats, Ints, row_blocks
 from ..cells.relations import Relation, find_relations
 from ..detectors.adapters import Verdicts
+from ..findings.peers import MAX_CULPRITS, Peers, peer_groups
 from ..messages.wording import count
 from ..tables import Table
 from .kinship import Kinship
-from .peers import MAX_CULPRITS, Peers, peer_groups
 
 # The range quoted for a value given the row's other columns holds 98% of ordinary rows.
 _RANGE_IN_SIGMAS = 2.33

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..cells.relations import Relation
+from ..findings.peers import thinned
 from ..messages.wording import count, listing
 from ..tables import Table
-from .peers import thinned
 from .reasons import holding_rows
 
 _SAMPLE_ROWS = 2000

@@ -1,0 +1,1 @@
+"""The evidence against rows and cells as plain data, and its wording."""
