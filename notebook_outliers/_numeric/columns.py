@@ -16,7 +16,9 @@ class ColumnProfile(NamedTuple):
 
     centre: Floats
     scale: Floats
-    blur: Floats  # the least variance that the way of recording leaves, in units of `scale`
+    variance_floor: (
+        Floats  # the least variance that the way of recording leaves, in units of `scale`
+    )
     signature: Floats  # tells columns apart whatever their units, and changes sign with them
 
 
@@ -42,16 +44,16 @@ def _profile(ordered: Floats) -> tuple[float, float, float, float]:
     if 2 * commonest < n_rows:
         scale = _middle(np.abs(summary)) * MAD_TO_SIGMA or gaps.min()
         # A value that a large share of rows repeat would otherwise become a flat cluster.
-        blur = (_step(gaps, repeats) / scale) ** 2 * max(1 / 12, commonest / n_rows / 2)
+        variance_floor = (_step(gaps, repeats) / scale) ** 2 * max(1 / 12, commonest / n_rows / 2)
     else:
         others = ordered[ordered != ordered[np.append(0, firsts)[repeats.argmax()]]]
         scale = _middle(np.abs(others - centre))
         is_constant = len(others) <= max(2, min(n_rows / 20, np.sqrt(n_rows) / 2))
-        blur = _ODD_CELL_STEP**2 if is_constant and n_rows > 8 else 0.3
+        variance_floor = _ODD_CELL_STEP**2 if is_constant and n_rows > 8 else 0.3
 
     squashed = np.tanh(summary / scale)
     direction = -1 if squashed.mean() < -1e-9 else 1
-    return centre, scale, max(blur, 1e-18), direction * (0.1 + np.abs(squashed).mean())
+    return centre, scale, max(variance_floor, 1e-18), direction * (0.1 + np.abs(squashed).mean())
 
 
 def _middle(values: Floats) -> float:

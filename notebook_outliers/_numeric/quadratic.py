@@ -25,9 +25,9 @@ def _layout(n_columns: int) -> tuple[Ints, Ints, Ints, Floats]:
 
 
 class QuadraticFeatures:
-    """The features of standardised rows `Z`, each blurred by the variances `blur`, if given."""
+    """The features of standardised rows `Z`, with `variance_floor` added to the squares."""
 
-    def __init__(self, Z: Floats, blur: Floats | float = 0.0) -> None:
+    def __init__(self, Z: Floats, variance_floor: Floats | float = 0.0) -> None:
         self.n_rows, self.n_columns = Z.shape
         self._first, self._second, self._feature_of, self._multiplicity = _layout(self.n_columns)
         self._squares = np.diagonal(self._feature_of)[1:]
@@ -37,7 +37,7 @@ class QuadraticFeatures:
         for column, start in enumerate(np.diagonal(self._feature_of)):
             rest = augmented[column:]
             np.multiply(augmented[column], rest, out=self.values[start : start + len(rest)])
-        self.values[self._squares] += np.reshape(blur, (-1, 1))
+        self.values[self._squares] += np.reshape(variance_floor, (-1, 1))
 
     def sums(self, weights: Floats) -> Floats:
         """Return the weighted sums of the features, (features, batch), for weights (batch, n)."""

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from .arrays import Floats
-from .bend import Bend
+from .shifted_log import ShiftedLog
 
 MAD_TO_SIGMA = 1.482602218505602
 
@@ -17,7 +17,7 @@ class ColumnSpace:
 
     centre: Floats
     scale: Floats
-    bends: dict[int, Bend] = field(default_factory=dict)
+    logs: dict[int, ShiftedLog] = field(default_factory=dict)
 
     @classmethod
     def robust(cls, X: Floats) -> Self:
@@ -32,12 +32,12 @@ class ColumnSpace:
         """Map rows of shape (n, p) into the space."""
         # The bound keeps squared distances finite, however wild a cell is.
         Z = np.clip((X - self.centre) / self.scale, -1e100, 1e100)
-        for column, bend in self.bends.items():
-            Z[:, column] = bend.apply(Z[:, column])
+        for column, log in self.logs.items():
+            Z[:, column] = log.apply(Z[:, column])
         return Z
 
     def restore(self, values: Floats, column: int) -> Floats:
         """Map values of one column back to the table's units."""
-        if column in self.bends:
-            values = self.bends[column].undo(values)
+        if column in self.logs:
+            values = self.logs[column].undo(values)
         return values * self.scale[column] + self.centre[column]

@@ -12,8 +12,8 @@ from .starts import first_memberships
 RIDGE = 0.01
 # EM costs the square of the columns, so wider tables are split on their leading directions.
 _MOST_DIRECTIONS = 24
-# Iterations of each heat, and how many starts of each k go on from it.
-_HEATS = ((7, 2), (16, 1))
+# Iterations of each short run, and how many starts of each k go on from it.
+_SHORT_RUNS = ((7, 2), (16, 1))
 
 
 def log_noise_density(Z: Floats) -> Floats:
@@ -30,24 +30,24 @@ def log_noise_density(Z: Floats) -> Floats:
 class MixtureSplitter:
     """Full-covariance mixtures of standardised rows, with a noise component if `with_noise`."""
 
-    def __init__(self, Z: Floats, seed: int, blur: Floats, with_noise: bool) -> None:
+    def __init__(self, Z: Floats, seed: int, variance_floor: Floats, with_noise: bool) -> None:
         if Z.shape[1] > _MOST_DIRECTIONS:
             tamed = np.clip(Z, -5, 5)
             directions = np.linalg.eigh(np.cov(tamed.T))[1][:, -_MOST_DIRECTIONS:]
-            Z, blur = Z @ directions, blur @ np.square(directions)
+            Z, variance_floor = Z @ directions, variance_floor @ np.square(directions)
         self.Z = Z
         self.seed = seed
-        self._blur = blur
-        self._features = QuadraticFeatures(Z, blur)
+        self._variance_floor = variance_floor
+        self._features = QuadraticFeatures(Z, variance_floor)
         self._log_noise = log_noise_density(Z) if with_noise else None
 
     def split(self, counts: Ints, rows: Mask) -> Ints:
         Z = self.Z[rows]
-        features = self._features if rows.all() else QuadraticFeatures(Z, self._blur)
+        features = self._features if rows.all() else QuadraticFeatures(Z, self._variance_floor)
         log_noise = None if self._log_noise is None else self._log_noise[rows]
-        memberships, n_starts = first_memberships(Z, self._blur, counts, self.seed)
+        memberships, n_starts = first_memberships(Z, self._variance_floor, counts, self.seed)
         n_components = np.repeat(counts, n_starts)
-        for n_iterations, n_kept in _HEATS:
+        for n_iterations, n_kept in _SHORT_RUNS:
             checkpoint("Clustering", 1 / (n_kept + 1))
             mixtures = run_em(
                 features,

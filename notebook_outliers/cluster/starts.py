@@ -11,7 +11,9 @@ _WARD_ROWS = 250
 _N_SPACINGS = 20
 
 
-def first_memberships(Z: Floats, blur: Floats, counts: Ints, seed: int) -> tuple[Mask, int]:
+def first_memberships(
+    Z: Floats, variance_floor: Floats, counts: Ints, seed: int
+) -> tuple[Mask, int]:
     """Return the memberships of every start of every count, and the number of starts a count.
 
     Three kinds find different things: Ward's tree finds many separate clusters, the cells around
@@ -20,7 +22,7 @@ def first_memberships(Z: Floats, blur: Floats, counts: Ints, seed: int) -> tuple
     rng = np.random.default_rng(seed)
     n_rows, n_columns = Z.shape
     Z = np.clip(Z, -1e4, 1e4)
-    Z /= _occupied_lengths(Z, blur)
+    Z /= _occupied_lengths(Z, variance_floor)
     # Many clusters are only worth having when they are distinct, and then few starts find them.
     n_seeded = 8 if counts.min() <= 6 else 4
     reach = 4 * np.median(np.square(Z).sum(axis=1)) + 1e-9
@@ -43,7 +45,7 @@ def _just_past(gaps: Floats, rank: int) -> Floats:
     return np.partition(gaps, rank)[..., rank, None] * (1 + 1e-6) + 1e-9
 
 
-def _occupied_lengths(Z: Floats, blur: Floats) -> Floats:
+def _occupied_lengths(Z: Floats, variance_floor: Floats) -> Floats:
     """Return the length that each column's values fill, not counting the gaps between clusters.
 
     Standardising squeezes exactly the columns that separate clusters. This scale, the geometric
@@ -51,7 +53,7 @@ def _occupied_lengths(Z: Floats, blur: Floats) -> Floats:
     """
     ordered = np.sort(Z, axis=0)
     lag = max(len(Z) // _N_SPACINGS, 1)
-    spacings = ordered[lag:] - ordered[:-lag] + np.sqrt(blur) + 1e-4
+    spacings = ordered[lag:] - ordered[:-lag] + np.sqrt(variance_floor) + 1e-4
     return np.exp(np.log(spacings).mean(axis=0)) * _N_SPACINGS
 
 

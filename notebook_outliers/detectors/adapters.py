@@ -1,15 +1,26 @@
 """Fit any detector, ours or another library's, and read its verdicts in one form."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, ClusterMixin, DensityMixin, OutlierMixin, clone
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClusterMixin,
+    DensityMixin,
+    OutlierMixin,
+    clone,
+)
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from .._numeric.arrays import Floats, Ints, Mask
 from .base import Detector
 from .mahalanobis.detector import ClusterMahalanobis
+from .result import DetectorResult
 from .shared_work import SharedWork
 
 
@@ -74,48 +85,84 @@ def _is_pyod(detector: Any) -> bool:
     return any(base.__module__.startswith("pyod.") for base in type(detector).__mro__)
 
 
-def fit_verdicts(detector: Any, X: Any, shared: SharedWork | None = None) -> Verdicts:
+def accepts_gaps(detector: Any) -> bool:
+    """Return whether the detector can be fitted to rows with NaN in them."""
+    if isinstance(detector, Pipeline):
+        # Scalers let gaps through and imputers fill them, so it takes an imputer or every step.
+        for step in [*_preparing_steps(detector), detector.steps[-1][1]]:
+            if isinstance(step, SimpleImputer | KNNImputer) or hasattr(step, "initial_strategy"):
+                return True
+            if not accepts_gaps(step):
+                return False
+        return True
+    if _is_pyod(detector):
+        return False
+    return isinstance(detector, BaseEstimator) and get_tags(detector).input_tags.allow_nan
+
+
+def _preparing_steps(pipeline: Pipeline) -> list[Any]:
+    return [step for _, step in pipeline.steps[:-1] if step not in (None, "passthrough")]
+
+
+def fit_result(detector: Any, X: Any, shared: SharedWork | None = None) -> DetectorResult:
     """Fit `detector` in place and return its verdicts on the training rows."""
     if isinstance(detector, Pipeline):
-        for _, step in detector.steps[:-1]:
-            if step not in (None, "passthrough"):
-                X = step.fit_transform(X)
-        # Shared work belongs to the untransformed matrix.
-        return fit_verdicts(detector.steps[-1][1], X)
+        for step in _preparing_steps(detector):
+            X = step.fit_transform(X)
+        return _without_geometry(fit_result(detector.steps[-1][1], X, shared))
     if isinstance(detector, Detector):
-        detector.fit(X, shared=shared)
-        return Verdicts(detector.outlier_scores_, detector.is_outlier_, detector.nearest_cluster_)
-
-    one_cluster = np.zeros(X.shape[0], dtype=np.intp)
+        return detector.fit(X, shared=shared).result_
     if _is_pyod(detector):
         detector.fit(_writable(X))
-        return Verdicts(np.ravel(detector.decision_scores_), detector.labels_ == 1, one_cluster)
+        return _unclustered(detector.decision_scores_, detector.labels_ == 1)
     detector.fit(X)
     if hasattr(detector, "negative_outlier_factor_"):
         # LocalOutlierFactor scores a training row without counting it as its own neighbour.
         factors = detector.negative_outlier_factor_
-        return Verdicts(-factors, factors < detector.offset_, one_cluster)
+        return _unclustered(-factors, factors < detector.offset_)
     if hasattr(detector, "labels_") and not hasattr(detector, "predict"):
-        noise = detector.labels_ < 0
-        return Verdicts(noise.astype(np.float64), noise, one_cluster)
-    return Verdicts(*score_new_rows(detector, X), one_cluster)
+        return _unclustered(detector.labels_ < 0, detector.labels_ < 0)
+    return judge_new_rows(detector, X)
+
+
+def judge_new_rows(fitted: Any, X: Any) -> DetectorResult:
+    """Return the verdicts that a fitted detector gives to any rows."""
+    if isinstance(fitted, Pipeline):
+        for step in _preparing_steps(fitted):
+            X = step.transform(X)
+        return _without_geometry(judge_new_rows(fitted.steps[-1][1], X))
+    if isinstance(fitted, Detector):
+        return fitted.judge(X)
+    if _is_pyod(fitted):
+        scores = np.ravel(fitted.decision_function(_writable(X)))
+        return _unclustered(scores, scores > fitted.threshold_)
+    if hasattr(fitted, "score_samples") and hasattr(fitted, "offset_"):
+        normality = fitted.score_samples(X)
+        if not hasattr(fitted, "support_vectors_"):
+            return _unclustered(-normality, normality < fitted.offset_)
+    else:
+        normality = (getattr(fitted, "decision_function", None) or fitted.score_samples)(X)
+    return _unclustered(-normality, fitted.predict(X) == -1)
+
+
+def _unclustered(scores: Floats, is_outlier: Mask) -> DetectorResult:
+    scores = np.ravel(scores).astype(np.float64)
+    return DetectorResult(scores, is_outlier, np.zeros(len(scores), dtype=np.intp))
+
+
+def _without_geometry(result: DetectorResult) -> DetectorResult:
+    """Drop what a Pipeline's last step states in the coordinates of the step before it."""
+    return replace(result, space=None, ellipsoids=None)
+
+
+def fit_verdicts(detector: Any, X: Any, shared: SharedWork | None = None) -> Verdicts:
+    result = fit_result(detector, X, shared)
+    return Verdicts(result.scores, result.is_outlier, result.nearest_cluster)
 
 
 def score_new_rows(detector: Any, X: Any) -> tuple[Floats, Mask]:
-    """Return the scores and verdicts that a fitted detector gives to any rows."""
-    if isinstance(detector, Pipeline):
-        return score_new_rows(detector[-1], detector[:-1].transform(X) if len(detector) > 1 else X)
-    if _is_pyod(detector):
-        scores = np.ravel(detector.decision_function(_writable(X)))
-        return scores, scores > detector.threshold_
-    if hasattr(detector, "score_samples") and hasattr(detector, "offset_"):
-        normality = detector.score_samples(X)
-        if not hasattr(detector, "support_vectors_"):
-            return -normality, normality < detector.offset_
-    else:
-        normality = getattr(detector, "decision_function", None) or detector.score_samples
-        normality = normality(X)
-    return -normality, detector.predict(X) == -1
+    result = judge_new_rows(detector, X)
+    return result.scores, result.is_outlier
 
 
 def _writable(X: Any) -> Any:

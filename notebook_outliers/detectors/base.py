@@ -1,16 +1,18 @@
 """What every detector shares: scikit-learn's outlier interface, on scores that flag above 1."""
 
 from abc import ABC, abstractmethod
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._numeric.arrays import Floats, Ints
 from .._numeric.space import ColumnSpace
+from .parameters import check_number
+from .result import DetectorResult
 from .shared_work import SharedWork
 
 
@@ -33,6 +35,8 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
         The coordinates in which distances were measured.
     notes_ : list of str
         Whatever the fit adapted, in plain sentences.
+    result_ : DetectorResult
+        All of the above as one immutable record.
     offset_ : float
         Always -1, since `score_samples` is minus the outlier score.
     """
@@ -42,19 +46,24 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
     notes_: list[str]
 
     def fit(self, X: ArrayLike, y: Any = None, *, shared: SharedWork | None = None) -> Self:
-        """Fit to the rows of `X`. `shared` holds work to reuse from other fits to the same `X`."""
-        if self.contamination != "auto" and not (
-            isinstance(self.contamination, Real) and 0 < float(self.contamination) <= 0.5
-        ):
-            raise ValueError(
-                "contamination must be 'auto' or a share above 0 and up to 0.5, "
-                f"not {self.contamination!r}."
-            )
-        matrix = validate_data(self, X, dtype=np.float64)
+        """Fit to the rows of `X`. `shared` holds work to reuse from other fits."""
+        check_number("contamination", self.contamination, 0, 0.5, above=True, also=("auto",))
+        matrix = self._checked(X, reset=True)
         self.notes_ = []
-        self._fit(matrix, shared or SharedWork())
+        self._fit(matrix, shared.for_matrix(matrix) if shared else SharedWork())
         self.offset_ = -1.0
         return self
+
+    @property
+    def result_(self) -> DetectorResult:
+        """The verdicts on the training rows, in the form that every detector shares."""
+        check_is_fitted(self, "offset_")
+        return self._result(self.outlier_scores_, self.nearest_cluster_)
+
+    def judge(self, X: ArrayLike) -> DetectorResult:
+        """Return the verdicts of the fitted model on any rows."""
+        check_is_fitted(self, "offset_")
+        return self._judge(self._checked(X, reset=False))
 
     def fit_predict(self, X: ArrayLike, y: Any = None, **fit_params: Any) -> Ints:
         """Fit, and return -1 for each outlier and 1 for each inlier."""
@@ -63,7 +72,7 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
     def score_samples(self, X: ArrayLike) -> Floats:
         """Return minus the outlier score of each row: lower is odder, as scikit-learn has it."""
         check_is_fitted(self, "offset_")
-        return -self._score(validate_data(self, X, dtype=np.float64, reset=False))
+        return -self._score(self._checked(X, reset=False))
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """Return a value per row that is negative for outliers."""
@@ -80,6 +89,19 @@ class Detector(OutlierMixin, BaseEstimator, ABC):
     @abstractmethod
     def _score(self, X: Floats) -> Floats:
         """Return the outlier score of any rows."""
+
+    def _checked(self, X: ArrayLike, reset: bool) -> Floats:
+        finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
+        return validate_data(self, X, dtype=np.float64, reset=reset, ensure_all_finite=finite)
+
+    def _judge(self, X: Floats) -> DetectorResult:
+        """Return the verdicts on checked rows. This version places none of them in a cluster."""
+        return self._result(self._score(X), np.full(len(X), -1))
+
+    def _result(self, scores: Floats, nearest: Ints) -> DetectorResult:
+        return DetectorResult(
+            scores, scores > 1, nearest, self.n_clusters_, self.space_, notes=tuple(self.notes_)
+        )
 
     def _cut(self, scores: Floats) -> float:
         """Return the divisor of `scores` that leaves the requested share of them above 1."""

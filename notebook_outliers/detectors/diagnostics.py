@@ -13,9 +13,10 @@ from .._numeric.arrays import Floats, row_blocks
 from .._numeric.gaussians import Gaussians
 from .._numeric.limits import chi_square_limit, per_row_level
 from ..covariance import MCD, OGK, Classical
-from .mahalanobis.detector import ClusterMahalanobis, seed_from
+from .mahalanobis.detector import ClusterMahalanobis
 from .mahalanobis.sample import Sample
 from .mahalanobis.settings import CLUSTERERS, COVARIANCES
+from .parameters import seed_from
 from .shared_work import SharedWork
 
 
@@ -32,7 +33,8 @@ def criterion_curve(
     detector: ClusterMahalanobis, X: ArrayLike, shared: SharedWork | None = None
 ) -> pd.DataFrame:
     """Return `aic` and `bic` against k, for every k up to the largest that was tried."""
-    _, search = detector.search(check_array(X, dtype=np.float64), shared or SharedWork())
+    matrix = check_array(X, dtype=np.float64)
+    _, search = detector.search(matrix, (shared or SharedWork()).for_matrix(matrix))
     asked = 1 if detector.n_clusters == "auto" else int(detector.n_clusters)
     candidates = map(search.candidate_for, sorted({*range(1, search.top + 1), asked}))
     by_k = {len(one.model.clusters.sizes): one.criteria for one in candidates}
@@ -69,7 +71,7 @@ def distance_pairs(detector: ClusterMahalanobis, X: ArrayLike) -> DistancePairs:
     robust = OGK() if detector.covariance == "ogk" else MCD(random_state=seed)
     estimators = (Classical(), robust)
     centres, covariances = zip(*(one.estimate(sample.Z)[:2] for one in estimators), strict=True)
-    gaussians = Gaussians.of(np.array(centres), np.array(covariances), sample.blur)
+    gaussians = Gaussians.of(np.array(centres), np.array(covariances), sample.variance_floor)
     distances = np.empty((2, len(matrix)))
     for rows in row_blocks(*matrix.shape):
         distances[:, rows] = gaussians.squared_distances(sample.space.transform(matrix[rows]))

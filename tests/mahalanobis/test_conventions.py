@@ -81,11 +81,11 @@ def test_shared_work_never_changes_a_result():
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
-        ({"clusterer": "dbscan"}, "'kmeans', 'pam', 'gmm'.*not 'dbscan'"),
+        ({"clusterer": "dbscan"}, "'kmeans', 'pam', 'gmm' or.*not 'dbscan'"),
         ({"clusterer": DBSCAN()}, "neither n_clusters nor n_components"),
         ({"covariance": "robust"}, "'mcd', 'ogk'"),
         ({"alpha": 5}, "above 0 and below 1"),
-        ({"n_clusters": 0}, "whole number from 1"),
+        ({"n_clusters": 0}, "whole number of at least 1"),
         ({"contamination": 0.9}, "up to 0.5"),
         ({"group_verdicts": {7: True}}, "names group 7"),
         ({"n_clusters": 1, "group_verdicts": {0: True}}, "Keep at least one"),

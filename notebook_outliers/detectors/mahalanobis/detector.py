@@ -1,22 +1,24 @@
 """Outliers as the rows that are far from every cluster."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.utils import check_random_state
 
 from ..._numeric.arrays import Floats, Ints
 from ..base import Detector
+from ..parameters import check_number, check_shape, seed_from
+from ..result import DetectorResult, Ellipsoids, GroupVerdicts
 from ..shared_work import SharedWork
 from .groups import Groups, judge_groups
 from .notes import describe_adaptations
 from .rounds import Model, smallest_cluster
 from .sample import Sample
 from .search import Search, polish, run_search
-from .settings import Settings, check_count
-from .verdicts import Ellipsoids, Judge
+from .settings import Settings
+from .verdicts import Scorer
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 200
@@ -130,8 +132,15 @@ class ClusterMahalanobis(Detector):
 
     def search(self, X: Floats, shared: SharedWork) -> tuple[Sample, Search]:
         """Return the sample of a checked matrix, and the models for each k, without verdicts."""
-        _check_shape(*X.shape)
-        check_count("n_clusters", self.n_clusters)
+        check_shape(
+            "ClusterMahalanobis",
+            X.shape,
+            fewest_rows=smallest_cluster(X.shape[1]),
+            most_rows=MAX_ROWS,
+            most_columns=MAX_COLUMNS,
+            instead="ThresholdGraph",
+        )
+        check_number("n_clusters", self.n_clusters, 1, whole=True, also=("auto",))
         settings = Settings(
             self.max_clusters,
             self.clusterer,
@@ -160,18 +169,19 @@ class ClusterMahalanobis(Detector):
 
         groups = judge_groups(model, len(X), search.is_skewed)
         order = np.lexsort((-groups.shares, groups.outlying))
+        self._by_rule = groups.outlying[order]
         groups = groups.take(order).overruled(self.group_verdicts or {})
         model = model.reordered(order)
 
-        judge = Judge.of(model, groups.outlying, self.space_, settings, len(X))
-        scores, nearest, self.group_labels_ = judge.examine(X)
+        judge = Scorer.of(model, groups.outlying, self.space_, settings, len(X))
+        scores, self._own_scores, nearest, self.group_labels_ = judge.examine(X)
         if len(sample.rows) == len(search.sample.rows):
             self._follow_the_clusterer(model, groups, sample.positions, nearest)
-        self._judge = judge._replace(cut=self._cut(scores))
-        self._record_verdicts(scores / self._judge.cut, nearest)
+        self._model = judge._replace(cut=self._cut(scores))
+        self._record_verdicts(scores / self._model.cut, nearest)
 
         self.best_k_ = len(order)
-        self.ellipsoids_ = self._judge.ellipsoids()
+        self.ellipsoids_ = self._model.ellipsoids()
         self.rounds_ = _rounds(model, sample.positions)
         tried = search.candidates | {len(candidate.model.clusters.sizes): candidate}
         self._criteria = {count: tried[count].criteria for count in sorted(tried)}
@@ -186,7 +196,44 @@ class ClusterMahalanobis(Detector):
         nearest[positions[kept]] = self.group_labels_[positions[kept]] = model.labels[kept]
 
     def _score(self, X: Floats) -> Floats:
-        return self._judge.examine(X)[0] / self._judge.cut
+        return self._model.examine(X)[0] / self._model.cut
+
+    @property
+    def result_(self) -> DetectorResult:
+        """The verdicts on the training rows and on their groups."""
+        return self._with_groups(super().result_, self.group_labels_, self._own_scores)
+
+    def _judge(self, X: Floats) -> DetectorResult:
+        scores, own_scores, nearest, labels = self._model.examine(X)
+        result = self._result(scores / self._model.cut, self._cluster_numbers()[nearest])
+        return self._with_groups(result, labels, own_scores)
+
+    def _with_groups(self, result: DetectorResult, labels: Ints, own: Floats) -> DetectorResult:
+        flagged = self._groups.outlying
+        scores = self.outlier_scores_
+        groups = GroupVerdicts(
+            labels,
+            own / self._model.cut,
+            self._by_rule,
+            flagged,
+            flagged != self._by_rule,
+            np.array(
+                [
+                    scores[self.group_labels_ == group].mean() if size else 0.0
+                    for group, size in enumerate(self._group_sizes())
+                ]
+            ),
+            self._cluster_numbers(),
+        )
+        return replace(result, ellipsoids=self.ellipsoids_, groups=groups)
+
+    def _group_sizes(self) -> Ints:
+        return np.bincount(self.group_labels_ + 1, minlength=self.best_k_ + 1)[1:]
+
+    def _cluster_numbers(self) -> Ints:
+        clusters = np.full(self.best_k_ + 1, -1)
+        clusters[self.group_labels_[~self.is_outlier_]] = self.cluster_labels_[~self.is_outlier_]
+        return np.where(self._groups.outlying, -1, clusters[:-1])
 
     # The tables are built on request, since a DataFrame costs as much as a round of the method.
     @property
@@ -196,9 +243,7 @@ class ClusterMahalanobis(Detector):
     @property
     def groups_(self) -> pd.DataFrame:
         groups = self._groups
-        sizes = np.bincount(self.group_labels_ + 1, minlength=self.best_k_ + 1)[1:]
-        clusters = np.full(self.best_k_ + 1, -1)
-        clusters[self.group_labels_[~self.is_outlier_]] = self.cluster_labels_[~self.is_outlier_]
+        sizes = self._group_sizes()
         columns = {
             "size": sizes,
             "share": sizes / len(self.group_labels_),
@@ -207,41 +252,13 @@ class ClusterMahalanobis(Detector):
             "spread": groups.spreads,
             "outlying": groups.outlying,
             "why": groups.why,
-            "cluster": np.where(groups.outlying, -1, clusters[:-1]),
+            "cluster": self._cluster_numbers(),
         }
         return pd.DataFrame(columns).rename_axis("group")
 
     @property
     def group_distances_(self) -> pd.DataFrame:
         return pd.DataFrame(self._groups.distances).rename_axis(index="rows of", columns="from")
-
-
-def seed_from(random_state: Any) -> int:
-    """Return a whole number that stands for any of scikit-learn's kinds of `random_state`."""
-    if isinstance(random_state, int | np.integer):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31))
-
-
-def _check_shape(n_rows: int, n_columns: int) -> None:
-    if n_rows > MAX_ROWS:
-        raise ValueError(
-            f"ClusterMahalanobis takes up to {MAX_ROWS:,} rows, and this table has {n_rows:,}. "
-            "Fit a sample, or pass a Dask DataFrame to `detect`."
-        )
-    if n_columns > MAX_COLUMNS:
-        raise ValueError(
-            f"ClusterMahalanobis takes up to {MAX_COLUMNS} columns, and this table has "
-            f"{n_columns:,}. Pass fewer `columns`, or use ThresholdGraph."
-        )
-    if n_rows < smallest_cluster(n_columns):
-        # scikit-learn's checks look for these words when a single row is refused.
-        count = "1 sample" if n_rows == 1 else n_rows
-        raise ValueError(
-            f"ClusterMahalanobis needs at least {smallest_cluster(n_columns)} rows for {n_columns} "
-            f"column{'s' * (n_columns > 1)}, and this table has {count}. Pass fewer `columns`, "
-            "or use ThresholdGraph."
-        )
 
 
 def _rounds(model: Model, positions: Ints) -> list[Round]:

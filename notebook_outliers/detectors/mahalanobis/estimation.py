@@ -38,7 +38,7 @@ class Estimation:
     """How clusters of the standardised rows `Z` are estimated and tested."""
 
     Z: Floats
-    blur: Floats
+    variance_floor: Floats
     covariance: Any
     alpha: float
     n_table_rows: int
@@ -55,8 +55,8 @@ class Estimation:
         else:
             estimates = [self._remembered(estimator, rows) for rows in members]
             centres, covariances = map(np.array, zip(*estimates, strict=True))
-        gaussians = Gaussians.of(centres, covariances, self.blur)
-        n_flat = np.floor(gaussians.share_of(self.blur) + 0.01)
+        gaussians = Gaussians.of(centres, covariances, self.variance_floor)
+        n_flat = np.floor(gaussians.share_of(self.variance_floor) + 0.01)
         dimensions = np.maximum(self.Z.shape[1] - n_flat, 1)
         return Clusters(gaussians, sizes, dimensions, *self._limits(estimator, sizes, dimensions))
 

@@ -18,9 +18,9 @@ def describe_adaptations(detector: Any, search: Search, sample: Sample, tails: T
             else f"a cluster needs at least {smallest_cluster(sample.rows.shape[1])} rows"
         )
         notes.append(f"k is {detector.best_k_}, not {detector.n_clusters}, because {cause}.")
-    if sample.space.bends:
+    if sample.space.logs:
         names = getattr(detector, "feature_names_in_", None)
-        skewed = [f"column {at}" if names is None else names[at] for at in sample.space.bends]
+        skewed = [f"column {at}" if names is None else names[at] for at in sample.space.logs]
         notes.append(f"Lopsided, and so compared on a logarithmic scale: {', '.join(skewed)}.")
     if tails.stretch > 1.1:
         notes.append(

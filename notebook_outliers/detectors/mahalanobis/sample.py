@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from ..._numeric.arrays import Floats, Ints
-from ..._numeric.bend import Bend
 from ..._numeric.columns import canonical_sample, profile_columns
 from ..._numeric.em import memberships_of
+from ..._numeric.shifted_log import ShiftedLog
 from ..._numeric.space import ColumnSpace
 from ...cluster.mixture import log_noise_density
 from .rounds import Model
@@ -19,7 +19,7 @@ _SEARCH_ROWS_PER_COLUMN = 20
 # The chosen model is estimated again on this many times the rows of the search.
 _POLISH_FACTOR = 8
 # A column this blurred has a handful of levels, or is mostly one value.
-_COARSE_BLUR = 0.02
+_COARSE_FLOOR = 0.02
 # So many strays may well be the long tail itself.
 _MANY_STRAYS = 0.1
 
@@ -31,7 +31,7 @@ class Sample:
     positions: Ints
     rows: Floats  # in the table's units
     space: ColumnSpace
-    blur: Floats
+    variance_floor: Floats
     n_table_rows: int
 
     @classmethod
@@ -40,7 +40,11 @@ class Sample:
         profile = profile_columns(X)
         positions = canonical_sample(X, profile, _POLISH_FACTOR * _search_size(X), seed)
         space = ColumnSpace(profile.centre, profile.scale)
-        return cls(positions, X[positions], space, profile.blur, len(X))
+        return cls(positions, X[positions], space, profile.variance_floor, len(X))
+
+    @property
+    def blur(self) -> Floats:
+        return self.variance_floor
 
     def for_search(self) -> Self:
         """Return the smaller sample on which every k is tried."""
@@ -64,16 +68,16 @@ class Sample:
     @cached_property
     def log_jacobian(self) -> float:
         """What a log likelihood gains from being stated in the table's own units."""
-        straight = replace(self.space, bends={}).transform(self.rows)
-        slopes = [bend.slope(straight[:, column]) for column, bend in self.space.bends.items()]
+        straight = replace(self.space, logs={}).transform(self.rows)
+        slopes = [log.slope(straight[:, column]) for column, log in self.space.logs.items()]
         return float(np.log(slopes).sum() - len(self.rows) * np.log(self.space.scale).sum())
 
     def count_distinct(self) -> int:
         """Return the number of different rows."""
         return len(set(map(bytes, np.ascontiguousarray(self.rows + 0.0))))
 
-    def promising_bends(self, model: Model) -> tuple[dict[int, Bend], float]:
-        """Return the bends that make their column more normal within the model's populations.
+    def promising_logs(self, model: Model) -> tuple[dict[int, ShiftedLog], float]:
+        """Return the logs that make their column more normal within the model's populations.
 
         With them comes their gain in log likelihood per row, taking the columns one at a time.
         Clusters of unequal size also make a column look skewed, and bending it would do harm.
@@ -84,21 +88,21 @@ class Sample:
         labels = np.append(model.populations(), -1)[labels]
         members = memberships_of(labels[None], np.array([labels.max() + 1]))
         sizes = members.sum(axis=1)
-        bends, total_gain = {}, 0.0
+        logs, total_gain = {}, 0.0
         for column, values in enumerate(self.Z.T):
-            is_fine = self.blur[column] < _COARSE_BLUR
-            bend = Bend.fit(np.sort(values)) if is_fine else Bend.fit_beside_ties(values)
-            if bend is None:
+            is_fine = self.variance_floor[column] < _COARSE_FLOOR
+            log = ShiftedLog.fit(np.sort(values)) if is_fine else ShiftedLog.fit_beside_ties(values)
+            if log is None:
                 continue
-            both = np.array([values, bend.apply(values)])[:, None]
+            both = np.array([values, log.apply(values)])[:, None]
             means = (both * members).sum(axis=2, keepdims=True) / sizes[:, None]
             variances = np.square((both - means) * members).sum(axis=2) / sizes
-            before, after = np.log(variances + self.blur[column]) @ sizes / 2
-            gain = np.log(bend.slope(values[labels >= 0])).sum() + before - after
+            before, after = np.log(variances + self.variance_floor[column]) @ sizes / 2
+            gain = np.log(log.slope(values[labels >= 0])).sum() + before - after
             if gain > np.log(len(values)):
-                bends[column] = bend
+                logs[column] = log
                 total_gain += gain
-        return bends, total_gain / len(self.rows)
+        return logs, total_gain / len(self.rows)
 
 
 def _search_size(X: Floats) -> int:

@@ -23,7 +23,7 @@ _RANGE_TOPS = (6, 12, 20)
 _CORE_STARTS = 40
 # A little past the breakdown point of the MCD, so that strays may come on top of a masked group.
 _MOST_REMOVED = 0.28
-# A bend pulls outliers in along with the tail, so it has to be clearly better.
+# A log pulls outliers in along with the tail, so it has to be clearly better.
 _CLEAR_GAIN = 15
 # Gain per row: about that of one log-normal column with a sigma of 0.7.
 _STRONG_SKEW = 0.35
@@ -51,9 +51,9 @@ class Search:
         self._estimation = _estimation(sample, settings)
         self._shared = shared
         # Step 1 depends on few of the settings, so a new alpha or estimator does not repeat it.
-        self._split_key = (*settings.of_step_1, *sample.space.bends)
+        self._split_key = (*settings.of_step_1, *sample.space.logs)
         self._splitter = shared.get(
-            self._split_key, lambda: _splitter(sample, settings, self._estimation.blur)
+            self._split_key, lambda: _splitter(sample, settings, self._estimation.variance_floor)
         )
         self._everyone = np.ones(n_rows, dtype=bool)
 
@@ -122,7 +122,9 @@ class Search:
         found = [
             Candidate(
                 model,
-                criteria_of(model, self.sample, self._estimation.blur, self.settings.as_published),
+                criteria_of(
+                    model, self.sample, self._estimation.variance_floor, self.settings.as_published
+                ),
             )
             for model in run_rounds(np.array(partitions), self._estimation, splitter)
         ]
@@ -176,10 +178,10 @@ def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search
 
 def _straightened_if_better(search: Search, shared: SharedWork) -> Search:
     sample = search.sample
-    bends, gain = sample.promising_bends(search.best.model)
-    if not bends:
+    logs, gain = sample.promising_logs(search.best.model)
+    if not logs:
         return search
-    bent = Search(sample.in_space(replace(sample.space, bends=bends)), search.settings, shared)
+    bent = Search(sample.in_space(replace(sample.space, logs=logs)), search.settings, shared)
     bent.try_range(1, search.top)
     wholesale, value = bent.rank(bent.best)
     if (wholesale, value + min(_CLEAR_GAIN, len(sample.rows) / 10)) < search.rank(search.best):
@@ -199,10 +201,14 @@ def polish(model: Model, sample: Sample, settings: Settings) -> Model:
 
 def _estimation(sample: Sample, settings: Settings) -> Estimation:
     # The paper has no floor on variances, so it keeps only enough to avoid dividing by zero.
-    blur = np.full_like(sample.blur, 1e-12) if settings.as_published else sample.blur
+    variance_floor = (
+        np.full_like(sample.variance_floor, 1e-12)
+        if settings.as_published
+        else sample.variance_floor
+    )
     return Estimation(
         sample.Z,
-        blur,
+        variance_floor,
         settings.covariance,
         settings.alpha,
         sample.n_table_rows,
@@ -211,9 +217,9 @@ def _estimation(sample: Sample, settings: Settings) -> Estimation:
     )
 
 
-def _splitter(sample: Sample, settings: Settings, blur: Floats) -> Splitter:
+def _splitter(sample: Sample, settings: Settings, variance_floor: Floats) -> Splitter:
     if settings.clusterer == "gmm":
-        return MixtureSplitter(sample.Z, settings.seed, blur, settings.with_noise)
+        return MixtureSplitter(sample.Z, settings.seed, variance_floor, settings.with_noise)
     rows = sample.Z if settings.scale else sample.Z * sample.space.scale
     if settings.clusterer == "kmeans":
         return KMeansSplitter(rows, settings.seed)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._numeric.arrays import Floats, Ints, Mask, row_blocks
-from ..._numeric.gaussians import Gaussians
 from ..._numeric.limits import per_row_level
 from ..._numeric.progress import checkpoint
 from ..._numeric.space import ColumnSpace
+from ..result import Ellipsoids
 from .estimation import Clusters
 from .rounds import Model
 from .settings import Settings
@@ -17,19 +17,7 @@ from .tails import NORMAL, Tails, fit_tails
 _APART_OVERLAP = 0.05
 
 
-class Ellipsoids(NamedTuple):
-    """The surfaces (z - centre)' inv(shape) (z - centre) = 1."""
-
-    centres: Floats  # (groups, p)
-    shapes: Floats  # (groups, p, p)
-
-    @classmethod
-    def of(cls, gaussians: Gaussians, limits: Floats) -> "Ellipsoids":
-        """Return the surfaces on which the squared distances reach `limits`."""
-        return cls(gaussians.centres, gaussians.covariances * limits[:, None, None])
-
-
-class Judge(NamedTuple):
+class Scorer(NamedTuple):
     """The groups, which of them are kept, and what moves their limits."""
 
     space: ColumnSpace
@@ -41,7 +29,7 @@ class Judge(NamedTuple):
     @classmethod
     def of(
         cls, model: Model, outlying: Mask, space: ColumnSpace, settings: Settings, n_rows: int
-    ) -> "Judge":
+    ) -> "Scorer":
         """Return the judge for a model and the verdicts on its groups."""
         kept = np.flatnonzero(~outlying)
         tails = Tails(1.0, NORMAL)
@@ -64,9 +52,9 @@ class Judge(NamedTuple):
         limits = self.clusters.limits * self.tails.stretch * self.cut**2
         return Ellipsoids.of(self.clusters.gaussians, limits)
 
-    def examine(self, X: Floats) -> tuple[Floats, Ints, Ints]:
-        """Return each row's distance over its limit, nearest kept group, and group or -1."""
-        scores = np.empty(len(X))
+    def examine(self, X: Floats) -> tuple[Floats, Floats, Ints, Ints]:
+        """Return each row's score among kept and among all groups, nearest kept group and group."""
+        scores, own_scores = np.empty((2, len(X)))
         nearest = np.empty(len(X), dtype=np.intp)
         groups = np.empty(len(X), dtype=np.intp)
         kept = self.clusters.take(self.kept)
@@ -76,10 +64,11 @@ class Judge(NamedTuple):
             distances = self.clusters.gaussians.squared_distances(self.space.transform(X[rows]))
             ratios = distances / limits
             scores[rows] = ratios[self.kept].min(axis=0)
+            own_scores[rows] = ratios.min(axis=0)
             nearest[rows] = groups[rows] = self.kept[kept.likeliest(distances[self.kept])]
 
             beyond = np.flatnonzero(scores[rows] > 1)
             ratios = ratios[:, beyond]
             nearest[rows][beyond] = self.kept[ratios[self.kept].argmin(axis=0)]
             groups[rows][beyond] = np.where(ratios.min(axis=0) <= 1, ratios.argmin(axis=0), -1)
-        return np.sqrt(scores, out=scores), nearest, groups
+        return np.sqrt(scores, out=scores), np.sqrt(own_scores), nearest, groups

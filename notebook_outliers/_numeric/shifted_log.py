@@ -12,14 +12,14 @@ _FEWEST_OTHERS = 15
 _LONG_TAIL = 3
 
 
-class Bend(NamedTuple):
+class ShiftedLog(NamedTuple):
     """The map log(1 + rate z) / rate, continued as a straight line where 1 + rate z < knee."""
 
     rate: float
     knee: float
 
     @classmethod
-    def fit(cls, ordered: Floats) -> "Bend | None":
+    def fit(cls, ordered: Floats) -> "ShiftedLog | None":
         """Match a shifted log-normal to the tails of a sorted column whose median is 0.
 
         Return None if the two tails differ by no more than chance.
@@ -35,7 +35,7 @@ class Bend(NamedTuple):
         return cls(float(1 / below - 1 / above), float(max(np.exp(-2 * sigma), 0.02)))
 
     @classmethod
-    def fit_beside_ties(cls, values: Floats) -> "Bend | None":
+    def fit_beside_ties(cls, values: Floats) -> "ShiftedLog | None":
         """Return a logarithm for a column that is mostly 0 and otherwise has one long tail.
 
         The column is in units of its typical other value, as amounts that are mostly nil would be.
