@@ -1,1 +1,6 @@
-"""The steps of the method of Santos-Pereira and Pires, which `ClusterMahalanobis` assembles."""
+"""The method of Santos-Pereira and Pires: `ClusterMahalanobis`, and its steps."""
+
+from .detector import MAX_COLUMNS, ClusterMahalanobis
+from .rounds import smallest_cluster
+
+__all__ = ["MAX_COLUMNS", "ClusterMahalanobis", "smallest_cluster"]
