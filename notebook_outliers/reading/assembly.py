@@ -86,7 +86,7 @@ def _examine_mixed(cells: pd.Series) -> pd.Series | _Pending:
     typed = np.where(is_number, cells, np.nan).astype(np.float64)
     text = pa.array(cells.where(~is_number).astype("string"), pa.large_string())
     text = text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-    numbers = NumberText.scan(text, int(is_number.sum()))
+    numbers = NumberText.scan(text, typed)
     if 2 * np.count_nonzero(numbers.strays) < cells.count():
         return _Pending(text, numbers, typed)
     return cells.map(lambda c: int(c) if isinstance(c, float) and c.is_integer() else c)
@@ -125,8 +125,8 @@ def _numbers(column: _Pending, mark: str) -> pd.Series:
     values = numbers.values(mark)
     if column.typed is not None:
         values = np.where(np.isnan(column.typed), values, column.typed)
-    if numbers.strays.any():
-        return _with_strays(values, column.cells, numbers.strays)
+    if (worded := numbers.strays | numbers.censored).any():
+        return _with_strays(values, column.cells, worded)
     if not (numbers.marked.any() or numbers.missing.any()):
         # IDs can have more digits than a float keeps.
         with contextlib.suppress(pa.ArrowInvalid):

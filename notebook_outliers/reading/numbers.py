@@ -1,4 +1,4 @@
-"""Numbers that were saved as text: decimal commas, digit groups, units, missing marks."""
+"""Numbers that were saved as text: decimal commas, digit groups, units, bounds, missing marks."""
 
 import re
 from collections.abc import Mapping
@@ -6,10 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .._numeric.arrays import Floats, Mask
+from ..messages.remedies import Refusal
+from .codes import are_codes
+from .text import as_mask, as_text, matches
 
 # Compared in lower case. In a column of words they stay words: "None" may be a category.
 MISSING_MARKS = frozenset(
@@ -32,18 +36,22 @@ _TIDYING = (
     (r"[\x{2212}\x{2013}]", "-"),
     (r"^'|^=\x22|\x22$|\x00", ""),
     (r"∞", "inf"),
+    # The dash of a round price, as in "500,-", stands for the cents.
+    (r"(\d[.,])[-—]{1,2}(\s|\p{Sc}|$)", r"\1\2"),
     # Twice, because neighbouring matches share a digit.
     *[(r"(\d)[ '’](\d{3})", r"\1_\2")] * 2,
 )
+_BOUND = r"^(?:[<>]=?|[≤≥]) *"
 _NEGATIVE = r"^\((.*)\)$|^([\d.,_]+)-$"
 _NUMBER_LIKE = re.compile(
     r"(?:[^\w\s]{0,3}|[A-Z]{1,2}\$|[A-Z]{3} ) ?\d[\d.,'’\s]*(?:[eE][+-]?\d+)?(.*)"
 )
 _SAMPLE_SIZE = 200
+_NUMBER_TYPES = frozenset((float, int, np.float64, np.float32, np.int64, np.int32))
 _OTHER_MARK = {".": ",", ",": "."}
 
 
-class AmbiguousNumbers(ValueError):
+class AmbiguousNumbers(Refusal):
     """Raised where the digits alone cannot tell a decimal mark from a thousands separator."""
 
 
@@ -67,53 +75,85 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in MISSING_MARKS
 
 
-def _matches(text: pa.Array, pattern: str) -> Mask:
-    found = pc.match_substring_regex(text, pattern)
-    return found.fill_null(False).to_numpy(zero_copy_only=False)
+def parse_number(text: str, decimal: str | None = None) -> float | None:
+    """Return one typed number, NaN for a missing mark, or None if it is neither.
+
+    `decimal` settles "1,234", which is otherwise None. "1.234" is then a fraction, as in Python.
+    """
+    numbers = NumberText.scan(pa.array([text]))
+    if numbers.strays[0] or numbers.censored[0]:
+        return None
+    if decimal is None and numbers.ambiguous[0] and "," in text:
+        return None
+    return float(numbers.values(decimal or ".")[0])
 
 
 @dataclass(frozen=True)
 class NumberText:
-    """A column of text as bare digits, and the cells that read under each decimal mark."""
+    """A column in which numbers are spelled out, perhaps beside words and typed numbers.
 
+    Each cell is a number, `missing`, `censored` as "<0.05" is, or one of the `strays`. `text` has
+    the spelled cells, `digits` the same without unit and bound, and `fits` those that read under
+    each decimal mark. `typed` has the cells that were numbers already, and NaN elsewhere.
+    """
+
+    text: pa.Array
     digits: pa.Array
     missing: Mask
     fits: Mapping[str, Mask]
+    bounded: Mask
     unit: str
+    typed: Floats
 
     @classmethod
-    def of(cls, text: pa.Array) -> "NumberText | None":
-        """Return None for a column that is mostly words, which a sample is enough to tell."""
-        filled = text.drop_null()
-        if len(filled) > _SAMPLE_SIZE:
-            filled = filled.take(np.arange(0, len(filled), len(filled) // _SAMPLE_SIZE + 1))
-        sample = [cell for cell in map(str.strip, filled.to_pylist()) if not is_missing(cell)]
-        if len(sample) > 5 and 4 * sum(map(looks_numeric, sample)) < len(sample):
+    def of(cls, cells: pd.Series | pa.Array) -> "NumberText | None":
+        """Read text, or a mix of text and numbers. Return None if it is mostly words."""
+        text, typed = _split(cells) if isinstance(cells, pd.Series) else (cells, None)
+        if typed is None and _sample_is_words(text):
             return None
-        scanned = cls.scan(text)
-        n_strays = int(scanned.strays.sum())
-        return scanned if 2 * n_strays < max(int((~scanned.missing).sum()), 1) else None
+        numbers = cls.scan(text, typed)
+        n_filled = np.count_nonzero(~numbers.missing)
+        n_strays, n_censored = map(np.count_nonzero, (numbers.strays, numbers.censored))
+        # Bounds with no number beside them name classes, as "<18" and ">65" do.
+        are_numbers = 2 * n_strays < n_filled > n_strays + n_censored
+        return numbers if are_numbers or not n_filled else None
 
     @classmethod
-    def scan(cls, text: pa.Array, n_typed: int = 0) -> "NumberText":
-        """Read `text`, in a column that has `n_typed` more cells that are numbers already."""
-        text = pc.utf8_trim_whitespace(text.cast(pa.large_string()).fill_null(""))
-        missing = pc.is_in(pc.utf8_lower(text), _MISSING).to_numpy(zero_copy_only=False)
-        unusual, unit = _matches(text, r"[^\d.,eE+-]|\d-$") & ~missing, ""
+    def scan(cls, text: pa.Array, typed: Floats | None = None) -> "NumberText":
+        """Read `text`, however many of its cells are words."""
+        typed = np.broadcast_to(np.nan, len(text)) if typed is None else typed
+        digits = text = pc.utf8_trim_whitespace(text.cast(pa.large_string()))
+        unspelled = as_mask(pc.or_(text.is_null(), pc.is_in(pc.utf8_lower(text), _MISSING)))
+        missing = unspelled & np.isnan(typed)
+        unusual = matches(text, r"[^\d.,eE+-]|[\d.,]-+$") & ~missing
+        bounded, unit = np.zeros(len(text), dtype=bool), ""
         if unusual.any():
-            bare, unit = _bare(text.filter(unusual), n_typed + int((~missing).sum()))
-            text = pc.replace_with_mask(text, pa.array(unusual), bare)
-        fits = {mark: _matches(text, pattern) for mark, pattern in _PATTERNS.items()}
-        return cls(text, missing, fits, unit)
+            spelled = text.filter(unusual)
+            bounded[unusual] = matches(spelled, _BOUND)
+            spelled = pc.replace_substring_regex(spelled, _BOUND, "")
+            bare, unit = _bare(spelled, int(np.count_nonzero(~missing)))
+            digits = pc.replace_with_mask(text, pa.array(unusual), bare)
+        fits = {mark: matches(digits, pattern) for mark, pattern in _PATTERNS.items()}
+        return cls(text, digits, missing, fits, bounded, unit, typed)
+
+    @cached_property
+    def strays(self) -> Mask:
+        """The cells that hold neither a number, nor a bound, nor a missing mark."""
+        return ~(self.fits["."] | self.fits[","] | self.missing) & np.isnan(self.typed)
+
+    @cached_property
+    def censored(self) -> Mask:
+        """The cells that give only a bound, such as "<0.05" or "≥ 100"."""
+        return self.bounded & ~self.strays
 
     @property
-    def strays(self) -> Mask:
-        """The cells that hold neither a number nor a missing mark."""
-        return ~(self.fits["."] | self.fits[","] | self.missing)
+    def below(self) -> Mask:
+        """The censored cells whose value lies below their bound."""
+        return self.censored & matches(self.text, "^[<≤]")
 
     @cached_property
     def marked(self) -> Mask:
-        return _matches(self.digits, "[.,]")
+        return matches(self.digits, "[.,]")
 
     @property
     def ambiguous(self) -> Mask:
@@ -128,28 +168,54 @@ class NumberText:
         return "." if lead > 0 else ","
 
     def is_code(self) -> bool:
-        """Whether the digits spell a name: a postcode 01234, or more digits than a float holds."""
-        if self.marked.any() or not (shaped := _matches(self.digits, r"^(0\d{3,}|\d{19,})$")).any():
+        """Whether the digits spell a name: a postcode, a telephone or a section number."""
+        if not np.isnan(self.typed).all():
             return False
-        lengths = pc.binary_length(self.digits).to_numpy()
-        return bool(np.mean(lengths[~self.missing] >= lengths[shaped].min() - 1) > 0.9)
+        return are_codes(self.digits.filter(~(self.missing | self.strays)))
 
     def values(self, decimal: str) -> Floats:
-        """Return the numbers, with NaN for missing marks and for strays.
+        """Return the numbers, with NaN for missing marks, bounds and strays.
 
         A cell that reads under the other mark only, as 12,5 does among points, is read so.
         """
-        values = self._read(self.fits[decimal], decimal)
-        other = _OTHER_MARK[decimal]
-        if (foreign := self.fits[other] & ~self.fits[decimal]).any():
-            values = np.where(foreign, self._read(foreign, other), values)
-        return values
+        return np.where(np.isnan(self.typed), self._read(~self.bounded, decimal), self.typed)
+
+    def bounds(self, decimal: str) -> Floats:
+        """Return the bound of each censored cell, and NaN elsewhere."""
+        return self._read(self.bounded, decimal)
+
+    def words(self, chosen: Mask) -> dict[int, str]:
+        """Return the chosen cells by position, cut short enough to quote."""
+        words = [w if len(w) <= 40 else w[:39] + "…" for w in self.text.filter(chosen).to_pylist()]
+        return dict(zip(np.flatnonzero(chosen).tolist(), words, strict=True))
 
     def _read(self, cells: Mask, decimal: str) -> Floats:
-        digits = pc.if_else(pa.array(cells), self.digits, None)
-        for old, new in ((_OTHER_MARK[decimal], ""), ("_", ""), (",", ".")):
-            digits = pc.replace_substring(digits, old, new)
-        return pc.cast(digits, pa.float64()).to_numpy(zero_copy_only=False)
+        values, other = np.full(len(cells), np.nan), _OTHER_MARK[decimal]
+        foreign = self.fits[other] & ~self.fits[decimal]
+        for mark, chosen in ((decimal, cells & self.fits[decimal]), (other, cells & foreign)):
+            digits = self.digits.filter(chosen)
+            for old, new in ((_OTHER_MARK[mark], ""), ("_", ""), (",", ".")):
+                digits = pc.replace_substring(digits, old, new)
+            values[chosen] = pc.cast(digits, pa.float64()).to_numpy()
+        return values
+
+
+def _split(cells: pd.Series) -> tuple[pa.Array, Floats | None]:
+    """Return the cells that are not numbers, as text, and those that are, if any."""
+    if cells.dtype != object:
+        return as_text(cells), None
+    objects = cells.to_numpy()
+    is_number = np.fromiter(map(_NUMBER_TYPES.__contains__, map(type, objects)), bool, len(cells))
+    typed = np.where(is_number, objects, np.nan).astype(np.float64)
+    places = pa.array(np.cumsum(~is_number) - 1, mask=is_number)
+    return as_text(cells[~is_number]).take(places), None if np.isnan(typed).all() else typed
+
+
+def _sample_is_words(text: pa.Array) -> bool:
+    filled = text.drop_null()
+    filled = filled.take(np.arange(0, len(filled), len(filled) // _SAMPLE_SIZE + 1))
+    sample = [cell for cell in map(str.strip, filled.to_pylist()) if not is_missing(cell)]
+    return len(sample) > 5 and 4 * sum(map(looks_numeric, sample)) < len(sample)
 
 
 def _bare(text: pa.Array, n_filled: int) -> tuple[pa.Array, str]:

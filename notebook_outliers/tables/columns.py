@@ -161,8 +161,9 @@ def _interpret_mixed(name: str, cells: pd.Series) -> Column:
     values = np.where(typed, objects, np.nan).astype(np.float64)
     others = np.flatnonzero(~typed)
     text = _as_arrow_text(cells.iloc[others])
-    numbers = NumberText.scan(text, n_typed := int((~np.isnan(values)).sum()))
-    unread = numbers.strays | numbers.ambiguous
+    numbers = NumberText.scan(text)
+    n_typed = int((~np.isnan(values)).sum())
+    unread = numbers.strays | numbers.ambiguous | numbers.censored
     if np.count_nonzero(unread) >= n_typed:
         return _interpret_text(name, cells)
     values[others] = np.where(unread, np.nan, numbers.values("."))

@@ -1,0 +1,42 @@
+"""Digits that spell a name, which reading them as a number would change."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .text import matches
+
+# A leading zero, a dialling code, or more digits than a whole number of 64 bits is sure to hold.
+SPELLED = r"^(0\d+|\+\d{7,}|\d{19,})$"
+
+
+def are_codes(digits: pa.Array) -> bool:
+    """Whether a column of cells that all read as numbers holds names, and no measurements."""
+    if matches(digits, "[.,]").any():
+        return _are_sections(digits)
+    if not (spelled := matches(digits, SPELLED)).any():
+        return False
+    lengths = pc.binary_length(digits).to_numpy()
+    shortest = lengths[spelled].min()
+    if shortest <= 3:
+        # Hours and minutes are padded too, and a single 012 is as likely a slip.
+        return bool(shortest == 3 == lengths.min() == lengths.max() and spelled.sum() > 1)
+    # Telephone numbers differ in length, and one postcode may have lost its zero already.
+    return bool(np.mean(lengths >= min(shortest - 1, 7)) > 0.9)
+
+
+def _are_sections(digits: pa.Array) -> bool:
+    """Whether 1.10 follows 1.9 here, and so differs from the 1.1 that is there too.
+
+    Measurements that were typed with more or fewer decimals have 1.05 or 1.00, or have 1.70
+    without the sixty that would come before it, or have a lone 1.10.
+    """
+    if not (tenths := matches(digits, r"^\d+\.[1-9]0$")).any():
+        return False
+    if not matches(digits, r"^\d+(\.(0|[1-9]\d?))?$").all():
+        return False
+    short = pc.utf8_slice_codeunits(digits.filter(tenths), 0, -1)
+    n_twinned = pc.sum(pc.is_in(short, digits.unique())).as_py()
+    parts = pc.replace_substring_regex(digits.unique(), r"^\d+\.?", "0").unique().cast(pa.int8())
+    counted_up = pc.max(parts).as_py() <= 10 + 2 * len(parts)
+    return bool(counted_up and n_twinned >= 0.02 * len(digits))

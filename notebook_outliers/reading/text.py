@@ -1,0 +1,23 @@
+"""Columns of text in Arrow, where a test of every cell needs no Python object for each."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .._numeric.arrays import Mask
+
+
+def as_text(cells: pd.Series) -> pa.Array:
+    """Return any column as Arrow text, with its gaps."""
+    text = pa.array(cells.astype("string[pyarrow]"))
+    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
+
+
+def as_mask(found: pa.Array) -> Mask:
+    """Return the result of a test on each cell, with False for a gap."""
+    return found.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def matches(text: pa.Array, pattern: str) -> Mask:
+    """Return the cells in which the pattern is found."""
+    return as_mask(pc.match_substring_regex(text, pattern))
