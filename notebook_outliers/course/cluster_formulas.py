@@ -8,7 +8,7 @@ from scipy.stats import chi2
 from .._numeric.arrays import Floats
 from .._numeric.gaussians import Gaussians, mean_and_covariance, squared_distances
 from .._numeric.limits import chi_square_limit, per_row_level
-from .tasks import FunctionTask
+from .function_task import FunctionTask
 
 
 def _tilted(rng: np.random.Generator, n_rows: int, n_columns: int) -> Floats:
@@ -104,6 +104,7 @@ class Limit(FunctionTask):
 class EveryCluster(FunctionTask):
     name = "every-cluster"
     lesson = "That is step 2: one cluster that accepts a row is enough to clear it."
+    builds_on = "distance"
     hints = (
         "Use your squared_distances once for each cluster.",
         "That gives k arrays of True or False, for 'beyond this cluster's limit'.",
@@ -145,6 +146,7 @@ class EveryCluster(FunctionTask):
 class Aic(FunctionTask):
     name = "aic"
     lesson = "That is the paper's criterion: fit, plus a price for each mean and covariance."
+    builds_on = "distance"
     hints = (
         "multivariate_normal(centre, covariance).pdf(X) is one cluster's density at every row.",
         "Weight each density by size / sum(sizes), add over clusters, and only then take logs.",

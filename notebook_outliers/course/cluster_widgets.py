@@ -11,7 +11,8 @@ from ..detectors.mahalanobis.detector import ClusterMahalanobis
 from ..messages.wording import count, listing
 from ..study.contamination import Ellipse, checked_points, clean_cloud
 from ..widgets import EstimatorPlayground, explore
-from .tasks import Mistake, WidgetTask, bounded
+from .feedback import Mistake
+from .widget_task import WidgetTask, bounded
 
 
 class _PlaygroundTask(WidgetTask):
@@ -84,7 +85,8 @@ class Breakdown(_PlaygroundTask):
                 f"With {far.mean():.0%} of the points far out, MCD still flags {found} of "
                 f"{far.sum()}. Make it miss them all."
             )
-        if changed.mean() > 0.35:
+        # Points are whole, so the slider's 35% is often a little more.
+        if round(100 * changed.mean()) > 35:
             raise Mistake(
                 f"MCD is fooled, but you changed {changed.mean():.0%} of the points. It can be "
                 "done with 35% or less."

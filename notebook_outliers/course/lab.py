@@ -13,8 +13,9 @@ from ..widgets.panels.header import file_input
 from ..widgets.scheduling import Scheduler
 from ..widgets.teaching.standalone import Standalone
 from ..widgets.view import View
+from .feedback import Feedback
 from .progress import Progress
-from .tasks import Feedback, WidgetTask
+from .widget_task import WidgetTask
 
 GUEST = "guest"
 _MARKS = {"right": "✓ ", "wrong": "✗ ", "unanswered": ""}

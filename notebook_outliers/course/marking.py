@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..reading.saving import Destination
+from ..export.sheets import csv_bytes, workbook_bytes
+from ..reading.saving import Destination, deliver
 from .progress import LABS, Progress
 
 _COUNTS = ["right", "out_of", "attempts", "hints"]
@@ -43,6 +44,18 @@ def results(folder: Destination) -> pd.DataFrame:
     return table.astype(dict.fromkeys(_COUNTS, "Int64")).sort_values(
         ["lab", "student", "right"], ascending=[True, True, False], ignore_index=True
     )
+
+
+def mark(folder: Path, output: Path | None = None) -> str:
+    """Return the `results` in short, as text, and write them whole to a new .csv or .xlsx file."""
+    if output and (output.suffix.lower() not in (".csv", ".xlsx") or output.exists()):
+        raise ValueError(f"{output} must be a new file that ends in .csv or .xlsx.")
+    table = results(folder)
+    if output:
+        as_csv = output.suffix.lower() == ".csv"
+        deliver(csv_bytes(table) if as_csv else workbook_bytes({"Results": table}), output)
+    summary = table[["student", "lab", "right", "out_of", "file", "note"]]
+    return summary.astype("string").fillna("").to_string(index=False)
 
 
 def _row(path: Path) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from ..messages.wording import listing
 from ..reading.saving import Destination
 from .cluster_formulas import Aic, Distance, EveryCluster, Limit
 from .cluster_widgets import Breakdown, Groups, Masking, Reviewing
-from .tasks import Feedback, Mistake, Task, Unanswered
+from .feedback import Feedback, Mistake, NoAttempt
+from .tasks import Task
 from .threshold_formulas import Bridge, Components, Fitness, Gray, Links, Order
 from .threshold_widgets import Cliff, Rings
 
@@ -77,9 +78,11 @@ class Progress:
         try:
             evidence = json.loads(json.dumps(task.collect(answer), default=_plain))
             verdict = task.assess(evidence)
-        except Unanswered as advice:
-            earlier = Feedback("right", "Your earlier answer stands.")
-            return earlier if self.verdicts[name] else Feedback("unanswered", str(advice))
+        except NoAttempt as advice:
+            if self.verdicts[name] and advice.status == "unanswered":
+                recall = f"lab.recall({name!r}) prints its cell"
+                return Feedback("right", f"Your earlier answer stands, and {recall}.")
+            return Feedback(advice.status, str(advice))
         except Mistake as mistake:
             evidence, verdict = None, Feedback("wrong", str(mistake))
         if self.verdicts[name] and not verdict:

@@ -2,7 +2,7 @@
 
 import math
 from itertools import combinations
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -12,7 +12,9 @@ from .._numeric.arrays import Floats, Ints
 from .._numeric.genetic import as_bits, from_gray
 from ..messages.wording import count
 from ..study.contamination import clean_cloud
-from .tasks import FunctionTask, Mistake, Task
+from .feedback import Mistake
+from .function_task import FunctionTask
+from .tasks import Task
 
 
 def _components(links: Any) -> Ints:
@@ -60,6 +62,12 @@ class Links(_ChainTask):
     def solve(self, *arguments: Any) -> Any:
         X, threshold = arguments
         return cdist(X, X) <= threshold
+
+    def judge(self, evidence: Any) -> str:
+        lesson = super().judge(evidence)
+        if np.diagonal(evidence[0]).all():
+            return f"{lesson} In your matrix each row is also linked to itself."
+        return f"{lesson} In your matrix no row is linked to itself, so a lone row has no True."
 
     def agree(self, given: Floats, wanted: Any) -> bool:
         """A row may or may not count as linked to itself."""
@@ -112,6 +120,11 @@ class Order(Task):
 class Components(_ChainTask):
     name = "components"
     lesson = "These are the connected components, whatever the order of the rows."
+    builds_on = "links"
+    not_numbers: ClassVar = {
+        type(None): "Some rows are labelled None. Give a lone row a label of its own, or -1.",
+        str: "Use whole numbers as labels, not text.",
+    }
     hints = (
         "Start with a label of its own for every row, and go through the linked pairs.",
         "When a link joins two labels, every row with the one label must take the other.",
@@ -182,10 +195,11 @@ class Bridge(Task):
 class Fitness(_ChainTask):
     name = "fitness"
     lesson = "Both terms lie between 0 and 1, so neither the units nor n can tip the balance."
+    builds_on = "links"
     hints = (
         "An outlier is a row with no link to another row.",
-        "Every row is at distance 0 from itself, so a lone row has just one True in links(X, T).",
-        "Add T / cdist(X, X).max() to the mean of links(X, T).sum(axis=1) == 1.",
+        "Every row is at distance 0 from itself, so a lone row has just one distance of at most T.",
+        "Add T / cdist(X, X).max() to the mean of (cdist(X, X) <= T).sum(axis=1) == 1.",
     )
 
     def solve(self, *arguments: Any) -> float:
@@ -196,6 +210,10 @@ class Fitness(_ChainTask):
         reach, lone = self._terms(X, threshold)
         return {
             "You never count an outlier. Is each row linked to itself?": reach,
+            "You count the rows that have one link to another row. If your links(X, T) has False "
+            "on its diagonal, a lone row has no True at all.": (
+                reach + np.mean((cdist(X, X) <= threshold).sum(axis=1) == 2)
+            ),
             "Divide T by the largest distance, or the units will decide.": threshold + lone,
             "Divide the number of outliers by n.": reach + lone * len(X),
             "Divide T by the largest distance, and the outliers by n.": threshold + lone * len(X),
@@ -212,6 +230,10 @@ class Fitness(_ChainTask):
 class Gray(FunctionTask):
     name = "gray"
     lesson = "In Gray code the next number is always one flip away."
+    reminder = "`bits` is a list of the numbers 0 and 1, not a string."
+    not_numbers: ClassVar = {
+        str: "That is text. Return a number: int(text, 2) reads a string of plain binary bits."
+    }
     hints = (
         "First turn the Gray bits into plain binary bits. The leading bit stays as it is.",
         "Each later binary bit is the previous *binary* bit XOR this Gray bit.",
@@ -232,6 +254,10 @@ class Gray(FunctionTask):
         plain = _number(bits)
         return {
             "You read the bits as plain binary.": plain,
+            f"It gives 0, as if no bit were 1. {self.reminder}": 0,
+            "These are the right binary bits, read as a decimal number. Use int(text, 2).": (
+                int(f"{self.solve(bits):b}")
+            ),
             "That encodes. To decode, XOR with the previous bit of the result, not of the input.": (
                 plain ^ plain >> 1
             ),

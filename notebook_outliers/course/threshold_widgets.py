@@ -9,7 +9,8 @@ from ..detectors.threshold_graph import GeneticSearch, ThresholdGraph
 from ..messages.wording import count
 from ..study.contamination import on_circle
 from ..widgets import explore
-from .tasks import Mistake, WidgetTask, bounded
+from .feedback import Mistake
+from .widget_task import WidgetTask, bounded
 
 
 class Rings(WidgetTask):

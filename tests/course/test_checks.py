@@ -47,6 +47,10 @@ def lone(links):
     return links.sum(axis=1) == 1
 
 
+def other_links(X, T):
+    return (cdist(X, X) <= T) & ~np.eye(len(X), dtype=bool)
+
+
 def binary(bits):
     return sum(int(bit) << place for place, bit in enumerate(reversed(bits)))
 
@@ -106,7 +110,15 @@ WRONG_FUNCTIONS = [
     ("fitness", lambda X, T: T + lone(cdist(X, X) <= T).sum(), "and the outliers by n"),
     ("fitness", lambda X, T: T / cdist(X, X).max() + lone(cdist(X, X) <= T).sum(), "by n"),
     ("fitness", lambda X, T: T / cdist(X, X).max() + 1 - lone(cdist(X, X) <= T).mean(), "lone"),
+    ("components", lambda X, T: [None] * len(X), "labelled None"),
+    ("fitness", lambda X, T: T / cdist(X, X).max() + lone(other_links(X, T)).mean(), "diagonal"),
+    ("limit", lambda a, n, p: print(chi2.ppf((1 - a) ** (1 / n), p)), "returns nothing"),
+    ("limit", lambda a, n, p: print(a) or ..., "still ends in"),
     ("gray", binary, "plain binary"),
+    ("gray", lambda bits: "".join(map(str, np.cumsum(bits) % 2)), "That is text"),
+    ("gray", lambda bits: int("".join(map(str, np.cumsum(bits) % 2))), "as a decimal number"),
+    ("gray", lambda bits: int(bits, 2), "list of the numbers 0 and 1"),
+    ("gray", lambda bits: binary(np.cumsum([bit == "1" for bit in bits]) % 2), "not a string"),
     ("gray", lambda bits: binary(bits) ^ binary(bits) >> 1, "encodes"),
     ("gray", lambda bits: binary(np.cumsum(bits[::-1]) % 2), "most significant"),
     ("gray", lambda bits: np.cumsum(bits) % 2, "into a number"),
@@ -146,6 +158,45 @@ def test_an_untouched_lab_has_no_attempts(lab):
     progress = solve(lab, "ada", "student")["lab"].progress
     assert {verdict.status for verdict in progress.verdicts.values()} == {"unanswered"}
     assert not any(entry.attempts for entry in progress.entries.values())
+
+
+def test_a_function_that_returns_nothing_is_not_right_for_having_been(new_lab, solved):
+    lab = new_lab("clusters")
+    assert lab.check("limit", solved["clusters"]["limit"])
+    feedback = lab.check("limit", lambda alpha, n, p: None)
+    assert not feedback
+    assert "still counts" in feedback.message
+
+
+def test_a_blank_earlier_function_is_named_and_costs_no_attempt(new_lab):
+    cells = {"np": np}
+    exec(
+        "def squared_distances(X, centre, covariance):\n    return ...\n"
+        "def outliers(X, *model):\n"
+        "    return np.all([squared_distances(X, c, S) > q for c, S, q in zip(*model)], axis=0)",
+        cells,
+    )
+    lab = new_lab("clusters")
+    feedback = lab.check("every-cluster", cells["outliers"])
+    assert "calls squared_distances" in feedback.message
+    assert "lab.recall('distance')" in feedback.message
+    assert lab.progress.entries["every-cluster"].attempts == 0
+
+
+def test_links_with_a_false_diagonal_are_right_and_told_what_follows(new_lab):
+    feedback = new_lab("threshold").check("links", other_links)
+    assert feedback
+    assert "a lone row has no True" in feedback.message
+
+
+@pytest.mark.parametrize("student", range(6))
+def test_the_slider_at_35_percent_is_within_35_percent(new_lab, closing, student):
+    lab = new_lab("clusters", student)
+    playground = closing(lab.widget("breakdown"))
+    playground.share = 0.35
+    assert lab.check("breakdown", playground)
+    playground.share = 0.37
+    assert not lab.check("breakdown", playground)
 
 
 def flag_small_groups(explorer, verdict):
