@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from .._numeric.arrays import Floats, Ints, Mask
-from ..findings.peers import thinned
+from ..assessment.peers import thinned
 from ..tables import Table
 
 _SAMPLE_ROWS = 1000

@@ -1,7 +1,7 @@
 """Fit any detector, ours or another library's, and read its verdicts in one form."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,25 +17,11 @@ from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from .._numeric.arrays import Floats, Ints, Mask
+from .._numeric.arrays import Floats, Mask
 from .base import Detector
 from .mahalanobis.detector import ClusterMahalanobis
 from .result import DetectorResult
 from .shared_work import SharedWork
-
-
-class Verdicts(NamedTuple):
-    """One entry per row of a matrix. Larger scores are odder."""
-
-    scores: Floats
-    is_outlier: Mask
-    nearest_cluster: Ints
-
-    def read_only(self) -> "Verdicts":
-        views = [np.asarray(array).view() for array in self]
-        for view in views:
-            view.flags.writeable = False
-        return Verdicts(*views)
 
 
 def fresh_detector(detector: Any) -> Any:
@@ -153,16 +139,6 @@ def _unclustered(scores: Floats, is_outlier: Mask) -> DetectorResult:
 def _without_geometry(result: DetectorResult) -> DetectorResult:
     """Drop what a Pipeline's last step states in the coordinates of the step before it."""
     return replace(result, space=None, ellipsoids=None)
-
-
-def fit_verdicts(detector: Any, X: Any, shared: SharedWork | None = None) -> Verdicts:
-    result = fit_result(detector, X, shared)
-    return Verdicts(result.scores, result.is_outlier, result.nearest_cluster)
-
-
-def score_new_rows(detector: Any, X: Any) -> tuple[Floats, Mask]:
-    result = judge_new_rows(detector, X)
-    return result.scores, result.is_outlier
 
 
 def _writable(X: Any) -> Any:

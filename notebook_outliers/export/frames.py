@@ -72,26 +72,18 @@ def _sparse_text(n_rows: int, positions: Ints, texts: list[str]) -> Any:
 
 
 def verdict_frame(report: "Report") -> pd.DataFrame:
-    """Spread the verdicts on the matrix over every row of the table."""
-    table = report.table
-
-    def spread(values: np.ndarray, fill: Any) -> np.ndarray:
-        column = np.full(len(table), fill, dtype=values.dtype)
-        column[table.rows] = values
-        return column
-
-    unscored = spread(np.zeros(len(table.rows), dtype=bool), True)
-    flagged = spread(report.is_outlier, False)
-    clusters = spread(report.nearest_cluster.astype(np.int64), 0)
+    """Return the verdict, score, cluster and reason of every row."""
+    table, flagged, unscored = report.table, report.is_outlier, ~report.is_scored
+    clusters = report.nearest_cluster.astype(np.int64)
     explained = np.flatnonzero(flagged | unscored)
     columns = {
-        "is_outlier": pd.arrays.BooleanArray(flagged, unscored),
-        "score": spread(report.scores.astype(np.float64), np.nan),
-        "cluster": pd.arrays.IntegerArray(clusters, flagged | unscored),
+        "is_outlier": pd.arrays.BooleanArray(flagged, unscored, copy=True),
+        "score": report.scores.copy(),
+        "cluster": pd.arrays.IntegerArray(clusters, flagged | (clusters < 0)),
         "reason": _sparse_text(len(table), explained, report.reasons(explained)),
     }
-    if report.stability is not None:
-        columns["stability"] = spread(report.stability.votes / report.stability.n_settings, np.nan)
+    if stability := report.stability:
+        columns["stability"] = np.where(unscored, np.nan, stability.votes / stability.n_settings)
     return pd.DataFrame(columns, index=table.frame.index, copy=False)
 
 

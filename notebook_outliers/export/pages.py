@@ -34,7 +34,7 @@ def _listing(
 ) -> dict[str, Any]:
     """Return the first rows of a list, ready to print, and the number left out."""
     shown = positions[:limit]
-    rows = report.table.matrix_rows(shown)
+    rows = np.where(report.is_scored[shown], shown, -1)
     blank = [""] * len(shown)
     fields = {
         "name": report.table.row_names(shown),
@@ -93,7 +93,7 @@ def full_page(report: "Report", review: Review | None) -> str:
     reviewed = np.empty(0, dtype=np.intp)
     if review is not None:
         review.check_table(table)
-        reviewed = np.setdiff1d(review.positions(), np.append(report.flagged, table.unscored))
+        reviewed = np.setdiff1d(review.positions(), np.append(report.flagged, report.unscored))
     return _template("page.html").render(
         report=report,
         review=review,
@@ -103,7 +103,7 @@ def full_page(report: "Report", review: Review | None) -> str:
         has_limits=hasattr(report.detector, "ellipsoids_"),
         flagged=_listing(report, report.flagged, _PAGE_ROWS, review),
         reviewed=_listing(report, reviewed, _PAGE_ROWS, review),
-        unscored=_listing(report, table.unscored, _PAGE_ROWS // 10, review),
+        unscored=_listing(report, report.unscored, _PAGE_ROWS // 10, review),
         profiles=[_profile(report, report.explain(p)) for p in report.flagged[:_PROFILES]],
         method=detector_name(report.detector),
         settings=detector_source(report),

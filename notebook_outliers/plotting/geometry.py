@@ -8,8 +8,8 @@ import numpy as np
 
 from .._numeric.arrays import Floats, Ints, row_blocks
 from .._numeric.space import ColumnSpace
+from ..assessment.peers import Peers, thinned
 from ..detectors.base import Detector
-from ..findings.peers import Peers, thinned
 from ..tables import Table
 from .log_axis import LogAxis
 

@@ -1,15 +1,19 @@
-"""Verdicts, reasons, review decisions and exports."""
+"""Reports and comparisons: what `detect` and `compare` return."""
 
+from ..assessment import Explanation, Options
 from ..export.frames import EXPORTS
 from ..review.review import DECISIONS, Review
+from .building import build_report
 from .comparison import Comparison, compare
-from .report import Explanation, Report, build_report, detect
+from .detection import detect
+from .report import Report
 
 __all__ = [
     "DECISIONS",
     "EXPORTS",
     "Comparison",
     "Explanation",
+    "Options",
     "Report",
     "Review",
     "build_report",

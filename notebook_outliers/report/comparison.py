@@ -18,7 +18,8 @@ from ..messages.wording import count, listing
 from ..reading.sources import distinct_names
 from ..tables import Table, prepare
 from ..tables.table import column_names
-from .report import Report, build_report
+from .building import build_report
+from .report import Report
 
 _MEANINGS = {
     **dict.fromkeys(("1", "true", "yes", "y", "o", "outlier", "anomaly", "fraud", "bad"), 1.0),
@@ -27,7 +28,7 @@ _MEANINGS = {
 
 
 def true_outliers(table: Table, column: Hashable) -> Floats:
-    """Return, per row of `table.matrix`, 1 for a true outlier, 0 for none and NaN if unlabelled.
+    """Return, by position, 1 for a true outlier, 0 for none and NaN if unlabelled.
 
     Outliers are marked 1 among 0, -1 among 1 as in scikit-learn, True, or with a word such as
     "yes" or "outlier".
@@ -44,7 +45,7 @@ def true_outliers(table: Table, column: Hashable) -> Floats:
             f"{listing(unknown, limit=4)}. Make such a column with a comparison like "
             f"data[{name!r}] == {unknown[0]}."
         )
-    return np.array([*(meanings[word] for word in words), np.nan])[codes[table.rows]]
+    return np.array([*(meanings[word] for word in words), np.nan])[codes]
 
 
 def named(detectors: Mapping[str, Any] | Iterable[Any] | None) -> dict[str, Any]:
@@ -70,7 +71,7 @@ class Comparison:
     def __post_init__(self) -> None:
         if not self.reports:
             raise ValueError("A comparison needs at least one detector.")
-        if any(not np.array_equal(r.table.rows, self.table.rows) for r in self.reports.values()):
+        if any(len(r.table) != len(self.table) for r in self.reports.values()):
             raise ValueError("The reports of a comparison must score the same rows of one table.")
 
     @property
@@ -83,7 +84,7 @@ class Comparison:
 
     @cached_property
     def votes(self) -> Ints:
-        """How many detectors flag each row of `table.matrix`."""
+        """How many detectors flag each row."""
         return self._flags.sum(axis=0)
 
     @cached_property
@@ -92,14 +93,13 @@ class Comparison:
         rank = np.full(len(self.table), len(self.table))
         for report in self.reports.values():
             rank[report.flagged] = np.minimum(rank[report.flagged], np.arange(len(report.flagged)))
-        rows = np.flatnonzero(self.votes)
-        positions = self.table.rows[rows]
-        return positions[np.lexsort((rank[positions], -self.votes[rows]))]
+        positions = np.flatnonzero(self.votes)
+        return positions[np.lexsort((rank[positions], -self.votes[positions]))]
 
     @property
     def disagreements(self) -> Ints:
         """The positions that some detectors flag and others do not, in the order of `flagged`."""
-        return self.flagged[self.votes[self.table.matrix_rows(self.flagged)] < len(self.reports)]
+        return self.flagged[self.votes[self.flagged] < len(self.reports)]
 
     @property
     def summary(self) -> str:
@@ -113,8 +113,8 @@ class Comparison:
     def flagged_by(self, positions: ArrayLike) -> list[list[str]]:
         """Return, for each row, the names of the detectors that flag it."""
         return [
-            [name for name, r in self.reports.items() if row >= 0 and r.is_outlier[row]]
-            for row in self.table.matrix_rows(positions)
+            [name for name, r in self.reports.items() if r.is_outlier[row]]
+            for row in self.table.checked(positions)
         ]
 
     def overlap(self) -> pd.DataFrame:
@@ -142,9 +142,12 @@ class Comparison:
 
     def to_frame(self) -> pd.DataFrame:
         """Return each detector's verdict and the `votes` on every row, on the input's index."""
-        columns = [*self._flags, self.votes]
-        scored = pd.DataFrame(dict(enumerate(columns)), index=self.table.rows).convert_dtypes()
-        frame = scored.reindex(range(len(self.table))).set_axis(self.table.frame.index)
+        unscored = [~report.is_scored for report in self.reports.values()]
+        columns = [
+            *map(pd.arrays.BooleanArray, self._flags, unscored),
+            pd.arrays.IntegerArray(self.votes, np.all(unscored, axis=0)),
+        ]
+        frame = pd.DataFrame(dict(enumerate(columns)), index=self.table.frame.index)
         return frame.set_axis(distinct_names([*self.reports, "votes"]), axis=1)
 
     def __repr__(self) -> str:

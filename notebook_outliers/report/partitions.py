@@ -2,17 +2,20 @@
 
 import uuid
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..detectors.adapters import Verdicts, detector_name, final_step, score_new_rows
+from ..assessment import Options
+from ..assessment.pipeline import assess_like
+from ..detectors.adapters import detector_name, final_step
 from ..messages.wording import count
 from ..tables import prepare
 from ..tables.table import prepare_like
-from .report import Report, build_report
+from .building import build_report
+from .report import Report
 
 SAMPLE_ROWS = 50_000
 
@@ -78,15 +81,7 @@ class _Judge:
     def __call__(self, partition: pd.DataFrame) -> pd.DataFrame:
         sample = self._sample
         table = prepare_like(partition, sample.table)
-        scores, flags = np.zeros(0), np.zeros(0, dtype=bool)
-        if len(table.rows):
-            scores, flags = score_new_rows(sample.detector, table.measurements)
-        # A detector scores new rows but does not place them, so each joins the likeliest peers.
-        groups = sample.explainer.groups
-        costs = [peers.distances(table.matrix) + peers.handicap for peers in groups]
-        clusters = np.array([peers.cluster for peers in groups])[np.argmin(costs, axis=0)]
-        verdicts = Verdicts(scores, flags, clusters)
-        return self._output(replace(sample, table=table, verdicts=verdicts, fitted_on=sample))
+        return self._output(Report.of(assess_like(table, sample)))
 
 
 def _sampled(partition: pd.DataFrame, share: float, partition_info: Any = None) -> pd.DataFrame:
@@ -95,7 +90,12 @@ def _sampled(partition: pd.DataFrame, share: float, partition_info: Any = None) 
 
 
 def detect_by_partition(
-    data: Any, detector: Any, columns: Iterable[Hashable] | None, *, stability: bool
+    data: Any,
+    detector: Any,
+    columns: Iterable[Hashable] | None,
+    options: Options,
+    *,
+    stability: bool,
 ) -> PartitionedReport:
     """Fit to a uniform sample of a Dask DataFrame, which takes two passes over it."""
     if stability:
@@ -117,4 +117,4 @@ def detect_by_partition(
     for name in table.columns:
         if table.parsed[name].kind == "text":
             raise ValueError(f"{name} is text, which cannot be measured across partitions.")
-    return PartitionedReport(data, n_rows, build_report(table, detector))
+    return PartitionedReport(data, n_rows, build_report(table, detector, options=options))

@@ -2,7 +2,6 @@
 
 import difflib
 import os
-from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +18,7 @@ from ..reading.sources import as_frame, check_size, distinct_names
 from . import roles
 from .choice import choose_measurements
 from .columns import Column, interpret
+from .read_only import ReadOnlyList
 
 _UNITS = {
     "date": "is measured in days.",
@@ -38,11 +38,9 @@ class Table:
         The same data under the input's own column labels.
     columns : list of str
         The columns that are measured.
-    matrix : ndarray of float64, shape (n_scored, n_columns)
-        Their values in the rows that can be scored. It is read-only.
-    rows : ndarray of int, shape (n_scored,)
-        The position of each row of `matrix`.
-    notes : list of str
+    matrix : ndarray of float64, shape (n_rows, n_columns)
+        Their values at every position, NaN where missing or infinite. It is read-only.
+    notes : tuple of str
         Whatever was set aside or adapted.
     origin : TableFile or None
         The file that the table was read from.
@@ -52,10 +50,12 @@ class Table:
     source: pd.DataFrame
     columns: list[str]
     matrix: Floats
-    rows: Ints
-    notes: list[str]
+    notes: tuple[str, ...]
     parsed: Mapping[str, Column]
     origin: TableFile | None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "columns", ReadOnlyList(self.columns))
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -68,18 +68,6 @@ class Table:
         """The columns that have an order, and so can be measured or plotted."""
         return [n for n, c in self.parsed.items() if c.kind != "text" or n in self.columns]
 
-    @property
-    def measurements(self) -> pd.DataFrame:
-        """`matrix` under its column names, sharing its memory."""
-        return pd.DataFrame(self.matrix, columns=self.columns, copy=False)
-
-    @cached_property
-    def unscored(self) -> Ints:
-        """The positions of the rows that lack a finite value in some measured column."""
-        left_out = np.ones(len(self), dtype=bool)
-        left_out[self.rows] = False
-        return np.flatnonzero(left_out)
-
     def values(self, column: str) -> Floats:
         """Return a float64 for every row of the frame, NaN where missing or infinite."""
         values = self.parsed[column].values()
@@ -89,14 +77,6 @@ class Table:
     def write(self, column: str, value: float) -> str:
         """Write one of `values(column)` with the column's own digits, or as a date."""
         return self.parsed[column].write(value)
-
-    def matrix_rows(self, positions: ArrayLike) -> Ints:
-        """Return the row of `matrix` for each position, or -1 where it was not scored."""
-        positions = self.checked(positions)
-        if len(self.rows) == 0:
-            return np.full(len(positions), -1)
-        found = np.minimum(np.searchsorted(self.rows, positions), len(self.rows) - 1)
-        return np.where(self.rows[found] == positions, found, -1)
 
     def checked(self, positions: ArrayLike) -> Ints:
         """Return positions as an array, refusing any that the table does not have."""
@@ -229,18 +209,9 @@ def prepare(
         hint = "Name the columns to measure with `columns=[...]`."
         raise ValueError(" ".join(["The table has no column of measurements.", *notes, hint]))
     check_size(len(source), len(chosen))
-    matrix, rows = gather(chosen)
-    if len(rows) == 0:
-        raise ValueError(
-            f"No row has a number in each of {listing([column.name for column in chosen])}. "
-            "Pass fewer `columns`."
-        )
-    table = Table(
-        frame, source, [column.name for column in chosen], matrix, rows, [], parsed, origin
-    )
-    return replace(
-        table, notes=[*source.attrs.get("reading_notes", []), *notes, *_notes_on_gaps(table)]
-    )
+    table = Table(frame, source, [c.name for c in chosen], gather(chosen), (), parsed, origin)
+    read = source.attrs.get("reading_notes", [])
+    return replace(table, notes=(*read, *notes, *_notes_on_words(table)))
 
 
 def prepare_like(source: pd.DataFrame, model: Table) -> Table:
@@ -251,7 +222,7 @@ def prepare_like(source: pd.DataFrame, model: Table) -> Table:
         if column.kind == "text":
             column = interpret(name, pd.to_numeric(frame[name], errors="coerce"))
         parsed[name] = column
-    return Table(frame, source, model.columns, *gather(list(parsed.values())), [], parsed, None)
+    return Table(frame, source, model.columns, gather(list(parsed.values())), (), parsed, None)
 
 
 def _under_distinct_names(source: pd.DataFrame) -> pd.DataFrame:
@@ -275,23 +246,19 @@ def column_names(source: pd.DataFrame, wanted: Iterable[Hashable] | Hashable) ->
     return list(dict.fromkeys(lookup[label] for label in labels))
 
 
-def gather(columns: Sequence[Column]) -> tuple[Floats, Ints]:
-    """Return the matrix of the rows that are finite in every column, and their positions."""
+def gather(columns: Sequence[Column]) -> Floats:
+    """Return the columns side by side, with NaN for whatever is not finite."""
     vectors = [column.values() for column in columns]
-    complete = np.isfinite(vectors[0])
-    for vector in vectors[1:]:
-        complete &= np.isfinite(vector)
-    rows = np.flatnonzero(complete)
-    matrix = np.empty((len(rows), len(columns)))
-    for block in row_blocks(len(rows), len(columns)):
-        taken = block if len(rows) == len(complete) else rows[block]
+    matrix = np.empty((len(vectors[0]), len(columns)))
+    for block in row_blocks(*matrix.shape):
         for j, vector in enumerate(vectors):
-            matrix[block, j] = vector[taken]
-    matrix.flags.writeable = rows.flags.writeable = False
-    return matrix, rows
+            matrix[block, j] = vector[block]
+        matrix[block][np.isinf(matrix[block])] = np.nan
+    matrix.flags.writeable = False
+    return matrix
 
 
-def _notes_on_gaps(table: Table) -> list[str]:
+def _notes_on_words(table: Table) -> list[str]:
     notes = []
     for name in table.columns:
         if strays := table.parsed[name].strays:
@@ -299,18 +266,4 @@ def _notes_on_gaps(table: Table) -> list[str]:
             places = zip(first, table.row_names(first), strict=True)
             cells = listing([f'"{strays[at]}" in {row}' for at, row in places], len(strays))
             notes.append(f"{name} holds text among its numbers: {cells}. The column is still used.")
-    if n_unscored := len(table.unscored):
-        names = listing(table.row_names(table.unscored[:5]), n_unscored)
-        verb = "has a missing or infinite value and was"
-        if n_unscored > 1:
-            verb = "have missing or infinite values and were"
-        notes.append(f"{count(n_unscored, 'row')} {verb} not scored: {names}.")
-        if n_unscored > 5:
-            notes[-1] += f" The gaps are in {_columns_with_gaps(table)}."
     return notes
-
-
-def _columns_with_gaps(table: Table) -> str:
-    """Name the columns that cost the most rows first, since a user may choose to do without."""
-    gaps = Counter({name: int(np.isnan(table.values(name)).sum()) for name in table.columns})
-    return listing([f"{name} ({n:,})" for name, n in gaps.most_common() if n], limit=4)

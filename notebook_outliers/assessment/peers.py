@@ -54,19 +54,25 @@ class Peers:
     handicap: float
 
     @classmethod
-    def of(cls, cluster: int, matrix: Floats, members: Ints, least_scale: Floats) -> "Peers":
+    def of(
+        cls,
+        cluster: int,
+        matrix: Floats,
+        members: Ints,
+        least_scale: Floats,
+        overall: Floats | float = 0.0,
+    ) -> "Peers":
         rows = thinned(members, _SAMPLE_ROWS)
-        sample = matrix[rows]
+        sample = _filled(matrix[rows], overall)
         n_rows, n_columns = sample.shape
-        ordered = np.sort(sample, axis=0)
-        tail = n_rows // 100
-        low, median, high = ordered[tail], ordered[n_rows // 2], ordered[-1 - tail]
+        low, median, high = _quantiles(matrix[rows], (0.01, 0.5, 0.99), overall)
+        present = np.maximum(np.mean(~np.isnan(matrix[rows]), axis=0), 1 / n_rows)
         # Another library's detector may leave wild values unflagged.
         reach = high - low
         tamed = np.clip(sample, low - reach / 2, high + reach / 2)
         mean = median + (tamed - median).mean(axis=0)
         unit = np.maximum(reach, least_scale)
-        scale = np.maximum(((tamed - mean) / unit).std(axis=0) * unit, least_scale)
+        scale = np.maximum(((tamed - mean) / unit).std(axis=0) * unit / present**0.5, least_scale)
         z = (tamed - mean) / scale
         # Few rows say little about correlations, so those are shrunk towards none.
         trust = 1 - max(min((n_columns / n_rows) ** 2, 1.0), 1e-6)
@@ -86,10 +92,15 @@ class Peers:
         with np.errstate(over="ignore"):
             return np.clip((X - self.mean) / self.scale, -_FAR, _FAR)
 
-    def distances(self, X: Floats) -> Floats:
-        """Return each row's squared Mahalanobis distance."""
+    def completed(self, X: Floats) -> Floats:
+        """Standardise rows, and give each gap the value that the rest of its row predicts."""
         z = self.standardise(X)
-        return np.einsum("ij,ij->i", z @ self.precision, z)
+        gaps = np.isnan(z)
+        z[gaps] = 0.0
+        for row in np.flatnonzero(gaps.any(axis=1)):
+            lines = self.precision[gaps[row]]
+            z[row, gaps[row]] = -np.linalg.solve(lines[:, gaps[row]], lines @ z[row])
+        return z
 
     def limit(self, n_columns: int) -> float:
         """Return the squared distance up to which a row of so many columns is ordinary."""
@@ -97,7 +108,7 @@ class Peers:
 
     def departures(self, X: Floats) -> Departure:
         """Blame columns one at a time, each time the one whose loss makes the row fit best."""
-        z = self.standardise(X)
+        z, gaps = self.completed(X), np.isnan(X)
         n_rows, n_columns = z.shape
         every = np.arange(n_rows)
         pull = z @ self.precision
@@ -109,9 +120,10 @@ class Peers:
         active = left > self.limit(n_columns)
         swept: list[Floats] = []
         for step in range(min(MAX_CULPRITS, n_columns)):
-            gain = np.where(taken, -np.inf, pull**2 / np.maximum(diagonal, 1e-12))
+            gain = np.where(taken | gaps, -np.inf, pull**2 / np.maximum(diagonal, 1e-12))
             # Where columns explain a row about equally well, blame the one that is odd by itself.
             worst = (gain + 0.25 * np.minimum(z**2, gain)).argmax(axis=1)
+            active &= ~(taken | gaps)[every, worst]
             culprits[active, step] = worst[active]
             taken[every, worst] = True
             # Leaving a column out is a rank-one update of the precision matrix.
@@ -130,16 +142,27 @@ class Peers:
         return Departure(culprits, cost)
 
 
-def peer_groups(matrix: Floats, is_outlier: Mask, nearest_cluster: Ints) -> list[Peers]:
+def _quantiles(sample: Floats, shares: tuple[float, ...], if_empty: Floats | float) -> Floats:
+    """Return order statistics of each column, from the cells that it has."""
+    ordered, present = np.sort(sample, axis=0), np.count_nonzero(~np.isnan(sample), axis=0)
+    places = np.minimum(np.outer(shares, present).astype(np.intp), np.maximum(present - 1, 0))
+    return np.where(present > 0, np.take_along_axis(ordered, places, axis=0), if_empty)
+
+
+def _filled(sample: Floats, if_empty: Floats | float) -> Floats:
+    gaps = np.isnan(sample)
+    return np.where(gaps, _quantiles(sample, (0.5,), if_empty), sample) if gaps.any() else sample
+
+
+def peer_groups(matrix: Floats, is_ordinary: Mask, clusters: Ints) -> list[Peers]:
     """Return the peers in the largest clusters, pooling them where none is large enough."""
-    ordinary = np.flatnonzero(~is_outlier) if not is_outlier.all() else np.arange(len(matrix))
-    overall = np.sort(matrix[thinned(ordinary, _SAMPLE_ROWS)], axis=0)
-    spread = overall[len(overall) * 9 // 10] - overall[len(overall) // 10]
-    spread = np.where(spread > 0, spread, overall[-1] - overall[0])
-    least_scale = 1e-3 * np.where(spread > 0, spread, np.abs(overall[0]) + (overall[0] == 0))
-    clusters = nearest_cluster[ordinary]
-    sizes = np.bincount(clusters)
+    ordinary = np.flatnonzero(is_ordinary) if is_ordinary.any() else np.arange(len(matrix))
+    sample = matrix[thinned(ordinary, _SAMPLE_ROWS)]
+    least, low, middle, high, most = _quantiles(sample, (0, 0.1, 0.5, 0.9, 1), 0.0)
+    spread = np.where(high > low, high - low, most - least)
+    least_scale = 1e-3 * np.where(spread > 0, spread, np.abs(least) + (least == 0))
+    clusters = clusters[ordinary]
+    sizes = np.bincount(clusters[clusters >= 0])
     largest = [k for k in np.argsort(-sizes, kind="stable")[:_MAX_GROUPS] if sizes[k] >= 5]
-    if not largest:
-        return [Peers.of(0, matrix, ordinary, least_scale)]
-    return [Peers.of(int(k), matrix, ordinary[clusters == k], least_scale) for k in largest]
+    members = {int(k): ordinary[clusters == k] for k in largest} or {0: ordinary}
+    return [Peers.of(k, matrix, rows, least_scale, middle) for k, rows in members.items()]

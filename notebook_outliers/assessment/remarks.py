@@ -1,29 +1,32 @@
 """What is peculiar about the measured columns, and bears on how to read the verdicts."""
 
+from collections import Counter
+
 import numpy as np
 
-from ..cells.relations import Relation
-from ..findings.peers import thinned
+from .._numeric.arrays import Ints
 from ..messages.wording import count, listing
 from ..tables import Table
-from .reasons import holding_rows
+from .peers import thinned
 
 _SAMPLE_ROWS = 2000
 
 
-def remarks(table: Table, relations: list[Relation]) -> list[str]:
-    """Return notes on identical rows, heavy ties and exact relations."""
+def remarks(table: Table, unscored: Ints) -> list[str]:
+    """Return notes on rows that were not scored, identical rows and heavy ties."""
     sample = table.matrix[thinned(np.arange(len(table.matrix)), _SAMPLE_ROWS)]
     identical = _identical_rows(table, sample)
     ties = [] if identical else _ties(table, sample)
-    return [*identical, *ties, *(_relation(table, relation) for relation in relations)]
+    return [*_unscored(table, unscored), *identical, *ties]
 
 
 def _identical_rows(table: Table, sample: np.ndarray) -> list[str]:
     n_rows, n_columns = table.matrix.shape
+    if n_columns < 2:
+        return []
     rows = np.ascontiguousarray(sample + 0.0).view(f"V{8 * n_columns}").ravel()
     _, first, counts = np.unique(rows, return_index=True, return_counts=True)
-    if n_columns < 2 or counts.max() < max(5, 0.2 * len(sample)):
+    if counts.max() < max(5, 0.2 * len(sample)) or np.isnan(sample[first[counts.argmax()]]).any():
         return []
     commonest = sample[first[counts.argmax()]]
     same = np.ones(n_rows, dtype=bool)
@@ -43,8 +46,8 @@ def _ties(table: Table, sample: np.ndarray) -> list[str]:
     for j in np.flatnonzero((sample == medians).mean(axis=0) > 0.5).tolist():
         name, tied = table.columns[j], int(np.count_nonzero(table.matrix[:, j] == medians[j]))
         value = table.write(name, medians[j])
-        if tied == n_rows:
-            notes.append(f"{name} is constant: every scored row has {value}.")
+        if tied == np.count_nonzero(~np.isnan(table.matrix[:, j])):
+            notes.append(f"{name} is constant: every value is {value}.")
         else:
             notes.append(f"{name} is heavily tied: {tied:,} of {n_rows:,} rows have {value}.")
     if len(notes) > 5:
@@ -52,11 +55,18 @@ def _ties(table: Table, sample: np.ndarray) -> list[str]:
     return notes
 
 
-def _relation(table: Table, relation: Relation) -> str:
-    rule = f"{table.columns[relation.subject]} = {relation.formula}"
-    breaking = table.rows[relation.broken]
-    if len(breaking) == 0:
-        return f"{rule} holds in {holding_rows(relation)}, so these columns are collinear."
-    names = listing(table.row_names(breaking[:5]), len(breaking))
-    holding = count(len(table.rows) - len(breaking), "row")
-    return f"{rule} fails in {names}, and holds in the other {holding}."
+def _unscored(table: Table, unscored: Ints) -> list[str]:
+    if not len(unscored):
+        return []
+    names = listing(table.row_names(unscored[:5]), len(unscored))
+    verb = "have missing or infinite values and were"
+    if len(unscored) == 1:
+        verb = "has a missing or infinite value and was"
+    note = f"{count(len(unscored), 'row')} {verb} not scored: {names}."
+    if len(unscored) > 5:
+        # A user may choose to do without the columns that cost the most rows.
+        n_gaps = np.isnan(table.matrix[unscored]).sum(axis=0).tolist()
+        gaps = Counter(dict(zip(table.columns, n_gaps, strict=True))).most_common()
+        worst = listing([f"{name} ({n:,})" for name, n in gaps if n], limit=4)
+        note += f" The gaps are in {worst}." if worst else ""
+    return [note]

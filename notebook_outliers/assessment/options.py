@@ -1,0 +1,43 @@
+"""What a user knows about a table, and wants of its assessment."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any
+
+from ..detectors.parameters import check_choice
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Options:
+    """The options of `detect` that are neither the table nor the detector. See there."""
+
+    cells: bool | str
+    by: tuple[Hashable, ...]
+    reference: Any
+    ranges: Mapping[Hashable, Any]
+    missing: Mapping[Hashable, Any]
+
+    def __init__(
+        self,
+        cells: bool | str = "auto",
+        by: Any = None,
+        reference: Any = None,
+        ranges: Mapping[Any, Any] | None = None,
+        missing: Mapping[Any, Any] | None = None,
+    ) -> None:
+        check_choice("cells", cells, "auto", True, False)
+        several = isinstance(by, Iterable) and not isinstance(by, str)
+        self.__dict__.update(
+            cells=cells,
+            by=() if by is None else tuple(by) if several else (by,),
+            reference=reference,
+            ranges=_by_column("ranges", ranges, '{"age": (0, 110)}'),
+            missing=_by_column("missing", missing, '{"skin": [0]}'),
+        )
+
+
+def _by_column(name: str, given: Any, example: str) -> dict[Hashable, Any]:
+    if given is not None and not isinstance(given, Mapping):
+        raise TypeError(f"{name} must be a dict by column, such as {example}, not {given!r}.")
+    return deepcopy(dict(given or {}))

@@ -1,0 +1,141 @@
+"""Evidence against numbers: each is set against the rows that show its fault best."""
+
+import math
+from dataclasses import dataclass
+
+from ..messages.wording import count
+from ..tables import Table
+
+# Such a level means nothing without the name of its column.
+_BARE_ANSWERS = frozenset(("yes", "true", "false", "other", "none", "high", "low", "ordinary"))
+
+
+@dataclass(frozen=True)
+class OrdinaryRows:
+    """All unflagged rows, or the middle `share` of them."""
+
+    share: float = 1.0
+
+
+@dataclass(frozen=True)
+class LevelRows:
+    """The unflagged rows that have the same `level` of a category."""
+
+    column: str
+    level: str
+
+
+@dataclass(frozen=True)
+class NearRows:
+    """The unflagged rows whose value in another column, from `low` to `high`, is near `value`."""
+
+    column: str
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class RestOfRow:
+    """No rows, but what a model expects from the row's other cells."""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A value, and the range from `low` to `high` that it lies outside. None lies inside any."""
+
+    column: str
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    among: OrdinaryRows | LevelRows | NearRows | RestOfRow | None = None
+    in_reference: bool = False
+
+    def words(self, table: Table) -> str:
+        value, span = _written(table, self.column, self.value, self.low, self.high)
+        stated = f"{self.column} is {value}"
+        side = "low" if self.value < self.low else "high"
+        rows = "reference rows" if self.in_reference else "rows"
+        have = f"have {span}" if self.low < self.high else f"all have {span}"
+        match self.among:
+            case OrdinaryRows(share):
+                whose = rows if self.in_reference else "ordinary rows"
+                if share < 1:
+                    return f"{stated}; {share:.0%} of {whose} have {span}"
+                return f"{stated}; {whose} {have}"
+            case LevelRows(column, level):
+                return f"{stated}; {rows_of_level(column, level, rows)} {have}"
+            case NearRows(column, own, low, high):
+                own_value, window = _written(table, column, own, low, high)
+                near = f"{rows} with {column} of {window}"
+                return f"{stated}, {side} for its {column} of {own_value}; {near} {have}"
+            case RestOfRow():
+                return f"{stated}, {side} for the rest of its row, which suggests {span}"
+        return stated
+
+
+def rows_of_level(column: str, level: str, rows: str = "rows") -> str:
+    """Return "Gentoo rows", or "rows with dose = 2" where the level is no name by itself."""
+    is_name = len(level) > 2 and level[0].isalpha() and level.lower() not in _BARE_ANSWERS
+    return f"{level} {rows}" if is_name else f"{rows} with {column} = {level}"
+
+
+def _written(table: Table, column: str, value: float, low: float, high: float) -> tuple[str, str]:
+    """Write a value and a range, with more digits where rounding would put it on an end."""
+    found, first, last = (table.write(column, number) for number in (value, low, high))
+    is_outside = value < low or value > high
+    if is_outside and found in (first, last) and table.parsed[column].kind == "number":
+        found, first, last = (f"{number:.12g}" for number in (value, low, high))
+    return found, first if first == last else f"{first} to {last}"
+
+
+@dataclass(frozen=True)
+class OddValues:
+    """The values that make one row odd, the worst first. `n_more` others are odd too."""
+
+    contrasts: tuple[Contrast, ...]
+    n_more: int = 0
+
+    def words(self, table: Table) -> str:
+        clauses = [contrast.words(table) for contrast in self.contrasts]
+        if self.n_more:
+            clauses.append(
+                f"{count(self.n_more, 'more column')} {'are' if self.n_more > 1 else 'is'} odd"
+            )
+        return ". ".join(clauses)
+
+
+@dataclass(frozen=True)
+class MovedPoint:
+    """A value that would fit its row with the decimal point in another place."""
+
+    contrast: Contrast
+    suggestion: float
+
+    def words(self, table: Table) -> str:
+        mended = table.write(self.contrast.column, self.suggestion)
+        return f"{self.contrast.words(table)}. With the decimal point moved, {mended} would fit"
+
+
+@dataclass(frozen=True)
+class Swap:
+    """Two values that would each fit in the other's place."""
+
+    first: Contrast
+    second: Contrast
+
+    def words(self, table: Table) -> str:
+        return f"{self.first.words(table)}. {self.second.words(table)}. The two look swapped"
+
+
+@dataclass(frozen=True)
+class PlainValues:
+    """A flagged row with no value out of range: `contrasts` has the two least usual."""
+
+    contrasts: tuple[Contrast, ...]
+
+    def words(self, table: Table) -> str:
+        values = [f"{c.column} of {table.write(c.column, c.value)}" for c in self.contrasts]
+        if len(values) == 1:
+            return f"Its {values[0]} is within the usual range, but apart from other rows"
+        return f"No value is out of range by itself; the row combines {' with '.join(values)}"
