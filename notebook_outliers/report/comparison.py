@@ -16,8 +16,7 @@ from ..detectors.shared_work import SharedWork
 from ..detectors.threshold_graph import ThresholdGraph
 from ..messages.wording import count, listing
 from ..reading.sources import distinct_names
-from ..tables import Table, prepare
-from ..tables.table import column_names
+from ..tables import Table, column_names, prepare
 from .building import build_report
 from .report import Report
 

@@ -12,8 +12,7 @@ from ..assessment import Options
 from ..assessment.pipeline import assess_like
 from ..detectors.adapters import detector_name, final_step
 from ..messages.wording import count
-from ..tables import prepare
-from ..tables.table import prepare_like
+from ..tables import prepare, prepare_like
 from .building import build_report
 from .report import Report
 

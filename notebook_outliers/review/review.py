@@ -15,7 +15,7 @@ from ..messages.wording import count, listing
 from ..reading.saving import Destination, deliver
 from ..reading.sources import local_path
 from ..tables import Table, prepare
-from ..tables.columns import interpret
+from ..tables.interpretation import interpret
 
 DECISIONS = ("keep", "reject", "unsure")
 FORMAT = "notebook-outliers-review"

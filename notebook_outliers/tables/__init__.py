@@ -2,6 +2,20 @@
 
 # Notebooks that the command writes import TableFile from here.
 from ..reading import TableFile
-from .table import Table, prepare
+from .preparation import by_column_name, column_names, prepare, prepare_like, with_cells
+from .roles import ROLES, Role
+from .sparse import without_sparse
+from .table import Table
 
-__all__ = ["Table", "TableFile", "prepare"]
+__all__ = [
+    "ROLES",
+    "Role",
+    "Table",
+    "TableFile",
+    "by_column_name",
+    "column_names",
+    "prepare",
+    "prepare_like",
+    "with_cells",
+    "without_sparse",
+]

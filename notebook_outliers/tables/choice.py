@@ -1,118 +1,125 @@
-"""Choose the columns to measure, and say in plain sentences what became of the others."""
+"""Settle the role of every column, and say in plain sentences what is not measured."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from .._numeric.arrays import Ints
-from ..messages.wording import agree, count, listing
-from . import roles
+from ..messages.remedies import Refusal, Remedy
+from ..messages.wording import agree, listing
 from .columns import Column
+from .roles import (
+    CONSTANT,
+    EMPTY,
+    MEASURED,
+    MEASUREMENT,
+    TWO_VALUES,
+    Guess,
+    Role,
+    guess_role,
+)
 
-_KIND_ROLES = {"text": "text", "date": roles.DATE, "yes/no": roles.TWO_VALUED}
 _EXPORTED = ("is_outlier", "score", "cluster", "reason", "stability")
-_MOSTLY_EMPTY = 0.5
-# Losing a column hides its errors, so it must buy this many times as many checked cells.
-_WORTHWHILE_GAIN = 1.25
+_EARLIER_RUN = Guess("unused", "verdicts of an earlier run")
+_UNITS = {
+    "date": "is measured in days.",
+    "text": "is text, so its categories were numbered, in their order or the commonest first.",
+}
 
 
-def choose_measurements(columns: Sequence[Column]) -> tuple[list[Column], list[str]]:
-    """Return the columns to measure when the user names none, and notes on the rest."""
-    labels: dict[str, list[Column]] = defaultdict(list)
-    notes = [column.doubt for column in columns if column.doubt]
-    measured, empty, constant = [], [], []
-    exported = {"is_outlier", "score", "cluster", "reason"} <= set(_names(columns))
+@dataclass(frozen=True)
+class Choices:
+    """What the user said about the columns, by name. See `prepare`."""
+
+    columns: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] = ()
+    roles: Mapping[str, Role] = field(default_factory=dict)
+    missing: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+
+
+def settle_roles(columns: Sequence[Column], choices: Choices) -> tuple[dict[str, Role], list[str]]:
+    """Return the role of each column, and notes on those that the user left open."""
+    settled: dict[str, Role] = {**choices.roles, **dict.fromkeys(choices.exclude, "unused")}
+    offered = [column for column in columns if column.name not in choices.exclude]
+    guesses = _guesses(offered)
+    if choices.columns is None:
+        left_open = {c: guess for c, guess in guesses.items() if c.name not in settled}
+        notes = _notes(left_open)
+        roles = {column.name: guess.role for column, guess in left_open.items()}
+    else:
+        notes = []
+        roles = {c.name: _role_beside(choices.columns, c, guess) for c, guess in guesses.items()}
+    roles.update(settled)
     for column in columns:
-        if exported and column.name in _EXPORTED:
-            labels["verdicts of an earlier run"].append(column)
-            continue
-        if column.kind in _KIND_ROLES:
-            labels[roles.DATE if column.spells_dates else _KIND_ROLES[column.kind]].append(column)
-            continue
-        values = column.values()
-        finite = np.isfinite(values)
-        values = values if finite.all() else values[finite]
-        if len(values) == 0:
-            empty.append(column)
-        elif values.min() == values.max() and len(values) > 1:
-            constant.append(column)
-        elif role := roles.CODE if column.coded else roles.label_role(column.name, values):
-            labels[role].append(column)
-        else:
-            measured.append(column)
-    if not measured and roles.TWO_VALUED in labels:
-        # A table of nothing but yes and no is measured as it is.
-        measured = labels.pop(roles.TWO_VALUED)
-    if not measured and not labels:
-        measured, constant = constant, []
-
-    if labels:
-        kinds = [f"{listing(_names(members))} ({role})" for role, members in labels.items()]
-        notes.append(f"Used as labels, not measured: {'; '.join(kinds)}.")
-    if empty:
-        notes.append(agree(_names(empty), "is empty and was", "are empty and were") + " set aside.")
-    if constant:
-        phrase = agree(_names(constant), "is constant and was", "are constant and were")
-        notes.append(f"{phrase} set aside.")
-    return _without_copies(_without_sparse(measured, notes), notes), notes
+        role = roles[column.name]
+        if column.name in choices.roles and role not in column.possible_roles:
+            raise Refusal(
+                f'{column.name} cannot have the role "{role}".',
+                Remedy(f"choose among {listing(column.possible_roles)}"),
+            )
+        if role in MEASURED and column.on_request().kind in _UNITS:
+            notes.append(f"{column.name} {_UNITS[column.kind]}")
+    return {column.name: roles[column.name] for column in columns}, notes
 
 
-def _names(columns: Sequence[Column]) -> list[str]:
-    return [column.name for column in columns]
+def _role_beside(named: Sequence[str], column: Column, guess: Guess) -> Role:
+    """The named columns are measured and no others. Categories and dates stay what they are."""
+    if column.name in named:
+        return "angle" if guess.role == "angle" else "measurement"
+    return "unused" if guess.role in MEASURED else guess.role
 
 
-def _without_sparse(columns: list[Column], notes: list[str]) -> list[Column]:
-    """Set aside the emptiest columns until at least half of the rows in use are complete.
-
-    More of them go only if far more cells can then be checked.
-    """
-    gaps = {column: ~np.isfinite(column.values()) for column in columns}
-    gaps = {column: mask for column, mask in gaps.items() if mask.any()}
-    if not gaps:
-        return columns
-    gaps_per_row = np.zeros(len(columns[0].cells), dtype=np.int32)
-    for mask in gaps.values():
-        gaps_per_row += mask
-    in_use = int(np.count_nonzero(gaps_per_row < len(columns)))
-    n_empty = {column: np.count_nonzero(mask) for column, mask in gaps.items()}
-    emptiest = sorted(gaps, key=lambda column: -n_empty[column])[: len(columns) - 1]
-    complete = [np.count_nonzero(gaps_per_row == 0)]
-    for column in emptiest:
-        gaps_per_row -= gaps[column]
-        complete.append(np.count_nonzero(gaps_per_row == 0))
-    n_aside = _how_many_to_set_aside(np.array(complete), len(columns), in_use)
-    aside = emptiest[:n_aside]
-    if aside:
-        sizes = listing([f"{column.name} ({n_empty[column]:,} empty)" for column in aside])
-        notes.append(
-            f"Set aside for {'its' if n_aside == 1 else 'their'} gaps: {sizes}. That leaves "
-            f"{complete[n_aside]:,} of {count(len(gaps_per_row), 'row')} to score, "
-            f"instead of {complete[0]:,}."
-        )
-    return [column for column in columns if column not in aside]
+def _guesses(columns: Sequence[Column]) -> dict[Column, Guess]:
+    exported = set(_EXPORTED[:4]) <= {column.name for column in columns}
+    guesses = {
+        column: _EARLIER_RUN
+        if exported and column.name in _EXPORTED
+        else guess_role(column, columns)
+        for column in columns
+    }
+    if not any(guess.role in MEASURED for guess in guesses.values()):
+        # A table of nothing but yes and no, or of constants, is measured as it is.
+        found = set(guesses.values()) - {EMPTY}
+        wanted = TWO_VALUES if found - {CONSTANT} else CONSTANT
+        guesses |= {column: MEASUREMENT for column, guess in guesses.items() if guess == wanted}
+    return guesses | _copies([column for column in columns if guesses[column].role in MEASURED])
 
 
-def _how_many_to_set_aside(complete: Ints, n_columns: int, n_rows: int) -> int:
-    """`complete[i]` counts the rows that have no gap once the i emptiest columns are gone."""
-    enough = complete >= n_rows * _MOSTLY_EMPTY
-    fewest = int(enough.argmax()) if enough.any() else len(complete) - 1
-    cells = complete * (n_columns - np.arange(len(complete)))
-    worthwhile = np.flatnonzero(cells[fewest:] > _WORTHWHILE_GAIN * cells[fewest])
-    return fewest + int(worthwhile[0]) if len(worthwhile) else fewest
-
-
-def _without_copies(columns: list[Column], notes: list[str]) -> list[Column]:
+def _copies(columns: list[Column]) -> dict[Column, Guess]:
     """A column that repeats another would count twice in every distance."""
     by_start: dict[bytes, list[Column]] = defaultdict(list)
-    kept = []
+    copies = {}
     for column in columns:
         values = column.values()
         similar = by_start[values[:64].tobytes()]
         twin = next((c for c in similar if np.array_equal(c.values(), values, True)), None)
-        if twin is None:
+        if twin is None or column.strays:
             similar.append(column)
-            kept.append(column)
         else:
-            notes.append(f"{column.name} duplicates {twin.name} and was set aside.")
-    return kept
+            copies[column] = Guess("unused", copy_of=twin.name)
+    return copies
+
+
+def _notes(guesses: Mapping[Column, Guess]) -> list[str]:
+    notes: list[str] = [column.doubt for column in guesses if column.doubt]
+    names: dict[str, list[str]] = defaultdict(list)
+    for column, guess in guesses.items():
+        if guess.label:
+            names[guess.label].append(column.name)
+    aside = {guess.label: names.pop(guess.label, []) for guess in (EMPTY, CONSTANT)}
+    if names:
+        kinds = [f"{listing(members)} ({label})" for label, members in names.items()]
+        notes.append(f"Used as labels, not measured: {'; '.join(kinds)}.")
+    for label, members in aside.items():
+        if members:
+            phrase = agree(members, f"is {label} and was", f"are {label} and were")
+            notes.append(f"{phrase} set aside.")
+    for column, guess in guesses.items():
+        if guess.copy_of:
+            notes.append(f"{column.name} duplicates {guess.copy_of} and was set aside.")
+    if angles := [column.name for column, guess in guesses.items() if guess.role == "angle"]:
+        phrase = agree(angles, "is read as a compass angle", "are read as compass angles")
+        notes.append(f"{phrase}, so the two ends of the scale are neighbours.")
+    return notes

@@ -1,64 +1,117 @@
 """One column of any type as float64, with what is needed to write its values back in words."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pandas.api import types
 
-from .._numeric.arrays import Floats, Mask
+from .._numeric.arrays import Floats, Ints, Mask
 from ..messages import wording
-from ..reading.numbers import NumberText
-from .dates import are_dates, parse_dates
+from ..messages.remedies import Note, Refusal, Remedy
+from .angles import Compass
+from .dates import Spelling
 
 Kind = Literal["number", "date", "duration", "yes/no", "text"]
 
-_DAY = pd.Timedelta(days=1)
+_SECONDS_A_DAY = 86_400
 _SAMPLE_ROWS = 2000
-_NUMBER_TYPES = frozenset((float, int, np.float64, np.float32, np.int64, np.int32))
+
+
+class Levels(NamedTuple):
+    """The distinct cells of a column, the commonest first unless the column has an order.
+
+    `codes` has the level of each row, or -1 for a gap. `cells` has each level as the table
+    holds it, and `names` as text.
+    """
+
+    codes: Ints
+    names: list[str]
+    counts: Ints
+    cells: list[Any]
+
+
+class Censored(NamedTuple):
+    """The cells such as "<0.05", which give only a bound. `below` is False for ">100"."""
+
+    positions: Ints = np.empty(0, dtype=np.intp)
+    below: Mask = np.empty(0, dtype=bool)
+    bounds: Floats = np.empty(0)
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     """A column, and how it becomes numbers.
 
-    Dates count days since 1970 and durations count seconds. Text is numbered by category.
-    `strays` has the words among its numbers, by position. `doubt` says why text that looks like
-    numbers was left as text, and `coded` that the type or spelling of numbers marks them as names.
+    Dates count days since 1970 and durations count seconds. Text is numbered by level.
+
+    Attributes
+    ----------
+    strays : dict of int to str
+        The words among its numbers, by position.
+    doubt : Note or None
+        Why text that looks like numbers was left as text.
+    coded : bool
+        Whether the type or spelling of its numbers marks them as names.
+    spells_dates : bool
+        Whether `cells` holds dates as text.
+    usual_spelling : Spelling or None
+        How to read those dates where they leave it open.
+    compass, recorded : Compass and Column, or None
+        For an angle: how `cells` was unwrapped, and the column as it was before.
     """
 
     name: str
     kind: Kind
     cells: pd.Series
     strays: dict[int, str] = field(default_factory=dict)
-    doubt: str = ""
+    censored: Censored = field(default_factory=Censored)
+    doubt: Note | None = None
     coded: bool = False
     spells_dates: bool = False
+    usual_spelling: Spelling | None = None
+    compass: Compass | None = None
+    recorded: "Column | None" = None
 
     def on_request(self) -> "Column":
-        """Return the column as it is measured when a user asks for it."""
+        """Return the column for measuring, unless its cells can be read in two ways."""
         if self.doubt:
-            raise ValueError(self.doubt)
-        if self.spells_dates:
-            return Column(self.name, "date", parse_dates(self.name, self.cells))
+            raise Refusal(self.doubt.cause, *self.doubt.remedies)
+        if self.spelling and self.spelling.is_ambiguous:
+            raise Refusal(
+                f'{self.name} has dates such as "{self.levels.names[0]}", which may put the day '
+                "or the month first.",
+                Remedy("convert the column with pandas.to_datetime(..., dayfirst=True or False)"),
+            )
         return self
+
+    @property
+    def possible_roles(self) -> tuple[str, ...]:
+        """The roles that a user can give this column."""
+        own = {"number": ("angle", "date"), "date": ("date",), "text": ("text",)}
+        return ("measurement", *own.get(self.kind, ()), "category", "identifier", "unused")
+
+    @property
+    def expects(self) -> str:
+        """What a stray cell should have been."""
+        return "a compass angle" if self.compass else "a number"
 
     def values(self) -> Floats:
         """Return a float64 per row, NaN where missing. It may be a view: do not write to it."""
         cells = self.cells
         if self.kind == "text":
-            codes = self._categories.codes
-            return np.where(codes < 0, np.nan, codes)
+            return np.where(self.levels.codes < 0, np.nan, self.levels.codes)
+        if self.spells_dates:
+            return np.append(self._written_dates[1], np.nan)[self.levels.codes]
         if self.kind == "date":
             moments = pd.DatetimeIndex(cells).tz_localize(None).as_unit("us").to_numpy()
             return (moments - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
         if self.kind == "duration":
             return pd.TimedeltaIndex(cells).total_seconds().to_numpy()
         if isinstance(cells.dtype, np.dtype):
-            return cells.to_numpy(dtype=np.float64)
+            return np.asarray(cells.values, dtype=np.float64)
         return cells.to_numpy(dtype=np.float64, na_value=np.nan)
 
     def write(self, value: float) -> str:
@@ -66,12 +119,23 @@ class Column:
         if np.isnan(value):
             return "missing"
         if self.kind == "date":
-            moment = pd.Timestamp(round(value * _DAY.total_seconds()), unit="s")
-            return str(moment).removesuffix(" 00:00:00")
+            moment = np.datetime64(round(value * _SECONDS_A_DAY), "s")
+            return str(moment).replace("T", " ").removesuffix(" 00:00:00")
         if self.kind == "text":
-            names = self._categories.categories
-            return str(names[min(max(round(value), 0), len(names) - 1)])
+            names = self.levels.names
+            return names[min(max(round(value), 0), len(names) - 1)]
+        if self.recorded and self.compass:
+            return self.recorded.write(self.compass.wrap(value))
         return wording.number(value, self.decimals) + (" s" if self.kind == "duration" else "")
+
+    def as_angle(self, compass: Compass, earlier: Mapping[str, Floats]) -> "Column":
+        """Return the column unwrapped. A number that is not on the compass becomes a stray."""
+        values = self.values()
+        line = compass.unwrap(values, earlier)
+        beyond = np.flatnonzero(np.isnan(line) & ~np.isnan(values)).tolist()
+        strays = {**self.strays, **{at: cell_text(float(values[at])) for at in beyond}}
+        cells = pd.Series(line, copy=False)
+        return replace(self, cells=cells, strays=strays, compass=compass, recorded=self)
 
     @cached_property
     def decimals(self) -> int:
@@ -94,85 +158,40 @@ class Column:
         return most
 
     @cached_property
-    def _categories(self) -> pd.Categorical:
-        if isinstance(self.cells.dtype, pd.CategoricalDtype) and self.cells.cat.ordered:
-            return self.cells.array
-        text = self.cells.astype("string")
-        return pd.Categorical(text, categories=text.value_counts().index)
+    def levels(self) -> Levels:
+        """The column as a category. Text of nothing but spaces is a gap."""
+        cells = (self.recorded or self).cells
+        codes, distinct = cells.array.factorize()
+        held = distinct.tolist()
+        names = list(map(cell_text, held))
+        counts = np.bincount(codes + 1, minlength=len(names) + 1)[1:]
+        is_ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
+        order = np.argsort(distinct.codes if is_ordered else -counts, kind="stable")
+        kept = [level for level in order.tolist() if names[level].strip()]
+        rank = np.full(len(names) + 1, -1, dtype=np.int32)
+        rank[kept] = np.arange(len(kept))
+        return Levels(rank[codes], [names[i] for i in kept], counts[kept], [held[i] for i in kept])
+
+    @property
+    def spelling(self) -> Spelling | None:
+        """How the column writes its dates, if they are text."""
+        return self._written_dates[0] if self.spells_dates else None
+
+    @cached_property
+    def _written_dates(self) -> tuple[Spelling, Floats]:
+        names, usual = self.levels.names, self.usual_spelling
+        if not names:
+            return usual or Spelling(), np.empty(0)
+        own, days = Spelling.of(names)
+        if usual and np.isnan(as_usual := usual.read(names)).sum() <= np.isnan(days).sum():
+            return usual, as_usual
+        return own, days
 
 
-def _as_arrow_text(cells: pd.Series) -> pa.Array:
-    text = pa.array(cells.astype("string[pyarrow]"))
-    return text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text
-
-
-def interpret(name: str, cells: pd.Series) -> Column:
-    """Tell what a column holds, looking past its dtype where that is text or object."""
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        if cells.cat.categories.dtype.kind in "iuf":
-            return Column(name, "number", cells.astype(np.float64), coded=True)
-        return Column(name, "text", cells)
-    if types.is_bool_dtype(cells):
-        return Column(name, "yes/no", cells)
-    if cells.dtype.kind in "iuf":
-        return Column(name, "number", cells)
-    if cells.dtype.kind in "Mm":
-        return Column(name, "date" if cells.dtype.kind == "M" else "duration", cells)
-    held = types.infer_dtype(cells, skipna=True)
-    if held in ("floating", "integer", "mixed-integer-float", "integer-na", "decimal"):
-        numbers = cells.astype(object).where(cells.notna(), np.nan).astype(np.float64)
-        return Column(name, "number", numbers)
-    if held in ("date", "datetime"):
-        moments = pd.to_datetime(cells, errors="coerce", utc=True)
-        return Column(name, "date", moments)
-    if held == "boolean":
-        return Column(name, "yes/no", cells.astype("boolean"))
-    if held in ("mixed", "mixed-integer") and cells.dtype == object:
-        return _interpret_mixed(name, cells)
-    if held in ("string", "empty"):
-        return _interpret_text(name, cells)
-    return Column(name, "text", cells.astype(object).map(str, na_action="ignore"))
-
-
-def _interpret_text(name: str, cells: pd.Series) -> Column:
-    text = _as_arrow_text(cells)
-    numbers = NumberText.of(text)
-    if numbers is None:
-        sample = [cell.strip() for cell in text.drop_null()[:50].to_pylist()]
-        return Column(name, "text", cells, spells_dates=are_dates(sample))
-    mark = numbers.own_mark()
-    if mark is None and numbers.ambiguous.any():
-        example = text[int(numbers.ambiguous.argmax())].as_py()
-        # Text in a DataFrame follows Python, where 1.234 is a fraction.
-        if "," in example:
-            doubt = (
-                f'{name} holds text such as "{example}", where the comma may mark decimals or '
-                "thousands. Convert it to numbers, or open the file with read_table and decimal=."
-            )
-            return Column(name, "text", cells, doubt=doubt)
-    values = pd.Series(numbers.values(mark or "."), copy=False)
-    return Column(name, "number", values, _quoted(text, numbers.strays), coded=numbers.is_code())
-
-
-def _interpret_mixed(name: str, cells: pd.Series) -> Column:
-    """Numbers and text in one column, as a stray word leaves it."""
-    objects = cells.to_numpy()
-    typed = np.fromiter(map(_NUMBER_TYPES.__contains__, map(type, objects)), bool, len(objects))
-    values = np.where(typed, objects, np.nan).astype(np.float64)
-    others = np.flatnonzero(~typed)
-    text = _as_arrow_text(cells.iloc[others])
-    numbers = NumberText.scan(text)
-    n_typed = int((~np.isnan(values)).sum())
-    unread = numbers.strays | numbers.ambiguous | numbers.censored
-    if np.count_nonzero(unread) >= n_typed:
-        return _interpret_text(name, cells)
-    values[others] = np.where(unread, np.nan, numbers.values("."))
-    strays = {int(others[i]): word for i, word in _quoted(text, unread).items()}
-    return Column(name, "number", pd.Series(values, copy=False), strays)
-
-
-def _quoted(text: pa.Array, chosen: Mask) -> dict[int, str]:
-    words = [
-        word if len(word) <= 40 else word[:39] + "…" for word in text.filter(chosen).to_pylist()
-    ]
-    return dict(zip(np.flatnonzero(chosen).tolist(), words, strict=True))
+def cell_text(cell: Any) -> str:
+    """Write a label or a date without the ".0" or the midnight that its type adds."""
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return str(cell).removesuffix(" 00:00:00")

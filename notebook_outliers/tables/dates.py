@@ -1,37 +1,176 @@
-"""Dates that were saved as text."""
+"""Dates that were saved as text, in whichever spelling their column uses."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-_DATE_LIKE = re.compile(
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
-    r"|\d\d?[-. ]+[A-Z][a-z]{2,8}[-, ]+\d{2,4}"
-    r"|[A-Z][a-z]{2,8}\.? \d\d?,? \d{4})([ T].*)?"
+from .._numeric.arrays import Floats, Mask
+from .names import plain_letters
+
+_WORD = "[A-Za-zÀ-ž]"
+_FIELD = rf"[0-9]{{1,5}}|{_WORD}{{3,10}}"
+_BETWEEN = r"(?:st|nd|rd|th|er)?(?:[-/.,年月] ?| de | of | )"
+# Python and Arrow both read this pattern. The fields are in the order written.
+_DATE = (
+    rf"^\s*(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
+    rf"(?P<a>{_FIELD}){_BETWEEN}(?P<b>{_FIELD})(?:{_BETWEEN}(?P<c>[0-9]{{1,5}}))?[日.]?"
+    r"(?:(?:,? |T)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:\.[0-9]+)?))?"
+    r" ?(?P<half>[AaPp][Mm])? ?(?:Z|[A-Z]{3,4}|[+-][0-9]{2}:?[0-9]{0,2})?)?\s*$"
 )
-_NUMERIC = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]")
+_DATE_IN_PYTHON = re.compile(_DATE)
+_FUSED = (r"^(\s*[0-9]{1,2})([A-Za-z]{3})([0-9]{2})", r"\1 \2 \3")
+# How the months begin in English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTHS = [
+    re.compile(stems)
+    for stems in (
+        *("jan|ene|gen", "fe[bv]", "ma[ae]?r|mrz|mrt", "a[pvb]r", "ma[yig]|mei", "jun|juin|giu"),
+        *("jul|juil|lug", "aug|aou|ago", "se[pt]", "o[ckut]t", "nov", "de[cz]|dic"),
+    )
+]
+_ORDERS = ("ymd", "mdy", "dmy")
+
+
+def _month(word: str) -> float:
+    plain = plain_letters(word)
+    return next((n for n, stems in enumerate(_MONTHS, 1) if stems.match(plain)), np.nan)
+
+
+def _is_date(cell: str) -> bool:
+    found = _DATE_IN_PYTHON.match(cell) or _DATE_IN_PYTHON.match(re.sub(*_FUSED, cell))
+    if not found:
+        return False
+    fields = [field for field in found.group("a", "b", "c") if field]
+    words = [field for field in fields if not field.isdigit()]
+    numbers = sorted(int(field) for field in fields if field.isdigit())
+    if len(words) > 1 or (words and np.isnan(_month(words[0]))):
+        return False
+    if len(fields) == 2:
+        return 1800 <= numbers[-1] <= 2200 and (bool(words) or 1 <= numbers[0] <= 12)
+    has_year = 1000 <= numbers[-1] <= 2999 or (numbers[-1] < 100 and len(fields[2]) == 2)
+    return has_year and numbers[-2] <= 31 and (bool(words) or numbers[0] <= 12)
 
 
 def are_dates(sample: Sequence[str]) -> bool:
-    """Whether nearly all of these cells are spelled as dates."""
-    return sum(bool(_DATE_LIKE.fullmatch(cell)) for cell in sample) > 0.9 * len(sample)
+    """Whether most of these cells are spelled as dates."""
+    misses = 0
+    for cell in sample:
+        misses += not _is_date(cell)
+        if misses > 0.25 * len(sample):
+            return False
+    return bool(sample)
 
 
-def parse_dates(name: str, cells: pd.Series) -> pd.Series:
-    """Return the dates, refusing a column that reads as well day first as month first."""
-    codes, spellings = pd.factorize(cells.astype("string").str.strip())
-    pairs = [(int(m[1]), int(m[2]), m.string) for m in map(_NUMERIC.match, spellings) if m]
-    # Dots are only ever written day first.
-    day_first = any(first > 12 or text[1:3].count(".") for first, _, text in pairs)
-    month_first = any(second > 12 for _, second, _ in pairs)
-    if day_first == month_first and (open_to_both := [t for a, b, t in pairs if a != b]):
-        raise ValueError(
-            f'{name} has dates such as "{open_to_both[0]}", which may put the day or the month '
-            "first. Convert the column with pandas.to_datetime(..., dayfirst=True or False)."
-        )
-    spelling = "mixed" if pairs or not spellings.str.match(r"\d{4}-").all() else "ISO8601"
-    moments = pd.to_datetime(
-        spellings, format=spelling, dayfirst=day_first, errors="coerce", utc=True
+@dataclass(frozen=True)
+class _Fields:
+    """The numbers in each date as written, shape (3, n), with NaN where there is none."""
+
+    numbers: Floats
+    is_word: Mask
+    is_long: Mask
+    clock: Floats
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> "_Fields":
+        parts = pc.extract_regex(pc.replace_substring_regex(texts, *_FUSED), _DATE)
+
+        def read(name: str) -> tuple[Floats, Mask, Mask]:
+            coded = pc.struct_field(parts, name).fill_null("").dictionary_encode()
+            spellings, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
+            words = np.array([text.isalpha() for text in spellings], dtype=bool)
+            long = np.array([len(text) > 2 for text in spellings], dtype=bool) & ~words
+            numbers = [
+                _month(text) if text.isalpha() else float(text or "nan") for text in spellings
+            ]
+            return np.array(numbers)[codes], words[codes], long[codes]
+
+        numbers, is_word, is_long = map(np.array, zip(*map(read, "abc"), strict=True))
+        hour, minute, second = (np.nan_to_num(read(n)[0]) for n in ("hour", "minute", "second"))
+        half = pc.utf8_lower(pc.struct_field(parts, "half").fill_null(""))
+        for name, hours in (("am", 0), ("pm", 12)):
+            named = pc.equal(half, name).to_numpy(zero_copy_only=False)
+            hour = np.where(named, hour % 12 + hours, hour)
+        clock = (hour + minute / 60 + second / 3600) / 24
+        clock[(clock > 1) | (minute > 59) | (second >= 61)] = np.nan
+        return cls(numbers, is_word, is_long, clock)
+
+    def days(self, order: str, first_year: int) -> Floats:
+        """Return days since 1970. A cell that shows its own order is read in that order."""
+        a, b, c = self.numbers
+        year_first = self.is_long[0] | ((order == "ymd") & ~self.is_long[2] & ~self.is_word[0])
+        month_first = self.is_word[0] | ((order == "mdy") & ~self.is_word[1])
+        no_day = np.isnan(c)
+        year = np.where(year_first, a, np.where(no_day, b, c))
+        month = np.where(~year_first & (month_first | no_day), a, b)
+        day = np.where(no_day, 1, np.where(year_first, c, np.where(month_first, b, a)))
+        in_full = self.is_long.any(axis=0)
+        year = np.where(in_full, year, first_year + (year - first_year) % 100)
+        return days_since_1970(np.where(no_day & ~in_full, np.nan, year), month, day) + self.clock
+
+
+def days_since_1970(year: Floats, month: Floats, day: Floats) -> Floats:
+    """Return NaN for a date that the calendar does not have."""
+    valid = (year >= 1) & (year <= 9999) & (month >= 1) & (month <= 12) & (day >= 1)
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64)
+    start, end = (
+        m.astype("datetime64[M]").astype("datetime64[D]").astype(np.float64)
+        for m in (months, months + 1)
     )
-    return pd.Series(moments.take(codes, allow_fill=True, fill_value=pd.NaT))
+    return np.where(valid & (day <= end - start), start + day - 1, np.nan)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How a column writes its dates.
+
+    `order` is "ymd", "mdy" or "dmy", and two digits stand for a year from `first_year` on.
+    `is_ambiguous` says that the dates read as well with day and month exchanged.
+    """
+
+    order: str = "ymd"
+    first_year: int = 1950
+    is_ambiguous: bool = False
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> tuple["Spelling", Floats]:
+        """Return the spelling under which most of these texts are dates, and their days."""
+        array = pa.array(texts, pa.large_string())
+        fields = _Fields.of(array)
+        readings = {order: fields.days(order, 1950) for order in _ORDERS}
+        n_valid = {order: np.count_nonzero(~np.isnan(days)) for order, days in readings.items()}
+        # Dots are only ever written day first, and a short year is rarely put first.
+        dotted = "." in texts[0][:3]
+        short_year = 2 * np.count_nonzero(fields.is_long[0]) < len(texts)
+        liked = ("dmy", "mdy", "ymd") if dotted else ("mdy", "dmy", "ymd")
+        order = max(liked if short_year else _ORDERS, key=n_valid.__getitem__)
+        is_ambiguous = bool(
+            order == "mdy"
+            and n_valid["dmy"] == n_valid["mdy"]
+            and not np.array_equal(readings["dmy"], readings["mdy"], equal_nan=True)
+        )
+        years = fields.numbers[0 if order == "ymd" else 2]
+        spelling = cls(order, _first_year(years[years < 100]), is_ambiguous)
+        return spelling, fields.days(order, spelling.first_year)
+
+    def read(self, texts: Sequence[str]) -> Floats:
+        """Return days since 1970, with NaN for a text that is no date."""
+        return _Fields.of(pa.array(texts, pa.large_string())).days(self.order, self.first_year)
+
+
+def _first_year(short_years: Floats) -> int:
+    """Start the century in the middle of the longest stretch of years that is not in use."""
+    if len(short_years) == 0:
+        return 1950
+    used = np.unique(short_years)
+    gaps = np.diff(used, append=used[0] + 100)
+    last, widest = used[gaps.argmax()], gaps.max()
+    return int(last + (2000 if last < 50 else 1900) + widest // 2 - 99)
+
+
+def is_shaped_like_a_date(text: str) -> bool:
+    """Whether the text has the fields of a date, even if no calendar has that day."""
+    found = _DATE_IN_PYTHON.match(re.sub(*_FUSED, text))
+    return bool(found and found["c"])

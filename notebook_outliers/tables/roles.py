@@ -1,173 +1,134 @@
-"""Which numeric columns are labels: row numbers, IDs, codes and parts of a date.
+"""What each column is for: to be measured, to give context, or to name the row."""
 
-Losing a measurement hides its errors, so a name alone is never enough: the values must agree.
-"""
-
-import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from .._numeric.arrays import Floats
+from . import identifiers
+from .angles import are_angles
+from .calendar import Calendar, calendar_of
+from .columns import Column
 
-ROW_NUMBER, IDENTIFIER, CODE, DATE, TWO_VALUED = (
-    "row numbers",
-    "IDs",
-    "codes",
-    "dates",
-    "two values",
-)
-
-
-def _vocabulary(words: str) -> frozenset[str]:
-    return frozenset(words.split())
+Role = Literal["measurement", "angle", "category", "date", "identifier", "text", "unused"]
+ROLES: tuple[Role, ...] = get_args(Role)
+MEASURED: tuple[Role, ...] = ("measurement", "angle")
 
 
-_ID_WORDS = _vocabulary(
-    "id uid uuid guid identifier rowid rownames unnamed zip zipcode postcode postal plz fips "
-    "phone telephone fax ssn isbn ean upc sku barcode code"
-)
-_FUSED_ID = re.compile(
-    "(user|cust|customer|order|item|product|patient|subject|subj|sample|record|case|person|"
-    "student|school|emp|employee|store|site|station|movie|player|team|firm|house|hh|obs|p|pat|geo|dist)(id|no)"
-)
-_NUMBERING_WORDS = _vocabulary(
-    "no nr num number index idx key row serial seq obs case record subject patient participant "
-    "sample ref account invoice order ticket customer"
-)
-_NUMBERED_THINGS = _vocabulary(
-    "account invoice order ticket customer serial part sample patient subject case record "
-    "employee student member policy card reference tracking receipt batch lot tag"
-)
-_CATEGORY_WORDS = _vocabulary(
-    "class group type category cat label cluster species sex gender race region state country "
-    "county district site batch block treatment trt status dept department"
-)
-# As a whole name, over numbers that come in runs, these say which one and not how many.
-_UNITS_OF_STUDY = _vocabulary(
-    "animal case center centre chick city cluster experiment expt family firm household judge "
-    "litter lot mouse person plant player plot pot rat rep replicate run school station store "
-    "team tree trial tube wave"
-)
-# A life table has every age once, and an experiment every dose.
-_QUANTITY_WORDS = _vocabulary(
-    "age altitude amount concentration conc count depth distance dose height length level mass "
-    "pressure price score size speed temp temperature value volume wavelength weight width "
-    "mm cm km kg"
-)
-_CALENDAR = {
-    **dict.fromkeys(("year", "yr", "yyyy", "jahr", "année", "año", "anno", "ano"), (1000, 2200)),
-    **dict.fromkeys(("month", "monat", "mois", "mes"), (1, 12)),
-    **dict.fromkeys(("quarter", "qtr"), (1, 4)),
-    **dict.fromkeys(("weekday", "dow", "wday"), (0, 7)),
-}
-# "eggs_per_day" and "sales_week" are measurements, so these count only as a whole name.
-_CALENDAR_ALONE = {"day": (1, 366), "week": (1, 53), "hour": (0, 24), "year": (0, 99)}
-_DATE_WORDS = frozenset(("date", "datum", "timestamp", "datetime", "epoch"))
-_EVENT_WORDS = frozenset(("created", "updated", "modified", "dob", "born", "when"))
-_RECENT_SERIAL_DAYS = (36_526, 51_136)
-# Spreadsheet serial days, yyyymm, yyyymmdd, and Unix time in seconds to nanoseconds.
-_DATE_RANGES = (
-    (10_000, 80_000),
-    (190_001, 220_012),
-    (19_000_101, 22_001_231),
-    *((1e8 * unit, 5e9 * unit) for unit in (1, 1e3, 1e6, 1e9)),
-)
+class Guess(NamedTuple):
+    """A role, and what the notes call the columns that have it for this reason."""
+
+    role: Role
+    label: str = ""
+    copy_of: str = ""
+
+
+MEASUREMENT = Guess("measurement")
+ROW_NUMBERS = Guess("identifier", "row numbers")
+IDS = Guess("identifier", "IDs")
+TWO_VALUES = Guess("category", "two values")
+EMPTY = Guess("unused", "empty")
+CONSTANT = Guess("unused", "constant")
+_CODES = Guess("category", "codes")
+_DATES = Guess("date", "dates")
+
 _SAMPLE_ROWS = 1000
+_TEXT_SAMPLE_ROWS = 20_000
+_LONGEST_NAME = 40
 
 
-def _words(name: str) -> list[str]:
-    """Split "orderID", "Order No." and "order_id" alike."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][A-Za-z])", " ", name).replace("#", " number ")
-    return re.findall(r"[^\W\d_]+", spaced.lower())
+def guess_role(column: Column, others: Sequence[Column] = ()) -> Guess:
+    """Return the role that a column has unless the user says otherwise."""
+    if column.kind == "text":
+        return _role_of_text(column)
+    if column.kind == "date":
+        return _DATES
+    if column.kind == "yes/no":
+        return TWO_VALUES
+    values = _finite(column.values())
+    if len(values) == 0:
+        return EMPTY
+    if len(values) > 1 and values.min() == values.max():
+        return MEASUREMENT if column.strays or len(column.censored.positions) else CONSTANT
+    if column.kind == "duration" or len(column.censored.positions):
+        return MEASUREMENT
+    return _key(column) if column.coded else _role_of_numbers(column, values, others)
 
 
-def label_role(name: str, values: Floats) -> str | None:
-    """Return what a column of finite numbers labels, or None for a measurement."""
-    words = _words(name)
-    sample = values[:: len(values) // _SAMPLE_ROWS + 1]
-    whole = bool((sample == np.rint(sample)).all())
-    # "day1" and "year2020" hold what was measured then.
-    if not name[-1].isdigit() and _is_calendar(words, sample, whole):
-        return DATE
-    if not whole:
-        return None
-    if _QUANTITY_WORDS.isdisjoint(words) and _counts_rows(values):
-        return ROW_NUMBER
-    if words and (role := _named_role(words, sample)):
-        return role
-    return TWO_VALUED if _is_indicator(values, sample) else None
+def calendar_kind(column: Column) -> Calendar | None:
+    """Return which kind of date a column of numbers holds, if it looks like any."""
+    sample = _thinned(_finite(column.values()))
+    return calendar_of(column.name, sample, _are_whole(sample)) if len(sample) else None
 
 
-def _is_calendar(words: list[str], sample: Floats, whole: bool) -> bool:
-    if not words or "per" in words:
-        return False
-    ranges: list[tuple[float, float]] = []
-    if _DATE_WORDS & {words[0], words[-1]} and "to" not in words:
-        ranges += _DATE_RANGES
-    if len(words) == 1 and words[0] in _CALENDAR_ALONE and whole:
-        ranges.append(_CALENDAR_ALONE[words[0]])
-    if whole or len(words) == 1:
-        named = {words[0], words[-1]} & _CALENDAR.keys()
-        # Only a year is recognisable enough to count at the start of a name.
-        ranges += [_CALENDAR[w] for w in named if w == words[-1] or _CALENDAR[w][0] == 1000]
-    if _EVENT_WORDS & {words[0], words[-1]} or _steps_by_days(sample):
-        ranges.append(_RECENT_SERIAL_DAYS)
-    if words in (["time"], ["day"]):
-        ranges.append(_RECENT_SERIAL_DAYS)
-    if words == ["time"]:
-        ranges += [*_DATE_RANGES[3:], (1800, 2100)]
-    # One mistyped year does not make the column a measurement.
-    return any(np.mean((sample >= low) & (sample <= high)) >= 0.9 for low, high in ranges)
+def _role_of_numbers(column: Column, values: Floats, others: Sequence[Column]) -> Guess:
+    name, sample = column.name, _thinned(values)
+    whole = _are_whole(sample)
+    if calendar_of(name, sample, whole):
+        return _DATES
+    if whole and identifiers.counts_rows(name, values):
+        return ROW_NUMBERS
+    if whole and identifiers.is_named_identifier(name, values, sample):
+        return _key(column)
+    if _has_two_values(values, sample):
+        return TWO_VALUES
+    if whole and (
+        identifiers.is_named_code(name, sample) or identifiers.numbers_blocks(name, values)
+    ):
+        return _CODES
+    if are_angles(name, sample):
+        return Guess("angle")
+    rest = (_thinned(c.values()) for c in others if c is not column and c.kind == "number")
+    if whole and identifiers.is_serial(name, values, _thinned(column.values()), rest):
+        return _key(column)
+    return MEASUREMENT
 
 
-def _steps_by_days(sample: Floats) -> bool:
-    steps = np.diff(sample)
-    return (
-        len(steps) >= 10
-        and 0 < steps[0] <= 31
-        and bool(np.mean(abs(steps - steps[0]) < 1e-4) > 0.9)
-    )
+def _key(column: Column) -> Guess:
+    """A key that recurs, as a product's number does, is context for its rows."""
+    values = _finite(column.values())
+    return Guess("category", "IDs") if 3 * len(np.unique(values)) <= len(values) else IDS
 
 
-def _counts_rows(values: Floats) -> bool:
-    """Whole numbers that fill their range and never repeat: measurements would tie."""
-    n_rows, low = len(values), values.min()
-    span = values.max() - low + 1
-    from_the_start = low in (0, 1) and span == n_rows and n_rows >= 5
-    if not (from_the_start or (n_rows >= 50 and n_rows <= span <= 1.5 * n_rows)):
-        return False
-    return bool(np.bincount((values - low).astype(np.intp)).max() == 1)
+def _role_of_text(column: Column) -> Guess:
+    if len(column.cells) > _TEXT_SAMPLE_ROWS:
+        # Listing the levels of a million names would take longer than all the rest.
+        sample = column.cells.sample(_TEXT_SAMPLE_ROWS, random_state=0)
+        if (guess := _role_of_text(Column(column.name, "text", sample))).role == "identifier":
+            return guess
+    _, names, counts, _ = column.levels
+    if not names:
+        return EMPTY
+    if 2 * len(names) <= counts.sum():
+        return Guess("category", "categories")
+    is_short = np.mean([len(name) for name in names[:200]]) <= _LONGEST_NAME
+    is_distinct = len(names) >= 0.95 * counts.sum()
+    return Guess("identifier", "names") if is_short and is_distinct else Guess("text", "text")
 
 
-def _named_role(words: list[str], sample: Floats) -> str | None:
-    first, last = words[0], words[-1]
-    if sample.min() < 0 or {"of", "per", "count", "total", "n"} & set(words[:-1]):
-        return None
-    if last in _ID_WORDS or first == "id" or _FUSED_ID.fullmatch(last):
-        return IDENTIFIER
-    distinct = np.unique(sample)
-    if last in _CATEGORY_WORDS and len(distinct) <= len(sample) / 2 and distinct[-1] < 100:
-        return CODE
-    in_runs = np.count_nonzero(np.diff(sample)) < min(2 * len(distinct), len(sample) / 2)
-    if len(words) == 1 and last in _UNITS_OF_STUDY and in_runs:
-        return CODE
-    if last not in _NUMBERING_WORDS:
-        return None
-    numbered = words[-2] if last in ("no", "nr", "num", "number") and len(words) > 1 else None
-    if numbered in _NUMBERED_THINGS | _ID_WORDS:
-        return IDENTIFIER
-    unique = len(distinct) == len(sample)
-    rising = unique and bool((np.diff(sample) > 0).all())
-    enrols = words in (["subject"], ["patient"], ["participant"], ["customer"], ["account"])
-    return IDENTIFIER if enrols or (len(words) == 1 and rising) else None
-
-
-def _is_indicator(values: Floats, sample: Floats) -> bool:
-    """Two small codes. A constant with one odd cell is no indicator: that cell is the finding."""
-    if np.abs(sample).max() > 2:
+def _has_two_values(values: Floats, sample: Floats) -> bool:
+    """A constant with a few odd cells is no category: those cells are the finding."""
+    if not ((sample == sample.min()) | (sample == sample.max())).all():
         return False
     low, high = values.min(), values.max()
     at_low, at_high = np.count_nonzero(values == low), np.count_nonzero(values == high)
-    if at_low + at_high != len(values) or (low, high) not in ((0, 1), (1, 2), (-1, 1)):
+    if at_low + at_high != len(values):
         return False
-    return bool(min(at_low, at_high) > 1)
+    fewest = min(at_low, at_high)
+    if (low, high) in ((0, 1), (1, 2), (-1, 1)):
+        return fewest > 1 or ((low, high) == (0, 1) and len(values) >= 10)
+    return fewest >= max(5, 0.1 * len(values))
+
+
+def _finite(values: Floats) -> Floats:
+    finite = np.isfinite(values)
+    return values if finite.all() else values[finite]
+
+
+def _thinned(values: Floats) -> Floats:
+    return values[:: len(values) // _SAMPLE_ROWS + 1]
+
+
+def _are_whole(sample: Floats) -> bool:
+    return bool((sample == np.rint(sample)).all())

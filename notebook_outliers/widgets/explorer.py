@@ -13,8 +13,7 @@ from ..messages.wording import count, listing
 from ..plotting.figure import png_bytes
 from ..report import Report
 from ..report.comparison import named, true_outliers
-from ..tables import prepare
-from ..tables.table import column_names
+from ..tables import column_names, prepare
 from .axes import axis_choices, projection_of
 from .clusters import ClusterMethod, ClusterSettings
 from .fitting import Choice, Fitter

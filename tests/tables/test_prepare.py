@@ -6,12 +6,12 @@ import polars as pl
 import pytest
 
 import notebook_outliers as nbo
-from notebook_outliers.tables import prepare
+from notebook_outliers.tables import prepare, prepare_like, with_cells, without_sparse
 
 N = 120
 rng = np.random.default_rng(0)
 BASE = pd.DataFrame(rng.normal(50, 5, (N, 2)).round(2), columns=["a", "b"])
-PENGUINS = nbo.datasets.load_penguins()
+PENGUINS = nbo.datasets.load_penguins().assign(year=np.resize([2007, 2008, 2009], 344))
 
 
 def whole(low, high):
@@ -41,8 +41,7 @@ def whole(low, high):
 )
 def test_every_container_gives_the_same_matrix(convert):
     table = prepare(convert(PENGUINS))
-    np.testing.assert_array_equal(table.matrix, PENGUINS.iloc[:, 2:6].dropna())
-    assert table.unscored.tolist() == [3, 271]
+    np.testing.assert_array_equal(table.matrix, PENGUINS.iloc[:, 2:6])
 
 
 @pytest.mark.parametrize("data", [BASE.copy(), BASE.to_numpy().copy()])
@@ -61,6 +60,19 @@ def test_the_callers_data_and_the_table_stay_apart(data):
         ("Probe", rng.permutation(N) + 1001),
         ("customerID", whole(10_000, 99_999)),
         ("Invoice No.", whole(10_000, 99_999)),
+        ("org_number", whole(810_000_000, 999_999_999)),
+        ("Kundennummer", whole(10_000, 10_400)),
+        ("Artikelnr", whole(4700, 4720)),
+        ("numéro_client", whole(1000, 9999)),
+        ("codigo_postal", whole(1000, 52_000)),
+        ("顧客番号", whole(1000, 9999)),
+        ("asiakas", whole(100_000, 999_999)),
+        ("kennitala", rng.choice([10**9, 3 * 10**9], N) + whole(0, 10**6)),
+        ("Stute", np.repeat(np.arange(30) * 7 + 100, 4)),
+        ("Garage.Yr.Blt", np.append(whole(1900, 2010)[1:], 2207)),
+        ("erbaut", 2010 - np.minimum(rng.exponential(30, N).astype(int), 150)),
+        ("tag", 20240100 + whole(1, 28)),
+        ("term", rng.choice([36, 60], N)),
         ("zip", whole(10_000, 99_999)),
         ("place", [f"{code:05}" for code in whole(0, 20_000)]),
         ("year", whole(2007, 2009)),
@@ -95,6 +107,12 @@ def test_labels_are_measured_only_on_request(name, values):
         ("salary", rng.choice(np.arange(40_000, 50_000), N, replace=False)),
         ("population", np.sort(rng.choice(10**7, N, replace=False))),
         ("age", np.arange(N)),
+        ("Umsatz", rng.normal(450_000, 60_000, N).round()),
+        ("Einwohner", (BASE["a"].rank() * 7001 + 100_000).round()),
+        ("Gewicht", rng.normal(2000, 10, N).round()),
+        ("num_rooms", rng.poisson(5, N)),
+        ("number_sold", rng.poisson(200, N)),
+        ("dropped", np.where(np.arange(N) < 4, -999, 5)),
         ("lipid", whole(100, 300)),
         ("uric_acid", whole(100, 300)),
         ("cell_number", whole(1000, 90_000)),
@@ -119,26 +137,26 @@ def test_a_table_of_indicators_alone_is_measured():
     assert prepare(rng.integers(2, size=(N, 3))).matrix.shape == (N, 3)
 
 
-def test_empty_sparse_constant_and_repeated_columns_are_set_aside_with_a_note():
+def test_empty_constant_and_repeated_columns_are_set_aside_with_a_note():
     sparse = BASE["a"].where(np.arange(N) < 30) * 2
     table = prepare(BASE.assign(nothing=np.nan, sparse=sparse, same=4.0, again=BASE["b"]))
-    assert (table.columns, len(table.rows)) == (["a", "b"], N)
+    assert table.columns == ["a", "b", "sparse"]
     notes = " ".join(table.notes)
-    for phrase in ("nothing is empty", "sparse (90 empty)", "same is constant"):
+    for phrase in ("nothing is empty", "same is constant"):
         assert phrase in notes
     assert "again duplicates b" in notes
 
 
 def test_scattered_gaps_never_cost_most_of_the_rows():
     gappy = pd.DataFrame(rng.normal(size=(400, 8))).mask(rng.random((400, 8)) < 0.25)
-    assert len(prepare(gappy).rows) >= 200
+    assert np.isfinite(without_sparse(prepare(gappy)).matrix).all(axis=1).sum() >= 200
 
 
 def test_each_unscored_row_has_its_own_reason():
     data = BASE.astype(object)
     data.iloc[1, 0], data.iloc[2, 1], data.iloc[3], data.iloc[4, 1] = None, np.inf, np.nan, "lost"
     table = prepare(data)
-    assert [text.removeprefix("Not scored: ") for text in table.why_unscored(table.unscored)] == [
+    assert [text.removeprefix("Not scored: ") for text in table.why_unscored([1, 2, 3, 4])] == [
         "a is missing",
         "b is infinite",
         "every measurement is missing",
@@ -153,7 +171,14 @@ def test_text_whose_commas_are_ambiguous_is_not_guessed_at():
         prepare(data, ["a", "cost"])
 
 
-@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%d.%m.%y", "%m/%d/%y"),
+        *("%B %d, %Y", "%A, %d %B %Y", "%d%b%Y", "%d-%b-%y", "%Y/%m/%d %H:%M", "%Y年%m月%d日"),
+        *("%Y-%m-%dT%H:%M:%SZ", "%m/%d/%Y %I:%M %p"),
+    ],
+)
 def test_dates_on_request_are_days_however_they_are_spelled(spelling):
     days = pd.date_range("2024-01-01", periods=N)
     table = prepare(BASE.assign(when=days.strftime(spelling)), ["when"])
@@ -177,9 +202,8 @@ def test_rows_go_by_their_best_name():
     ("data", "columns", "message"),
     [
         (PENGUINS, ["bill_length"], "Did you mean 'bill_length_mm'"),
-        (PENGUINS[["species"]], None, "no column of measurements"),
+        (pd.DataFrame({"name": list("abcdef")}), None, "no column of measurements"),
         (PENGUINS.iloc[:0], None, "no rows"),
-        (BASE.assign(c=np.nan), ["a", "c"], "No row has a number in each of a and c"),
         (np.zeros((2, 2, 2)), None, "shape"),
         (np.zeros((2, 2001)), None, "the limit is 2,000"),
         (np.broadcast_to(0.0, (10**9, 2)), None, "limits are 20,000,000 rows"),
@@ -193,20 +217,13 @@ def test_unusable_input_is_refused_with_a_remedy(data, columns, message):
 def test_a_few_gappy_columns_do_not_cost_two_rows_in_five():
     data = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 12))).add_prefix("v")
     data.loc[:79, ["v0", "v1"]] = np.nan
-    table = prepare(data)
+    assert prepare(data).matrix.shape == (200, 12)
+    table = without_sparse(prepare(data))
     assert table.matrix.shape == (200, 10)
-    assert table.notes == [
+    assert list(table.notes) == [
         "Set aside for their gaps: v0 (80 empty) and v1 (80 empty). That leaves 200 of 200 rows "
         "to score, instead of 120."
     ]
-
-
-def test_a_column_with_fewer_gaps_stays_and_is_named_as_the_cause():
-    data = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 12))).add_prefix("v")
-    data.loc[:2, "v0"] = data.loc[:29, "v5"] = np.nan
-    table = prepare(data)
-    assert table.matrix.shape == (170, 12)
-    assert table.notes[0].endswith("The gaps are in v5 (30) and v0 (3).")
 
 
 def test_a_name_is_preferred_to_row_numbers():
@@ -219,3 +236,106 @@ def test_a_file_that_is_too_wide_gets_a_remedy_that_works_for_files():
     line = ",".join(map(str, range(2001)))
     with pytest.raises(ValueError, match="Save a copy with fewer columns"):
         nbo.read_table(f"{line}\n{line}\n".encode())
+
+
+def test_every_column_has_a_role():
+    data = PENGUINS.assign(
+        tag=[f"N{i}" for i in range(344)],
+        remark=[f"seen at nest {i // 2 + i % 3}" if i % 3 else f"{i}!" for i in range(344)],
+        heading=rng.integers(0, 360, 344),
+        lab=1.5,
+    )
+    roles = prepare(data).roles
+    assert list(roles) == list(data)
+    assert [roles[name] for name in ("species", "body_mass_g", "year", "tag", "remark")] == [
+        *("category", "measurement", "date", "identifier", "text"),
+    ]
+    assert (roles["heading"], roles["lab"]) == ("angle", "unused")
+
+
+def test_roles_can_be_overruled_and_given_back():
+    table = prepare(PENGUINS, roles={"year": "measurement", "body_mass_g": "unused"})
+    assert table.columns == [*PENGUINS.columns[2:5], "year"]
+    assert prepare(table, missing={"year": [2007]}).columns == table.columns
+    assert prepare(table, roles={}).roles == prepare(PENGUINS).roles
+    with pytest.raises(ValueError, match='species cannot have the role "angle"'):
+        prepare(table, roles={"species": "angle"})
+
+
+def test_excluded_labels_are_no_context():
+    assert prepare(PENGUINS, exclude=["species"]).roles["species"] == "unused"
+
+
+def test_a_table_of_categories_alone_has_a_matrix_without_columns():
+    table = prepare(PENGUINS[["species", "sex"]])
+    assert table.matrix.shape == (344, 0)
+    codes, names, counts, _ = table.parsed["sex"].levels
+    assert dict(zip(names, counts, strict=True)) == PENGUINS["sex"].value_counts().to_dict()
+    np.testing.assert_array_equal(codes < 0, PENGUINS["sex"].isna())
+
+
+@pytest.mark.parametrize(
+    ("cells", "codes"),
+    [
+        (np.array([1.5, -999.9, 2.5, 3.5], dtype=np.float32), [-999.9]),
+        ([1, 0, 2, 7], 0),
+        ([1, 0, 2, 7], ["0"]),
+        (["1.5", "0.0", "2.5", "3"], [0]),
+        ([1.5, "lost", 2.5, 3], "lost"),
+        (["red", " refused", "blue", "red"], ["refused"]),
+        (["13.01.2024", "01.01.1900", "14.01.2024", "15.01.2024"], ["1900-01-01"]),
+        (pd.to_datetime(["2024-01-13", "1900-01-01", "2024-01-14", "2024-01-15"]), ["1900-01-01"]),
+    ],
+)
+def test_a_declared_code_is_a_gap_and_the_cell_is_kept(cells, codes):
+    data = pd.DataFrame({"x": cells, "y": [1.1, 2.2, 3.3, 4.4]})
+    table = prepare(data, missing={"x": codes})
+    assert np.isnan(table.values("x")).tolist() == [False, True, False, False]
+    assert not table.parsed["x"].strays
+    pd.testing.assert_frame_equal(table.frame, data)
+    assert not prepare(table, missing={}).choices.missing
+
+
+def test_bounds_are_censored_values_and_no_words():
+    data = BASE.astype(object)
+    data.loc[:79, "a"], data.loc[80, "a"] = "<0.05", "> 100"
+    table = prepare(data)
+    positions, below, bounds = table.parsed["a"].censored
+    assert (positions.tolist(), below.sum(), set(bounds)) == (list(range(81)), 80, {0.05, 100})
+    assert np.isnan(table.matrix[:81, 0]).all()
+    assert not table.parsed["a"].strays
+
+
+@pytest.mark.parametrize("spread", [15, 1000])
+def test_two_vanes_agree_across_north(spread):
+    wind = rng.normal(0, spread, 400)
+    data = pd.DataFrame({"dir_a": wind, "dir_b": wind + rng.normal(0, 4, 400)}).round() % 360
+    table = prepare(data)
+    assert np.abs(table.matrix[:, 0] - table.matrix[:, 1]).max() < 20
+    assert [float(table.write("dir_b", value)) for value in table.matrix[:, 1]] == list(data.dir_b)
+    np.testing.assert_array_equal(prepare_like(data[:1], table).matrix, table.matrix[:1])
+
+
+def test_month_names_of_other_languages_and_short_years_are_read():
+    cells = ["3. März 1951", "14 août 1962", "9 de enero de 1975", "1 okt 1988"] * 3
+    expected = ["1951-03-03", "1962-08-14", "1975-01-09", "1988-10-01"]
+    for spelled in (cells, ["3/3/51", "14/8/62", "9/1/75", "1/10/88"] * 3):
+        table = prepare(pd.DataFrame({"born": spelled}))
+        assert [table.write("born", day) for day in table.values("born")[:4]] == expected
+
+
+def test_one_new_row_is_read_as_its_model_was():
+    model = prepare(BASE.assign(when=pd.date_range("2024-01-01", periods=N).strftime("%d/%m/%Y")))
+    table = prepare_like(pd.DataFrame({"a": ["lost"], "when": ["01/06/2024"], "c": [1.5]}), model)
+    assert table.roles == {"a": "measurement", "when": "date", "c": "unused"}
+    assert table.parsed["a"].strays == {0: "lost"}
+    assert table.write("when", table.values("when")[0]) == "2024-06-01"
+
+
+def test_corrected_cells_keep_the_roles_and_end_the_note():
+    data = BASE.astype(object)
+    data.loc[4, "b"] = "lost"
+    table = prepare(data, roles={"a": "identifier"})
+    mended = with_cells(table, table.frame.replace("lost", 51.0))
+    assert (mended.roles, mended.matrix[4, 0]) == (table.roles, 51.0)
+    assert len(mended.notes) == len(table.notes) - 1 == 0

@@ -1,7 +1,7 @@
 """The column picker."""
 
 from ...messages.wording import count
-from ...tables.choice import choose_measurements
+from ...tables import prepare
 from ..markup import LiveHtml, button, tag
 from ..scheduling import Scheduler
 from ..state import ExplorerState
@@ -28,9 +28,8 @@ class ColumnPicker(View[ExplorerState]):
         self.state.columns = [self.state.x, self.state.y]
 
     def _every(self, _: str) -> None:
-        parsed = self.state.table.parsed
-        chosen, _notes = choose_measurements([parsed[name] for name in self._offered()])
-        self.state.columns = [column.name for column in chosen]
+        measured = prepare(self.state.table.frame).columns
+        self.state.columns = [name for name in self._offered() if name in measured]
 
     def _redraw(self) -> None:
         offered, used = self._offered(), self.state.columns
