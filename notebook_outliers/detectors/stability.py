@@ -11,8 +11,7 @@ from sklearn.utils import check_array
 from .._numeric.arrays import Floats, Ints, Mask
 from .._numeric.columns import canonical_sample, profile_columns
 from .._numeric.progress import checkpoint
-from .mahalanobis.detector import MAX_COLUMNS, ClusterMahalanobis
-from .mahalanobis.rounds import smallest_cluster
+from .mahalanobis import MAX_COLUMNS, ClusterMahalanobis, smallest_cluster
 from .shared_work import SharedWork
 from .threshold_graph import LinkedRows, ThresholdGraph
 
@@ -68,5 +67,5 @@ def _graph_verdicts(X: Floats, shared: SharedWork) -> Iterator[Mask]:
         yield from (fit.is_outlier_ for fit in fits)
     else:
         # One search for nearest rows serves all sizes, where `predict` would make one for each.
-        levels = LinkedRows.of(rows, shared).levels(sizes, X)
-        yield from (levels > [fit.threshold_ for fit in fits]).T
+        heights = LinkedRows.of(rows, shared).merge_heights(sizes, X)
+        yield from (heights > [fit.threshold_ for fit in fits]).T

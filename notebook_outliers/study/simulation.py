@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable
 from itertools import product
-from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from tqdm.auto import tqdm
 
 from ..datasets import make_situation
-from ..detectors.mahalanobis.detector import ClusterMahalanobis
+from ..detectors.mahalanobis import ClusterMahalanobis
 from ..detectors.mahalanobis.settings import CLUSTERERS, COVARIANCES
+from ..detectors.parameters import check_number
 from ..detectors.shared_work import SharedWork
 from .results import COMBINATION, StudyResult
+
+# Enough to keep a worker busy, and few enough to move the progress bar every second or two.
+_RUNS_PER_WORKER = 8
 
 
 def run_once(situation: int, run: int, random_state: int = 0) -> pd.DataFrame:
@@ -24,9 +27,8 @@ def run_once(situation: int, run: int, random_state: int = 0) -> pd.DataFrame:
     rows = []
     for clusterer, covariance in product(CLUSTERERS, COVARIANCES):
         detector = ClusterMahalanobis.paper(clusterer=clusterer, covariance=covariance)
-        _, search = detector.search(X, shared)
-        aic = search.best.criteria["aic"]
-        rows.append((situation, run, clusterer, covariance, search.best_k, aic))
+        aic = detector.fit(X, shared=shared).criteria_["aic"]
+        rows.append((situation, run, clusterer, covariance, aic.idxmin(), aic.min()))
     frame = pd.DataFrame(rows, columns=["situation", "run", *COMBINATION, "k", "aic"])
     return frame.assign(best=frame.index == frame.aic.idxmin())
 
@@ -53,11 +55,19 @@ def run_study(
     progress : bool
         Whether to show a progress bar.
     """
-    if not isinstance(n_runs, Integral) or n_runs < 1:
-        raise ValueError(f"n_runs must be a whole number from 1 up, not {n_runs!r}.")
-    tasks = list(product(range(n_runs), situations))
-    runs = Parallel(n_jobs, return_as="generator")(
-        delayed(run_once)(situation, run, random_state) for run, situation in tasks
-    )
-    frames = list(tqdm(runs, total=len(tasks), unit="run", disable=not progress))
+    check_number("n_runs", n_runs, 1, whole=True)
+    tasks = [
+        delayed(run_once)(situation, run, random_state)
+        for run, situation in product(range(n_runs), situations)
+    ]
+    frames: list[pd.DataFrame] = []
+    # Not every backend can hand results over one at a time, so progress is counted in batches.
+    size = _RUNS_PER_WORKER * effective_n_jobs(n_jobs)
+    with (
+        Parallel(n_jobs) as workers,
+        tqdm(total=len(tasks), unit="run", disable=not progress) as bar,
+    ):
+        for start in range(0, len(tasks), size):
+            frames += workers(tasks[start : start + size])
+            bar.update(len(frames) - start)
     return StudyResult(pd.concat(frames, ignore_index=True))

@@ -119,7 +119,7 @@ def approximation_error():
         shared, trees = SharedWork(), ("exact", "approximate")
         exact, rough = (ThresholdGraph(tree=tree).fit(X, shared=shared) for tree in trees)
         pairs = (ThresholdGraph(tree=tree, min_cluster_size=2) for tree in trees)
-        nearest = [detector.fit(X, shared=shared).levels_ for detector in pairs]
+        nearest = [detector.fit(X, shared=shared).merge_heights_ for detector in pairs]
         yield {
             "table": f"{n_rows:,} x {n_columns}",
             "rows linked to their nearest": f"{np.mean(nearest[0] == nearest[1]):.1%}",

@@ -58,7 +58,7 @@ def new_threshold():
     first = ThresholdGraph().fit(X, shared=shared)
     scaled = first.space_.transform(X)
     # DBSCAN slows down as T grows, so these flag 1% to 10% of the rows and stay below the default.
-    thresholds = np.quantile(first.levels_, [0.9, 0.95, 0.99])
+    thresholds = np.quantile(first.merge_heights_, [0.9, 0.95, 0.99])
     ours, theirs = itertools.cycle(thresholds), itertools.cycle(thresholds)
     return Comparison(
         "A new T, 100,000x2",

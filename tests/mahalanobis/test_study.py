@@ -32,8 +32,11 @@ def test_total_variation_of_a_study_that_always_chose_three(result):
     assert distances[1, "gmm", "mcd"] == pytest.approx(1 - 0.61)
 
 
-def test_workers_do_not_change_the_result(result):
-    pd.testing.assert_frame_equal(run_study([1, 4], 2, n_jobs=2, progress=False).runs, result.runs)
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing", "threading"])
+def test_workers_do_not_change_the_result(result, backend):
+    with joblib.parallel_config(backend):
+        in_parallel = run_study([1, 4], 2, n_jobs=2, progress=False)
+    pd.testing.assert_frame_equal(in_parallel.runs, result.runs)
 
 
 def test_the_study_runs_on_dask(result):

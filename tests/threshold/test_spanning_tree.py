@@ -53,7 +53,7 @@ def test_clusters_equal_single_linkage_at_any_threshold_in_any_row_order(kind, n
         sizes = np.bincount(components)
         assert (np.diff(sizes) <= 0).all()
         for min_size in (2, 3, 8, 25):
-            in_cluster = tree.levels(min_size) <= threshold
+            in_cluster = tree.merge_heights(min_size) <= threshold
             np.testing.assert_array_equal(in_cluster, sizes[components] >= min_size)
 
 
@@ -92,7 +92,9 @@ def test_the_approximate_tree_is_never_shorter_and_hardly_longer():
     assert exact.recall is None
     assert (rough.links.lengths >= exact.links.lengths).all()
     assert rough.links.lengths.sum() < 1.01 * exact.links.lengths.sum()
-    assert rough.recall == pytest.approx(np.mean(rough.levels(2) == exact.levels(2)), abs=0.02)
+    assert rough.recall == pytest.approx(
+        np.mean(rough.merge_heights(2) == exact.merge_heights(2)), abs=0.02
+    )
 
 
 @pytest.mark.parametrize("p, exact", [(2, True), (12, True), (12, False)])

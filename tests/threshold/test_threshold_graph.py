@@ -134,12 +134,14 @@ def test_a_new_row_passes_exactly_when_an_inlier_is_within_the_threshold(moons):
     np.testing.assert_array_equal(-detector.score_samples(moons), detector.outlier_scores_)
 
 
-def test_levels_for_several_sizes_match_separate_fits(moons):
+def test_merge_heights_for_several_sizes_match_separate_fits(moons):
     rows = LinkedRows.of(moons, SharedWork())
-    separate = [ThresholdGraph(min_cluster_size=size).fit(moons).levels_ for size in (2, 9, 40)]
-    np.testing.assert_array_equal(rows.levels([2, 9, 40]).T, separate)
-    np.testing.assert_array_equal(rows.levels([2, 9, 40], moons).T, separate)
-    assert (rows.levels([2, 9, 40], moons[:5] + 100) > rows.levels([40]).max()).all()
+    separate = [
+        ThresholdGraph(min_cluster_size=size).fit(moons).merge_heights_ for size in (2, 9, 40)
+    ]
+    np.testing.assert_array_equal(rows.merge_heights([2, 9, 40]).T, separate)
+    np.testing.assert_array_equal(rows.merge_heights([2, 9, 40], moons).T, separate)
+    assert (rows.merge_heights([2, 9, 40], moons[:5] + 100) > rows.merge_heights([40]).max()).all()
 
 
 def test_a_refit_with_shared_work_builds_no_tree_and_changes_no_result(moons):
@@ -196,7 +198,7 @@ def test_bad_settings_are_named_with_their_valid_values(moons, settings, message
 
 @pytest.mark.parametrize("shape", [(5_000_001, 1), (3, 10_001)])
 def test_a_table_past_the_limits_is_refused(shape):
-    with pytest.raises(ValueError, match="takes up to 5,000,000 rows, 10,000 columns"):
+    with pytest.raises(ValueError, match=r"takes up to (5,000,000 rows|10,000 columns)"):
         ThresholdGraph().fit(np.zeros(shape))
 
 

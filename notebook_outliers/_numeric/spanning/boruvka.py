@@ -17,7 +17,7 @@ from ..progress import checkpoint
 from .links import Links, joined
 
 
-class Search(Protocol):
+class LinkSearch(Protocol):
     """A source of links, which keeps `bounds` true as it lists more of them."""
 
     bounds: Floats
@@ -32,7 +32,7 @@ class Search(Protocol):
         """List the shortest exit of each component of `rows`, if it beats `shortest`."""
 
 
-def spanning_links(search: Search) -> Links:
+def spanning_links(search: LinkSearch) -> Links:
     """Return links that contain a minimum spanning tree; ties may leave a few to spare."""
     listed = search.neighbours()
     n_rows = count = len(search.bounds)
@@ -64,7 +64,7 @@ def _keep_leaving(listed: Links, component: Ints) -> Links:
 
 
 def _certain_exits(
-    search: Search, listed: Links, component: Ints, count: int
+    search: LinkSearch, listed: Links, component: Ints, count: int
 ) -> tuple[Links, Links]:
     """Return one true exit for some of the components, and the links now listed."""
     sources, shortest = component[listed.tails], np.full(count, np.inf)

@@ -24,7 +24,7 @@ class _Boxes(NamedTuple):
 
 
 class BoxSearch:
-    """The `Search` for tables of up to about seven columns."""
+    """The `LinkSearch` for tables of up to about seven columns."""
 
     def __init__(self, points: Floats) -> None:
         self._points = points
@@ -55,7 +55,7 @@ class BoxSearch:
 
     def exits(self, rows: Ints, component: Ints, shortest: Floats) -> Links:
         """Descend through pairs of boxes, and drop those too far apart or in one component."""
-        order, levels = self._nested_boxes(component)
+        order, boxes = self._nested_boxes(component)
         # Rows that need no search belong to an extra component, which nothing can improve.
         shortest = np.append(shortest, 0.0)
         asking = np.full(len(component), len(shortest) - 1)
@@ -78,9 +78,9 @@ class BoxSearch:
         while pending:
             checkpoint("Linking rows", 1 - math.log(len(shortest) - 1) / math.log(len(component)))
             depth, near, far = pending.pop()
-            count = levels[depth].low.shape[1]
+            count = boxes[depth].low.shape[1]
             size = len(order) // count
-            near, far = _child_pairs(near, far, count // levels[depth - 1].low.shape[1])
+            near, far = _child_pairs(near, far, count // boxes[depth - 1].low.shape[1])
             mixed = changes[size - 1 :: size] != changes[::size]
             apart = mixed[near] | mixed[far] | (owner[near * size] != owner[far * size])
             near, far = near[apart], far[apart]
@@ -91,7 +91,7 @@ class BoxSearch:
                 continue
             first, last = near.min(), near.max() + 1
             reach = shortest[asking[first * size : last * size]].reshape(-1, size).max(axis=1)
-            close = _box_gaps(levels[depth], near, far) < reach[near - first]
+            close = _box_gaps(boxes[depth], near, far) < reach[near - first]
             near, far = near[close], far[close]
             by_box = np.argsort(near, kind="stable")
             for start in range(0, len(near), _PAIRS_AT_ONCE):
@@ -106,21 +106,21 @@ class BoxSearch:
         first_place = np.empty(n_rows, dtype=np.intp)
         first_place[component[by_place[::-1]]] = np.arange(n_rows)[::-1]
         order = by_place[np.argsort(first_place[component[by_place]], kind="stable")]
-        # Repeating a few rows makes all runs of a level equally long, so a level is one array.
+        # Repeating a few rows makes all runs at a depth equally long, so each depth is one array.
         halvings = max(int(math.log2(n_rows / 3)), 0)
         leaf = math.ceil(n_rows / 2**halvings)
         order = order[np.arange(leaf << halvings) * n_rows // (leaf << halvings)]
         single_rows = self._columns.take(order, axis=1)
-        levels = [_Boxes(single_rows, single_rows)]
+        boxes = [_Boxes(single_rows, single_rows)]
         for children in [leaf] + [2] * halvings:
-            low, high = levels[-1]
-            levels.append(
+            low, high = boxes[-1]
+            boxes.append(
                 _Boxes(
                     reduce(np.minimum, (low[:, child::children] for child in range(children))),
                     reduce(np.maximum, (high[:, child::children] for child in range(children))),
                 )
             )
-        return order, levels[::-1]
+        return order, boxes[::-1]
 
 
 def _child_pairs(near: Ints, far: Ints, children: int) -> tuple[Ints, Ints]:

@@ -82,7 +82,7 @@ class Products:
 
 
 class ProductSearch:
-    """The `Search` for tables with too many columns for boxes to help."""
+    """The `LinkSearch` for tables with too many columns for boxes to help."""
 
     def __init__(self, points: Floats) -> None:
         self._points = points

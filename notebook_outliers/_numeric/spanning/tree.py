@@ -84,7 +84,7 @@ class SpanningTree:
         numbers[np.argsort(-sizes, kind="stable")] = np.arange(len(sizes))
         return np.repeat(numbers, sizes).take(self._place)
 
-    def levels(self, min_size: int) -> Floats:
+    def merge_heights(self, min_size: int) -> Floats:
         """Return, per row, the smallest threshold at which its component has `min_size` rows."""
         if min_size == 1:
             return np.zeros(len(self._gaps))

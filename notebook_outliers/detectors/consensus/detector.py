@@ -1,4 +1,4 @@
-"""One verdict from both methods, over several k, estimators and cluster sizes."""
+"""One ranking from the distances of both methods."""
 
 from typing import Any
 
@@ -6,37 +6,38 @@ import numpy as np
 
 from ..._numeric.arrays import Floats
 from ..base import Detector
-from ..mahalanobis.detector import ClusterMahalanobis, seed_from
+from ..mahalanobis import ClusterMahalanobis
+from ..parameters import seed_from
 from ..shared_work import SharedWork
-from .members import Panel, looks_clean
+from .views import Views
 
-# The weights of the four views, in the order of `Panel.views`.
-WEIGHTS = np.array([4, 1, 2, 2]) / 9
-# On a log scale, the fence is this many times as far above the median score as its 80% quantile.
-FENCE = 2.25
+# Half for the Mahalanobis distance and half for the graph, in the order of `Views.measure`.
+WEIGHTS = np.array([2, 1, 1]) / 4
+# A heavy tail can put a third of a table beyond a normal limit, and nobody reads such a list.
+MOST_FLAGGED = 0.1
 
 
 class Consensus(Detector):
-    """Rank rows by what both methods say under many settings, and flag with no contamination rate.
+    """Rank rows by the mean of both methods' distances, and flag with no contamination rate.
 
-    The score is a weighted mean of four views, each relative to its median: the MCD distance from
-    the nearest population, the distance from the main clusters averaged over k, and the threshold
-    graph's level averaged over four cluster sizes, in standardised and in whitened columns.
+    The score is a weighted mean of three views, each relative to its median: the MCD distance from
+    the nearest population, and the threshold graph's merge height in standardised and in whitened
+    columns. A row need not be odd in every view.
 
-    Rows that `ClusterMahalanobis` flags are flagged. If the other rows are not plain
-    normal clusters, so are the rows whose score is beyond a boxplot fence.
+    The top of that ranking is flagged: as many rows as normal populations cannot account for, up to
+    a tenth of the table, and never fewer than `ClusterMahalanobis` flags.
 
     Parameters
     ----------
     contamination : float or "auto"
-        A share of rows to flag, in place of the fence.
+        A share of rows to flag, in place of that count.
     random_state : int, RandomState or None
 
     Attributes
     ----------
     mahalanobis_ : ClusterMahalanobis
         The fitted member whose clusters label the rows.
-    views_ : ndarray, shape (n_rows, 4)
+    views_ : ndarray, shape (n_rows, 3)
         Each row's squared distance in each view, over the median of that view.
     """
 
@@ -47,46 +48,42 @@ class Consensus(Detector):
     def _fit(self, X: Floats, shared: SharedWork) -> None:
         seed = seed_from(self.random_state)
         self.mahalanobis_ = ClusterMahalanobis(random_state=seed).fit(X, shared=shared)
+        member = self.mahalanobis_.result_
         self.space_ = self.mahalanobis_.space_
 
-        # Straightened columns would pull in the very tails that the ranking should order.
-        plain = ClusterMahalanobis(shape="normal", random_state=seed)
-        sample, search = plain.search(X, shared)
-        self._panel = shared.get(("panel", seed), lambda: Panel.convene(sample, search))
-        views = shared.get(("views", seed), lambda: self._panel.views(X))
-        self._typical = _typical(views)
-        self.views_ = views / self._typical
-        combined = self.views_ @ WEIGHTS
+        self._views = shared.get(("views", seed), lambda: Views(X, member, seed))
+        squared, over_limit = shared.get(("measured", seed), lambda: self._views.measure(X))
+        self._typical = _typical(squared)
+        self.views_ = squared / self._typical
+        combined = np.sqrt(self.views_ @ WEIGHTS)
 
-        median, upper = np.quantile(combined, [0.5, 0.8]) + 1e-3
-        self._fence = median * (upper / median) ** FENCE
-        searches = (search, self.mahalanobis_.search(X, shared)[1])
-        if any(looks_clean(one, self.mahalanobis_.is_outlier_) for one in searches):
-            unflagged = combined[~self.mahalanobis_.is_outlier_]
-            self._fence = max(self._fence, unflagged.max(initial=0) * 1.1)
+        beyond = min(np.count_nonzero(over_limit > 1), int(MOST_FLAGGED * len(X)))
+        n_flagged = max(beyond, np.count_nonzero(member.is_outlier))
+        self._divisor = _cut_below(combined, n_flagged, np.sqrt(over_limit.max()))
+        self._divisor *= self._cut(combined / self._divisor)
+        self._record_verdicts(combined / self._divisor, member.nearest_cluster)
+        if self._views.n_sampled < len(X):
             self.notes_.append(
-                "The ordinary rows form normal clusters, so only clear cases are flagged."
-            )
-        scores = self._with_clear_cases(combined, self.mahalanobis_.outlier_scores_)
-        self._divisor = self._cut(scores)
-        self._record_verdicts(scores / self._divisor, self.mahalanobis_.nearest_cluster_)
-        if len(sample.rows) < len(X):
-            self.notes_.append(
-                f"The views were fitted to {len(sample.rows):,} random rows. "
+                f"The views were fitted to {self._views.n_sampled:,} random rows. "
                 f"All {len(X):,} rows were scored."
             )
 
     def _score(self, X: Floats) -> Floats:
-        combined = self._panel.views(X) / self._typical @ WEIGHTS
-        return self._with_clear_cases(combined, -self.mahalanobis_.score_samples(X)) / self._divisor
-
-    def _with_clear_cases(self, combined: Floats, mahalanobis: Floats) -> Floats:
-        """Put the fence at 1, and lift what the calibrated method flags just above it, in order."""
-        scores = np.sqrt(combined / self._fence)
-        return np.where(mahalanobis > 1, np.maximum(scores, 1.001 + scores / 100), scores)
+        return np.sqrt(self._views.measure(X)[0] / self._typical @ WEIGHTS) / self._divisor
 
 
 def _typical(views: Floats) -> Floats:
     """Return each view's median, or more where most rows are identical and it would be zero."""
     median, high = np.quantile(views, [0.5, 0.9], axis=0)
     return np.maximum(median, high * 1e-3) + 1e-6
+
+
+def _cut_below(scores: Floats, n_flagged: int, nearest_to_limit: float) -> float:
+    """Return a cut between the `n_flagged` largest scores and the others.
+
+    With none to flag, the top score stays as far below the cut as any row does below its limit.
+    """
+    if not n_flagged:
+        return float(scores.max() / np.clip(nearest_to_limit, 0.1, 1))
+    top = -np.partition(-scores, [n_flagged - 1, n_flagged])
+    return float(np.sqrt(top[n_flagged - 1] * top[n_flagged]))

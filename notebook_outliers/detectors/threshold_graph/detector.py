@@ -8,11 +8,11 @@ import numpy as np
 from ..._numeric.arrays import Floats, Ints
 from ..._numeric.spanning.approximate import CHECKED_ROWS
 from ..base import Detector
+from ..parameters import check_choice, check_number
 from ..shared_work import SharedWork
 from .evolution import Evolution, GeneticSearch
 from .linked_rows import LinkedRows, NearestRow
 from .objectives import GapObjective, Objective, PaperObjective
-from .settings import check_choice, check_number
 
 _EXACTNESS = {"auto": None, "exact": True, "approximate": False}
 
@@ -53,8 +53,9 @@ class ThresholdGraph(Detector):
         The distance T.
     min_cluster_size_ : int
         The number of rows that make a cluster.
-    levels_ : ndarray, shape (n_rows,)
+    merge_heights_ : ndarray, shape (n_rows,)
         The smallest T at which each row is in a cluster. The outlier score is this over T.
+        `levels_` is another name for it.
     objective_ : Objective
         The fitness as a function of T, with its exact `optimum`.
     evolution_ : Evolution or None
@@ -106,22 +107,26 @@ class ThresholdGraph(Detector):
         }
         return cls(**published | overrides)
 
+    @property
+    def levels_(self) -> Floats:
+        return self.merge_heights_
+
     def _fit(self, X: Floats, shared: SharedWork) -> None:
         self._check_settings()
         self._rows = LinkedRows.of(X, shared, self.scale, _EXACTNESS[self.tree])
         self.space_, self.links_ = self._rows.space, self._rows.tree.links
         self.min_cluster_size_ = size = self._min_cluster_size(len(X))
         # One slot for the latest size, so that a slider over sizes does not fill the memory.
-        latest = shared.get(("levels", self.scale, self.tree), dict[int, tuple[Floats, Floats]])
+        latest = shared.get(("heights", self.scale, self.tree), dict[int, tuple[Floats, Floats]])
         if (known := latest.get(size)) is None:
-            levels = self._rows.tree.levels(size)
+            heights = self._rows.tree.merge_heights(size)
             latest.clear()
-            known = latest[size] = (levels, np.sort(levels))
-        self.levels_ = known[0]
+            known = latest[size] = (heights, np.sort(heights))
+        self.merge_heights_ = known[0]
         self.objective_ = self._objective(known[1])
         self.evolution_: Evolution | None = None
         self.threshold_ = self._choose_threshold()
-        self._record_verdicts(self.levels_ / self._divisor(), self._nearest_clusters())
+        self._record_verdicts(self.merge_heights_ / self._divisor(), self._nearest_clusters())
         self._inlier_search: list[NearestRow] = []
         self._write_notes()
 
@@ -153,17 +158,17 @@ class ThresholdGraph(Detector):
             )
         return int(self.min_cluster_size)
 
-    def _objective(self, levels: Floats) -> Objective:
+    def _objective(self, heights: Floats) -> Objective:
         tree, weights = self._rows.tree, (self.distance_weight, self.outlier_weight)
         if self.objective == "paper":
-            return PaperObjective(tree, levels, *weights, self.resolution)
-        return GapObjective(self._rows, levels, *weights, self.min_cluster_size_)
+            return PaperObjective(tree, heights, *weights, self.resolution)
+        return GapObjective(self._rows, heights, *weights, self.min_cluster_size_)
 
     def _choose_threshold(self) -> float:
         if self.threshold != "auto":
             return float(self.threshold)
         if self.contamination != "auto":
-            return float(np.quantile(self.levels_, 1 - float(self.contamination)))
+            return float(np.quantile(self.merge_heights_, 1 - float(self.contamination)))
         if self.search == "exact":
             return self.objective_.optimum
         search = self.search if isinstance(self.search, GeneticSearch) else GeneticSearch()
@@ -178,7 +183,7 @@ class ThresholdGraph(Detector):
         return float(positive[0]) / 2 if len(positive) else 1e-100
 
     def _nearest_clusters(self) -> Ints:
-        is_inlier = self.levels_ <= self.threshold_
+        is_inlier = self.merge_heights_ <= self.threshold_
         components = self._rows.tree.components(self.threshold_)
         if not components[is_inlier].any():
             return np.zeros_like(components)
@@ -192,22 +197,23 @@ class ThresholdGraph(Detector):
                 "not remove one. tree='exact' finds every link, but may take minutes."
             )
         if not self.n_clusters_:
+            first = self.merge_heights_.min()
             self.notes_.append(
                 f"At T = {self.threshold_:.4g} no cluster has {self.min_cluster_size_} rows, so "
-                f"every row is flagged. The first cluster forms at T = {self.levels_.min():.4g}."
+                f"every row is flagged. The first cluster forms at T = {first:.4g}."
             )
 
     def _score(self, X: Floats) -> Floats:
         """Score by the nearest row, so that a row passes exactly if an inlier lies within T."""
         points = self.space_.transform(X)
         distances, nearest = self._rows.neighbours.nearest(points)
-        levels = np.maximum(distances, self.levels_[nearest])
+        heights = np.maximum(distances, self.merge_heights_[nearest])
         beside_outlier = np.flatnonzero(self.is_outlier_[nearest] & (distances > 0))
         if len(beside_outlier) and self.n_clusters_:
             inliers = np.flatnonzero(~self.is_outlier_)
             if not self._inlier_search:
                 self._inlier_search.append(NearestRow(self._rows.tree.points[inliers]))
             distances, nearest = self._inlier_search[0].nearest(points[beside_outlier])
-            through_inlier = np.maximum(distances, self.levels_[inliers[nearest]])
-            levels[beside_outlier] = np.minimum(levels[beside_outlier], through_inlier)
-        return levels / self._divisor()
+            through_inlier = np.maximum(distances, self.merge_heights_[inliers[nearest]])
+            heights[beside_outlier] = np.minimum(heights[beside_outlier], through_inlier)
+        return heights / self._divisor()

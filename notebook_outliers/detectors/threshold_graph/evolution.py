@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, clone
 from ..._numeric import genetic
 from ..._numeric.arrays import Floats, Ints
 from ..._numeric.progress import checkpoint
+from ..parameters import check_choice, check_number
 from .objectives import Objective
-from .settings import check_choice, check_number
 
 # The history keeps three numbers per individual, so this holds it to 240 MB.
 _MAX_INDIVIDUALS = 10_000_000

@@ -12,6 +12,7 @@ from ..._numeric.arrays import Floats, Ints, row_blocks
 from ..._numeric.progress import checkpoint
 from ..._numeric.space import MAD_TO_SIGMA, ColumnSpace
 from ..._numeric.spanning import SpanningTree
+from ..parameters import check_shape
 from ..shared_work import SharedWork
 
 MAX_ROWS = 5_000_000
@@ -32,19 +33,19 @@ class LinkSizes(NamedTuple):
 class LinkedRows:
     """The rows of `X` in a space, with their spanning tree.
 
-    A row's *level* is the smallest threshold at which its cluster has a given number of rows.
+    A row's *merge height* is the least threshold at which its cluster has a given size.
     """
 
     def __init__(self, X: Floats, scale: bool, exact: bool | None) -> None:
-        n_rows, n_columns = X.shape
-        if n_rows < 2:
-            raise ValueError("ThresholdGraph needs at least 2 rows, and this table has 1 sample.")
-        if n_rows > MAX_ROWS or n_columns > MAX_COLUMNS or X.size > MAX_CELLS:
-            raise ValueError(
-                f"ThresholdGraph takes up to {MAX_ROWS:,} rows, {MAX_COLUMNS:,} columns and "
-                f"{MAX_CELLS:,} cells, and this table has {n_rows:,} rows of {n_columns:,} "
-                "columns. Pass fewer columns, or fit a sample and `predict` the rest."
-            )
+        check_shape(
+            "ThresholdGraph",
+            X.shape,
+            fewest_rows=2,
+            most_rows=MAX_ROWS,
+            most_columns=MAX_COLUMNS,
+            most_cells=MAX_CELLS,
+        )
+        n_columns = X.shape[1]
         # Even centring would round, and could move a distance that equals T to its other side.
         unchanged = ColumnSpace(np.zeros(n_columns), np.ones(n_columns))
         self.space = _scaled_space(X) if scale else unchanged
@@ -57,16 +58,16 @@ class LinkedRows:
         """Return the linked rows of `X`, building the tree only if `shared` does not hold it."""
         return shared.get(("linked rows", scale, exact), lambda: cls(X, scale, exact))
 
-    def levels(self, min_sizes: Sequence[int], X: Floats | None = None) -> Floats:
-        """Return levels, shape (n_rows, len(min_sizes)), of the table's rows or of those of `X`.
+    def merge_heights(self, min_sizes: Sequence[int], X: Floats | None = None) -> Floats:
+        """Return heights, shape (n_rows, len(min_sizes)), of the table's rows or of those of `X`.
 
-        A new row reaches a cluster through its nearest row, so a copy of a row gets its level.
+        A new row reaches a cluster through its nearest row, so a copy of a row gets its height.
         """
-        levels = np.column_stack([self.tree.levels(size) for size in min_sizes])
+        heights = np.column_stack([self.tree.merge_heights(size) for size in min_sizes])
         if X is None:
-            return levels
+            return heights
         distances, nearest = self.neighbours.nearest(self.space.transform(X))
-        return np.maximum(levels[nearest], distances[:, None])
+        return np.maximum(heights[nearest], distances[:, None])
 
     @cached_property
     def link_sizes(self) -> LinkSizes:

@@ -17,19 +17,19 @@ _MAX_BITS = 52
 class Objective(ABC):
     """A fitness for any threshold, and the thresholds that a chromosome of `n_bits` can name.
 
-    `levels` are the sorted thresholds at which rows stop being outliers.
+    `heights` are the sorted thresholds at which rows stop being outliers.
     """
 
     n_bits: int
 
-    def __init__(self, levels: Floats, distance_weight: float, outlier_weight: float) -> None:
-        self.levels = levels
+    def __init__(self, heights: Floats, distance_weight: float, outlier_weight: float) -> None:
+        self.heights = heights
         self.distance_weight = distance_weight
         self.outlier_weight = outlier_weight
 
     def n_outliers(self, thresholds: Floats) -> Ints:
         """Return how many rows each threshold flags."""
-        return len(self.levels) - self.levels.searchsorted(thresholds, side="right")
+        return len(self.heights) - self.heights.searchsorted(thresholds, side="right")
 
     @cached_property
     def optimum(self) -> float:
@@ -56,19 +56,19 @@ class PaperObjective(Objective):
     def __init__(
         self,
         tree: SpanningTree,
-        levels: Floats,
+        heights: Floats,
         distance_weight: float,
         outlier_weight: float,
         resolution: float | str,
     ) -> None:
-        super().__init__(levels, distance_weight, outlier_weight)
+        super().__init__(heights, distance_weight, outlier_weight)
         self.diameter = tree.diameter or 1.0
         wanted = _fine_enough(tree.links.lengths) if resolution == "auto" else float(resolution)
         self.resolution = max(wanted, self.diameter / 2 ** (_MAX_BITS - 1))
         self.n_bits = max(math.ceil(self.diameter / self.resolution).bit_length(), 2)
 
     def __call__(self, thresholds: Floats) -> Floats:
-        share = self.n_outliers(thresholds) / len(self.levels)
+        share = self.n_outliers(thresholds) / len(self.heights)
         return self.distance_weight * thresholds / self.diameter + self.outlier_weight * share
 
     def thresholds(self, codes: Ints) -> Floats:
@@ -76,8 +76,8 @@ class PaperObjective(Objective):
 
     def _candidate_codes(self) -> Ints:
         # The fitness rises with T except where a row gains its link, so it is least right there.
-        below = np.floor(self.levels / self.resolution).astype(np.int64)
-        codes = below + (self.thresholds(below) < self.levels)
+        below = np.floor(self.heights / self.resolution).astype(np.int64)
+        codes = below + (self.thresholds(below) < self.heights)
         return np.concatenate([[0], np.minimum(codes, 2**self.n_bits - 1)])
 
 
@@ -113,20 +113,20 @@ class GapObjective(Objective):
     def __init__(
         self,
         rows: LinkedRows,
-        levels: Floats,
+        heights: Floats,
         distance_weight: float,
         outlier_weight: float,
         min_cluster_size: int,
     ) -> None:
-        super().__init__(levels, distance_weight, outlier_weight)
+        super().__init__(heights, distance_weight, outlier_weight)
         self._n_distinct, typical, spread = rows.link_sizes
         merges = rows.tree.merges(min_cluster_size)
-        if not merges.lengths.any() and 0 < np.count_nonzero(levels) < min_cluster_size:
+        if not merges.lengths.any() and 0 < np.count_nonzero(heights) < min_cluster_size:
             # All but a few rows are one and the same, so no link is an ordinary one.
             typical *= math.exp(-5 * spread)
         # No threshold that is searched flags more than half of the rows.
         self._start = max(
-            typical * math.exp(self._TAIL_START * spread), levels[len(levels) // 2] * 1.001
+            typical * math.exp(self._TAIL_START * spread), heights[len(heights) // 2] * 1.001
         )
         self._decay = self._TAIL_DECAY * spread
         self._borderline = math.exp(self._BORDERLINE_WIDTH * spread)
@@ -137,7 +137,7 @@ class GapObjective(Objective):
         self._rows_split_off = np.append(np.cumsum(smaller_sides[::-1])[::-1], 0)
 
     def __call__(self, thresholds: Floats) -> Floats:
-        n_rows, wider = len(self.levels), thresholds * self._borderline
+        n_rows, wider = len(self.heights), thresholds * self._borderline
         # Far below the thresholds that are searched, the value only has to stay finite.
         lowest = self._start * math.exp(-30 * self._decay)
         decays = np.log(np.maximum(thresholds, lowest) / self._start) / self._decay

@@ -153,14 +153,14 @@ class FitnessCurve(View[Any]):
 def _sampled(objective: Objective) -> tuple[Floats, Floats, Window]:
     """Return the curve over the thresholds that are searched, and a window on its valley."""
     low, high = objective.thresholds(np.array([1, 2**objective.n_bits - 1]))
-    low = min(max(low, objective.levels[0] / 2), high / 2)
+    low = min(max(low, objective.heights[0] / 2), high / 2)
     # The optimum often lies just past a cliff, which an even grid would cut across.
     around = (objective.optimum * np.array([1 - 1e-3, 1])).clip(low, high)
     thresholds = np.sort(np.append(np.geomspace(low, high, _CURVE_POINTS), around))
     fitness = objective(thresholds)
     # The wall on the left can be a thousand times higher than the valley is deep.
     depth = np.ptp(fitness[thresholds >= around[1]])
-    top = fitness.min() + max(1.7 * depth, 10 / len(objective.levels))
+    top = fitness.min() + max(1.7 * depth, 10 / len(objective.heights))
     margin = (high / low) ** 0.02
     heights = padded_range(np.minimum(fitness, top))
     return thresholds, fitness, Window(low / margin, high * margin, *heights)
