@@ -1,5 +1,7 @@
 """Digits that spell a name, which reading them as a number would change."""
 
+import re
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,14 +9,30 @@ import pyarrow.compute as pc
 from .text import matches
 
 # A leading zero, a dialling code, or more digits than a whole number of 64 bits is sure to hold.
-SPELLED = r"^(0\d+|\+\d{7,}|\d{19,})$"
+_SPELLED = r"^(0\d+|\+\d{7,}|\d{19,})$"
+_SECTION = r"^\d+(\.(0|[1-9]\d?))?$"
+_TENTHS = r"^\d+\.[1-9]0$"
+
+
+def needs_its_spelling(digits: pa.Array) -> bool:
+    """Whether cells that all read as numbers must stay text, even if they may be measured."""
+    if matches(digits, "[.,]").any():
+        return are_codes(digits)
+    return bool(matches(digits, _SPELLED).any())
+
+
+def may_be_codes(digits: pa.ChunkedArray, first: list[str]) -> bool:
+    """A quick test of cells with decimal points, which most measurements fail on their `first`."""
+    if all(re.match(_SECTION, cell) for cell in first) and matches(digits, _TENTHS).any():
+        return True
+    return bool(matches(digits.filter(pc.starts_with(digits, "0")), r"^0\d").any())
 
 
 def are_codes(digits: pa.Array) -> bool:
     """Whether a column of cells that all read as numbers holds names, and no measurements."""
     if matches(digits, "[.,]").any():
-        return _are_sections(digits)
-    if not (spelled := matches(digits, SPELLED)).any():
+        return _are_sections(digits) or _are_padded_classes(digits)
+    if not (spelled := matches(digits, _SPELLED)).any():
         return False
     lengths = pc.binary_length(digits).to_numpy()
     shortest = lengths[spelled].min()
@@ -25,15 +43,23 @@ def are_codes(digits: pa.Array) -> bool:
     return bool(np.mean(lengths >= min(shortest - 1, 7)) > 0.9)
 
 
+def _are_padded_classes(digits: pa.Array) -> bool:
+    """Diagnoses run 008.45, 250.0, 401. An instrument that pads its numbers pads both ends."""
+    if not matches(digits, r"^0\d").any() or not matches(digits, r"^\d+(\.\d+)?$").all():
+        return False
+    before = pc.binary_length(pc.replace_substring_regex(digits, r"\..*", ""))
+    return len(before.unique()) == 1 < len(pc.binary_length(digits).unique())
+
+
 def _are_sections(digits: pa.Array) -> bool:
     """Whether 1.10 follows 1.9 here, and so differs from the 1.1 that is there too.
 
     Measurements that were typed with more or fewer decimals have 1.05 or 1.00, or have 1.70
     without the sixty that would come before it, or have a lone 1.10.
     """
-    if not (tenths := matches(digits, r"^\d+\.[1-9]0$")).any():
+    if not (tenths := matches(digits, _TENTHS)).any():
         return False
-    if not matches(digits, r"^\d+(\.(0|[1-9]\d?))?$").all():
+    if not matches(digits, _SECTION).all():
         return False
     short = pc.utf8_slice_codeunits(digits.filter(tenths), 0, -1)
     n_twinned = pc.sum(pc.is_in(short, digits.unique())).as_py()

@@ -1,156 +1,156 @@
-"""CSV and its relatives, cut into cells. Libraries find the encoding and the separator."""
+"""CSV and its relatives. chardet finds the encoding, CleverCSV the separator, Arrow the cells."""
 
-import codecs
-import csv
 import re
 from collections import Counter
+from functools import partial
 from itertools import islice
+from typing import IO
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.csv
+from ..messages.remedies import Note, Refusal, Remedy
+from .content import START_BYTES, count_line_ends, peek, read_whole
+from .encoding import as_utf8, find_encoding
+from .layout import HEAD_ROWS, NO_ROWS, Layout, find_layout, preview_of
+from .numbers import looks_numeric, shown_mark
+from .sheet import Preview, ReadingOptions, Sheet
+from .sources import check_lines, check_size
+from .splitting import MAX_ROW_BYTES, regular, row_too_long, split_columns, split_rows
 
-from .assembly import Sheet
-from .blocks import TEXT, Body, row_reader
-from .layout import HEAD_ROWS, Layout, find_layout
-from .numbers import is_missing, looks_numeric
-from .sources import check_size
-
-_HEAD_BYTES = 2**20
+SEPARATORS = ",;\t|"
+_HEAD_BYTES = 2**13
 _SNIFFED_CHARACTERS = 1500
-_SEPARATORS = ",;\t|"
-_WHOLE = re.compile(r"-?(0|[1-9]\d{0,17})")
-_PLAIN = {m: re.compile(rf"-?\d+([{m}]\d+)?([eE][+-]?\d+)?") for m in ".,"}
 _COMMA_NUMBER = re.compile(r"-?[\d.]+,\d+([eE][+-]?\d+)?")
-_THOUSANDS_TOO = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 
 
-def read_delimited(
-    content: bytes,
-    *,
-    separator: str | None,
-    decimal: str | None,
-    encoding: str | None,
-    header: int | None,
-) -> Sheet:
-    """Return the cells below the header: numbers where they are plain, and otherwise text."""
-    content, notes = _as_utf8(content, encoding)
-    separator = separator or _sniff(content)
-    if separator == " ":
-        content = re.sub(rb"(?m)^ +| +(?=\r?$)|(?<= ) +", b"", content)
-    head, ends = _head(content, separator)
-    if separator == "," and _is_one_column_with_commas(head):
-        separator = ";"
-        head, ends = _head(content, separator)
-    layout = find_layout(head, header)
-    body = [row for row in head[layout.start :] if any(cell.strip() for cell in row)]
+def preview_delimited(stream: IO[bytes], options: ReadingOptions) -> Preview:
+    """Look at the start of the file alone."""
+    start = peek(stream, START_BYTES)
+    encoding = options.get("encoding") or find_encoding(start)
+    head = _head(as_utf8(start, encoding, whole=False), options)
+    separator = options.get("separator") or _find_separator(head)
+    rows = split_rows(head, separator)
+    return preview_of(rows, {**options, "encoding": encoding, "separator": separator})
+
+
+def read_delimited(stream: IO[bytes], options: ReadingOptions) -> Sheet:
+    """Return the text of the cells below the header."""
+    content = peek(stream, START_BYTES)
+    if len(content) == START_BYTES:
+        rows, found, _ = preview_delimited(stream, options)
+        n_above = find_layout(rows, options.get("header")).start
+        width = _usual_width(rows[n_above:] or rows)
+        content = read_whole(stream, partial(check_lines, n_columns=width, n_above=n_above))
+    encoding = options.get("encoding") or find_encoding(content)
+    content = as_utf8(content, encoding)
+    separator = options.get("separator") or _find_separator(_head(content, options))
+    content = regular(content, separator)
+    head = _head(content, options)
+    rows = split_rows(head, separator)[: _n_head_rows(options)]
+    layout = find_layout(rows, options.get("header"))
+    body = [row for row in rows[layout.start :] if any(cell.strip() for cell in row)]
     if not body:
-        raise ValueError("it has a header but no rows")
-    width = Counter(map(len, body)).most_common(1)[0][0]
-    names = _names_for(layout, body, width, content[:1] == b'"' or separator != ",")
-    check_size(_n_lines(content), len(names), in_file=True)
+        raise Refusal(NO_ROWS)
+    usual = _usual_width(body)
+    lead = _unnamed_lead(layout, body, content[:1] == b'"' or separator != ",")
+    names = lead + layout.names
+    names += [""] * (usual - len(names))
+    n_lines = count_line_ends(content) + (not content.endswith((b"\n", b"\r")))
+    check_size(n_lines - layout.start, len(names), in_file=True)
+    columns, lines = split_columns(content, separator, layout.start, usual, len(names))
 
-    offset = ends[layout.start - 1] if layout.start else 0
-    mark = decimal or _shown_mark(body)
-    types = [_plain_type([r[j] for r in body if j < len(r)], mark) for j in range(width)]
-    cells = Body(content, offset, separator, mark or ".", types, len(names)).columns()
+    notes = layout.notes
+    if not options.get("encoding") and not encoding.lower().startswith(("utf", "ascii")):
+        advice = Remedy("if names look wrong", "encoding")
+        notes = [Note(f"The text was read as {encoding}.", advice), *notes]
+    mark = options.get("decimal") or shown_mark([cell for row in body[:24] for cell in row])
     # Between commas an unquoted 1.234 can only be a fraction.
-    hint = mark or ("." if separator == "," and b'"' not in content[offset : ends[-1]] else None)
-    return Sheet(names, cells, [*notes, *layout.notes], hint, separator == ",")
+    if not mark and separator == "," and not any("," in cell for row in body for cell in row):
+        mark = "."
+    found = {"encoding": encoding, "separator": separator, "header": layout.header}
+    headings = lead + layout.headings if layout.header else []
+    return Sheet(
+        names,
+        headings and headings + [""] * (len(names) - len(headings)),
+        columns,
+        lines,
+        notes,
+        Preview(rows, found),
+        mark,
+        "\r\n" if b"\r\n" in head else "\n",
+        _quoted_columns(head, body, separator),
+    )
 
 
-def _as_utf8(content: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
-    if encoding is None and content.isascii() and b"\0" not in content[:8]:
-        return content, []
-    notes = []
-    if encoding is None:
-        import chardet
-
-        era = chardet.EncodingEra.MODERN_WEB
-        encoding = chardet.detect(content, encoding_era=era, max_bytes=len(content))["encoding"]
-        if encoding is None:
-            raise ValueError("it is not text, Excel or Parquet. Save it as CSV")
-        if not encoding.lower().startswith("utf"):
-            notes.append(f"The text was read as {encoding}. If names look wrong, pass encoding=.")
-    try:
-        return content.decode(encoding).encode().removeprefix(codecs.BOM_UTF8), notes
-    except (UnicodeDecodeError, LookupError) as error:
-        raise ValueError(f"{error}. Name its encoding, as in encoding='cp1252'") from None
+def _n_head_rows(options: ReadingOptions) -> int:
+    return HEAD_ROWS + (options.get("header") or 0)
 
 
-def _sniff(content: bytes) -> str:
-    from clevercsv import Sniffer
+def _head(content: bytes, options: ReadingOptions) -> bytes:
+    """Return enough whole lines to find the layout, even if some cells have line breaks."""
+    end, most = 0, 3 * _n_head_rows(options)
+    for n, line in enumerate(islice(re.finditer(rb"[^\r\n]*+(?:\r\n?|\n|$)", content), most)):
+        if line.end() - line.start() > MAX_ROW_BYTES:
+            raise row_too_long()
+        if line.end() > (_HEAD_BYTES if 3 * n > most else MAX_ROW_BYTES) and n > 1:
+            break
+        end = line.end()
+    return content[:end]
 
-    lines = content[:_HEAD_BYTES].decode(errors="ignore").replace("\0", "").splitlines()
-    lines = [line for line in lines[:HEAD_ROWS] if line.strip()]
+
+def _find_separator(head: bytes) -> str:
+    from clevercsv import Detector
+
+    lines = [line.decode().replace("\0", "") for line in head.splitlines() if line.strip()]
+    lines = lines[:HEAD_ROWS]
     # The later lines are data, whatever stands above the table.
     longest = max(map(len, lines), default=1)
-    sample = "\n".join(lines[-max(_SNIFFED_CHARACTERS // longest, 4) :])
-    present = [mark for mark in _SEPARATORS if sample.count(mark) > sample.count("\n") / 2]
-    if len(present) == 1 and (present != [","] or "," in "".join(lines[: len(lines) // 2 + 1])):
-        return present[0]
+    sampled = lines[-max(_SNIFFED_CHARACTERS // longest, 6) :]
+    if "\n".join(lines[: -len(sampled)]).count('"') % 2:
+        sampled = lines[: len(sampled)]
+    sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in sampled)
+    dialect = Detector().detect(sample, delimiters=SEPARATORS) if sample else None
+    found = dialect.delimiter if dialect else ""
+    if _is_one_column(lines, found):
+        return ";"
     # Spaces part fields only among numbers. Elsewhere they part the words of a single column.
-    headed = bool(lines) and len(lines[0].split()) > 1
-    if headed and not present and 3 * sum(map(looks_numeric, sample.split())) > len(sample.split()):
-        present = [" "]
-    dialect = Sniffer().sniff(sample, delimiters=present) if present else None
-    return (dialect and dialect.delimiter) or ","
+    words, headed = sample.split(), bool(lines) and len(lines[0].split()) > 1
+    if not found and headed and 3 * sum(map(looks_numeric, words)) > len(words):
+        return " "
+    return found or ","
 
 
-def _head(content: bytes, separator: str) -> tuple[list[list[str]], list[int]]:
-    """Return the first rows, and the byte at which each of them ends."""
-    if len(separator) != 1:
-        raise ValueError(f"separator must be one character, not {separator!r}")
-    lines = content[:_HEAD_BYTES].splitlines(keepends=True)
-    lines = lines[: -1 if len(content) > _HEAD_BYTES else None][: 20 * HEAD_ROWS]
-    line_ends = np.cumsum([len(line) for line in lines]).tolist()
-    reader = row_reader((line.decode() for line in lines), separator)
-    try:
-        rows = [(row, line_ends[reader.line_num - 1]) for row in islice(reader, HEAD_ROWS)]
-    except csv.Error:
-        raise ValueError(f"a quotation mark before line {reader.line_num} is not closed") from None
-    return [row for row, _ in rows], [end for _, end in rows]
+def _is_one_column(lines: list[str], separator: str) -> bool:
+    """Whether the commas are all decimal marks, below a single name."""
+    split = [line.strip() for line in lines if "," in line]
+    if separator not in ("", ",") or not split or "," in lines[0]:
+        return False
+    return all(map(_COMMA_NUMBER.fullmatch, split))
 
 
-def _is_one_column_with_commas(head: list[list[str]]) -> bool:
-    rows = [row for row in head if row]
-    split = [",".join(row).strip() for row in rows if len(row) > 1]
-    return bool(split) and len(rows[0]) == 1 and all(map(_COMMA_NUMBER.fullmatch, split))
+def _usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0]
 
 
-def _names_for(layout: Layout, body: list[list[str]], width: int, may_be_r: bool) -> list[str]:
-    """Return a name, perhaps empty, for every field that the rows have."""
-    names = layout.names
+def _unnamed_lead(layout: Layout, body: list[list[str]], may_be_r: bool) -> list[str]:
+    """Return an empty name for R's row names, above which it writes no heading."""
+    n_names = len(layout.names)
     used = Counter(max(j for j, c in enumerate(row) if c.strip()) + 1 for row in body)
-    if names and (usual := used.most_common(1)[0][0]) > len(names):
-        # R writes no heading above its row names.
-        if may_be_r and usual == len(names) + 1 and len({row[0] for row in body}) == len(body):
-            return ["", *names]
-        raise ValueError(
-            f"its header has {len(names)} names but its rows have {usual} fields. If numbers "
-            "have commas in them, save the file with semicolons or with quotation marks"
-        )
-    return names + [""] * (width - len(names))
+    if not n_names or (usual := used.most_common(1)[0][0]) <= n_names:
+        return []
+    if may_be_r and usual == n_names + 1 and len({row[0] for row in body}) == len(body):
+        return [""]
+    raise Refusal(
+        f"its header has {n_names} names but its rows have {usual} fields.",
+        Remedy("if numbers have commas in them, save the file with semicolons or quotation marks"),
+        Remedy("if the names are in another row", "header"),
+    )
 
 
-def _shown_mark(body: list[list[str]]) -> str | None:
-    """Return the decimal mark if the first rows show one, and only one, beyond doubt."""
-    cells = [cell for row in body[:24] for cell in row if not _THOUSANDS_TOO.fullmatch(cell)]
-    shown = [m for m in ".," if any(m in cell and _PLAIN[m].fullmatch(cell) for cell in cells)]
-    return shown[0] if len(shown) == 1 else None
-
-
-def _plain_type(cells: list[str], mark: str | None) -> pa.DataType:
-    """Return the type that Arrow can read directly, judging by the first cells."""
-    cells = [cell for cell in cells if not is_missing(cell)]
-    if cells and all(map(_WHOLE.fullmatch, cells)):
-        return pa.int64()
-    if mark and any(mark in cell for cell in cells) and all(map(_PLAIN[mark].fullmatch, cells)):
-        return pa.float64()
-    return TEXT
-
-
-def _n_lines(content: bytes) -> int:
-    """Estimate from the start of the file, which is close enough to refuse a huge one at once."""
-    start = content[:_HEAD_BYTES]
-    return int(0.9 * start.count(b"\n") * len(content) / max(len(start), 1))
+def _quoted_columns(head: bytes, body: list[list[str]], separator: str) -> list[int]:
+    """Return the columns whose first cells are in quotation marks that they do not need."""
+    if b'"' not in head:
+        return []
+    quoted = {cell.decode() for cell in re.findall(rb'"([^"]*)"', head)}
+    needless = re.compile(rf'[^"\r\n{re.escape(separator)}]+').fullmatch
+    columns = [filter(needless, cells) for cells in zip(*body[:20], strict=False)]
+    votes = [[cell in quoted for cell in cells] for cells in columns]
+    return [j for j, vote in enumerate(votes) if 2 * sum(vote) > len(vote)]

@@ -1,22 +1,25 @@
 """Open a file of any supported kind, whatever its name claims."""
 
-import gzip
-import io
 import os
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, dataclass, field, replace
+from numbers import Integral
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, Unpack, cast
 
 import pandas as pd
 import pyarrow as pa
 
+from .._numeric.arrays import Ints
+from ..messages.remedies import Refusal
 from .assembly import assemble
-from .delimited import read_delimited
-from .numbers import AmbiguousNumbers
-from .sources import check_size, local_path
+from .content import kind_of, opened
+from .delimited import preview_delimited, read_delimited
+from .sheet import Cells, Dialect, Preview, ReadingOptions, Sheet
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet")
-MAX_FILE_BYTES = 4 * 10**9
+OPTIONS = ("separator", "decimal", "encoding", "sheet", "header")
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
@@ -25,7 +28,7 @@ Source = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 class TableFile:
     """A file and the options to read it with, which are those of `read_table`.
 
-    A table that is made from one knows its origin, so its generated code can read the file again.
+    A table that is made from one keeps its cells as they were saved, and can be read again.
     """
 
     source: Source = field(repr=False)
@@ -36,6 +39,29 @@ class TableFile:
     encoding: str | None = None
     sheet: str | int | None = None
     header: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.is_upload:
+            # An open file can be read only once, and other options may be tried later.
+            given = self.source.read() if hasattr(self.source, "read") else self.source
+            content = given.encode() if isinstance(given, str) else bytes(cast(bytes, given))
+            object.__setattr__(self, "source", content)
+        if self.decimal not in (None, ".", ","):
+            raise Refusal(f'decimal must be "." or ",", not {self.decimal!r}.')
+        mark = self.separator
+        if mark and not (isinstance(mark, str) and len(mark) == 1 and mark.isascii()):
+            raise Refusal(f"separator must be one ASCII character, not {mark!r}.")
+        if mark in ('"', "\r", "\n", "\0"):
+            raise Refusal(f"{mark!r} cannot be a separator.")
+        if self.header is not None and not (isinstance(self.header, Integral) and self.header >= 0):
+            raise Refusal(
+                f"header must be a row number from 1, or 0 for none, not {self.header!r}."
+            )
+
+    @property
+    def is_upload(self) -> bool:
+        """Whether the content was handed over, so that no path leads to it."""
+        return not isinstance(self.source, str | os.PathLike)
 
     @property
     def path(self) -> str:
@@ -48,69 +74,135 @@ class TableFile:
         return Path(self.name or self.path).name
 
     @property
-    def options(self) -> dict[str, Any]:
+    def options(self) -> ReadingOptions:
         """The options that were set."""
-        names = ("separator", "decimal", "encoding", "sheet", "header")
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        given = {name: getattr(self, name) for name in OPTIONS if getattr(self, name) is not None}
+        return cast(ReadingOptions, given)
+
+    def open(self) -> "SavedTable":
+        """Read the whole table."""
+        with self._stream() as stream:
+            kind = kind_of(stream)
+            if kind == "parquet":
+                from .parquet import read_parquet
+
+                return SavedTable(self, read_parquet(stream))
+            if kind == "workbook":
+                from .workbooks import read_workbook
+
+                return self._table_of(read_workbook(stream, self.options))
+            return self._table_of(read_delimited(stream, self.options))
 
     def read(self) -> pd.DataFrame:
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f'decimal must be "." or ",", not {self.decimal!r}.')
+        """Return the table as `read_table` does."""
+        return self.open().frame
+
+    def preview(self) -> Preview:
+        """Return the first rows as they stand, even of a table that `open` would refuse."""
+        with self._stream() as stream:
+            kind = kind_of(stream)
+            if kind == "workbook":
+                from .workbooks import preview_workbook
+
+                return preview_workbook(stream, self.options)
+            return preview_delimited(stream, self.options) if kind == "text" else Preview([], {})
+
+    @contextmanager
+    def _stream(self) -> Iterator[IO[bytes]]:
         try:
-            return self._parse(self._content())
-        except (ValueError, EOFError, gzip.BadGzipFile) as error:
-            kind = AmbiguousNumbers if isinstance(error, AmbiguousNumbers) else ValueError
-            cause = str(error).rstrip(".")
-            raise kind(f"Cannot read {self.file_name}: {cause}.") from None
+            with opened(cast(bytes, self.source)) as stream:
+                yield stream
+        except Refusal as error:
+            cause = (
+                f"Cannot read {self.file_name}: {error.cause.replace('The table has', 'it has')}"
+            )
+            raise type(error)(cause, *error.remedies) from None
         finally:
             pa.default_memory_pool().release_unused()
 
-    def _content(self) -> bytes:
-        if isinstance(self.source, str | os.PathLike):
-            path = local_path(self.source)
-            if not path.is_file():
-                raise FileNotFoundError(f"There is no file {path.absolute()}.")
-            _check_bytes(path.stat().st_size)
-            content = path.read_bytes()
-        else:
-            given = self.source.read() if hasattr(self.source, "read") else self.source
-            content = given.encode() if isinstance(given, str) else bytes(given)
-        if content.startswith(b"\x1f\x8b"):
-            with gzip.open(io.BytesIO(content)) as file:
-                # The last four bytes state the size.
-                _check_bytes(int.from_bytes(content[-4:], "little"))
-                content = file.read()
-        return content
+    def _table_of(self, sheet: Sheet) -> "SavedTable":
+        frame, cells, lines, mark, names = assemble(sheet, self.decimal)
+        found, dialect = sheet.preview.found, None
+        if separator := found.get("separator"):
+            # Where no cell shows it, semicolons are the sign of a decimal comma.
+            mark = mark or ("," if separator == ";" else ".")
+            quoted = frozenset(names[j] for j in sheet.quoted)
+            dialect = Dialect(separator, mark, sheet.line_end, quoted)
+        headings = dict(zip(names, sheet.headings, strict=False))
+        preview = sheet.preview._replace(found={**found, "decimal": mark})
+        return SavedTable(self, frame, cells, headings, lines, dialect, preview)
 
-    def _parse(self, content: bytes) -> pd.DataFrame:
-        if content.startswith(b"PAR1"):
-            import pyarrow.parquet
 
-            about = pyarrow.parquet.read_metadata(pa.BufferReader(content))
-            check_size(about.num_rows, about.num_columns, in_file=True)
-            table = pyarrow.parquet.read_table(pa.BufferReader(content))
-            return table.to_pandas(split_blocks=True, self_destruct=True)
-        if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            from .workbooks import read_workbook
+@dataclass(frozen=True, eq=False, repr=False)
+class SavedTable:
+    """A file's table twice: as it was saved, for exports, and as a view for measuring.
 
-            return assemble(read_workbook(content, self.sheet, self.header), self.decimal)
-        sheet = read_delimited(
-            content,
-            separator=self.separator,
-            decimal=self.decimal,
-            encoding=self.encoding,
-            header=self.header,
+    Attributes
+    ----------
+    file : TableFile
+    frame : DataFrame
+        The view, with numbers and dates where the file meant them.
+    cells : mapping
+        The saved cells of each column. Empty for Parquet, whose view is exact.
+    headings : mapping
+        The saved heading of each column. Empty if the file has no header.
+    lines : ndarray of int, or None
+        The line of each row, as a spreadsheet numbers them.
+    dialect : Dialect or None
+        How a delimited file is written.
+    preview : Preview
+        The first rows, the options that the file was read with, and the workbook's sheets.
+    """
+
+    file: TableFile
+    frame: pd.DataFrame
+    cells: Mapping[str, Cells] = field(default_factory=dict)
+    headings: Mapping[str, str] = field(default_factory=dict)
+    lines: Ints | None = None
+    dialect: Dialect | None = None
+    preview: Preview = field(default_factory=lambda: Preview([], {}))
+
+    @property
+    def sheets(self) -> tuple[str, ...]:
+        return self.preview.sheets
+
+    @property
+    def sheet(self) -> str | None:
+        """The name of the sheet that was read, if the workbook has several."""
+        return str(self.preview.found["sheet"]) if len(self.sheets) > 1 else None
+
+    @property
+    def decimal(self) -> str | None:
+        """The decimal mark of the file's text, if it has any."""
+        return self.preview.found.get("decimal")
+
+    @property
+    def title(self) -> str:
+        """Such as "sales.xlsx, sheet March"."""
+        return self.file.file_name + (f", sheet {self.sheet}" if self.sheet else "")
+
+    @property
+    def stem(self) -> str:
+        """Such as "sales-March", to start the name of an export."""
+        stem = Path(self.file.file_name.removesuffix(".gz")).stem
+        return f"{stem}-{self.sheet}" if self.sheet else stem
+
+
+def with_options(data: Any, **options: Unpack[ReadingOptions]) -> Any:
+    """Return a file as a `TableFile` with these options. Any other table can take none."""
+    if unknown := [name for name in options if name not in OPTIONS]:
+        raise TypeError(f"Got an unexpected keyword argument {unknown[0]!r}.")
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if isinstance(data, TableFile):
+        return replace(data, **given)
+    if isinstance(data, str | os.PathLike | bytes) or hasattr(type(data), "readinto"):
+        return TableFile(data, **given)
+    if given:
+        raise Refusal(
+            f"The option {next(iter(given))} applies only to a file, not to a "
+            f"{type(data).__name__}."
         )
-        del content
-        return assemble(sheet, self.decimal)
-
-
-def _check_bytes(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise ValueError(
-            f"it has {size / 1e9:.1f} GB, and the limit is {MAX_FILE_BYTES / 1e9:.0f} GB. Open it "
-            "with Dask and give that DataFrame to `detect`"
-        )
+    return data
 
 
 def read_table(
@@ -150,7 +242,7 @@ def read_table(
     ValueError
         If the file is damaged or ambiguous. The message names the cause and the remedy.
     """
-    return TableFile(
+    file = TableFile(
         source,
         name,
         separator=separator,
@@ -158,4 +250,5 @@ def read_table(
         encoding=encoding,
         sheet=sheet,
         header=header,
-    ).read()
+    )
+    return file.read()

@@ -1,6 +1,7 @@
 """Where the table lies in a sheet that also has titles, units, totals and footnotes."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
@@ -9,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from .._numeric.arrays import Floats, Mask
+from ..messages.remedies import Note, Refusal, Remedy
 from ..messages.wording import count
 from .numbers import is_missing, looks_numeric
+from .sheet import Preview, ReadingOptions
 
 HEAD_ROWS = 80
+NO_ROWS = "it has a header but no rows."
 
 _TOTAL = r"(grand |sub)?total[se]?|sum|summe|gesamt(summe)?|totaal|somme|suma|итого|合计|合計"
 _SUMMARY = re.compile(rf"{_TOTAL}|mean|average|median|mittelwert|moyenne|min|max|std|sd", re.I)
@@ -22,11 +26,23 @@ Row = Sequence[str]
 
 
 class Layout(NamedTuple):
-    """The column names, and the number of rows that come before the first row of data."""
+    """The column names, and the number of rows that come before the first row of data.
+
+    `headings` are the names as they were saved, in row number `header`, which is 0 for none.
+    """
 
     names: list[str]
     start: int
     notes: list[str]
+    headings: list[str]
+    header: int
+
+
+def preview_of(rows: list[list[str]], found: ReadingOptions) -> Preview:
+    """Return the first rows of a file, with the header among them unless that was given."""
+    if found.get("header") is None and any(cell.strip() for row in rows for cell in row):
+        found = {**found, "header": find_layout(rows[:HEAD_ROWS]).header}
+    return Preview(rows, found)
 
 
 def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
@@ -34,11 +50,14 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
     rows = [[cell.strip() for cell in row] for row in head]
     filled = [i for i, row in enumerate(rows) if any(row)]
     if not filled:
-        raise ValueError("it is empty")
+        raise Refusal("it is empty.")
     if header is not None:
-        if not 0 <= header <= len(rows):
-            raise ValueError(f"header must be a row number from 1, or 0 for none, not {header}")
-        return Layout(rows[header - 1] if header else [], header, [])
+        if header > len(rows):
+            cause = f"it has {count(len(rows), 'line')}, so line {header:,} is not its header."
+            raise Refusal(cause, Remedy("to name another", "header"))
+        if header == 0:
+            return Layout([], 0, [], [], 0)
+        return Layout(rows[header - 1], header, [], list(head[header - 1]), header)
 
     body = [rows[i] for i in filled[len(filled) // 2 :]]
     numeric = _numeric_columns(body)
@@ -50,7 +69,9 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
     above = [i for i in above if _is_heading(rows[i], numeric)]
     if not above:
         skipped = _skipped([rows[i] for i in filled if i < first])
-        return Layout([], first, [*skipped, "The file has no header, so its columns are numbered."])
+        advice = Remedy("if it has one", "header")
+        note = Note("The file has no header, so its columns are numbered.", advice)
+        return Layout([], first, [*skipped, note], [], 0)
 
     def merit(i: int) -> tuple[bool, int, int]:
         """Not a row of units; then the fullest; then the nearest to the data."""
@@ -58,12 +79,16 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
         return not is_units, sum(not is_missing(cell) for cell in rows[i]), i
 
     at = max(above, key=merit)
-    notes = _skipped([rows[i] for i in filled if i < at])
+    own, names = _own_names(rows[at]), _names(rows, at)
+    notes = _skipped([rows[i] for i in filled if i < at - (names != own)])
+    if names != own:
+        notes.append(f"The names of the columns were put together from lines {at} and {at + 1}.")
     start = at + 1
     if start < first and _is_units(rows, start, numeric):
         notes.append(f"The row of units below the header was skipped: {_quoted(rows[start])}.")
         start += 1
-    return Layout(_names(rows, at), start, notes)
+    headings = [h if n == o else n for h, n, o in zip(head[at], names, own, strict=True)]
+    return Layout(names, start, notes, headings, at + 1)
 
 
 def _n_filled(row: Row) -> int:
@@ -148,12 +173,16 @@ def _follows_names(rows: Sequence[Row], i: int, numeric: list[int]) -> bool:
     return len(_cells(rows[i - 1], numeric)[1]) == len(numeric)
 
 
+def _own_names(row: Row) -> list[str]:
+    names = [" ".join(cell.split()) for cell in row]
+    return [names[0].removeprefix("# "), *names[1:]]
+
+
 def _names(rows: Sequence[Row], at: int) -> list[str]:
     """Where names repeat or lack, the row above tells them apart, as merged cells do."""
-    names = [" ".join(cell.split()) for cell in rows[at]]
-    names[0] = names[0].removeprefix("# ")
+    names = _own_names(rows[at])
     groups, group = rows[at - 1] if at and _n_filled(rows[at - 1]) > 1 else [], ""
-    repeated = {name for name in names if names.count(name) > 1}
+    repeated = {name for name, n in Counter(names).items() if n > 1}
     for j, cell in enumerate(groups[: len(names)]):
         group = cell or group
         if not names[j]:
@@ -208,7 +237,7 @@ def _is_footer(
     lone_text = len(cells) == len(words) == 1 and frame.shape[1] > 1
     if lone_text and (after_gap or _FOOTNOTE.match(words[0]) or len(words[0].split()) > 5):
         return True
-    numbers = [column.to_numpy() for _, column in frame.items() if column.dtype.kind in "if"]
+    numbers = [np.asarray(c, dtype=float) for _, c in frame.items() if c.dtype.kind in "if"]
     numbers = [values for values in numbers if np.isfinite(values[-1]) and values[-1] != 0]
     label = words[0].rstrip(":") if words else ""
     # Total is also a company, and Max a first name.

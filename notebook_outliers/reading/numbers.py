@@ -46,6 +46,11 @@ _NEGATIVE = r"^\((.*)\)$|^([\d.,_]+)-$"
 _NUMBER_LIKE = re.compile(
     r"(?:[^\w\s]{0,3}|[A-Z]{1,2}\$|[A-Z]{3} ) ?\d[\d.,'’\s]*(?:[eE][+-]?\d+)?(.*)"
 )
+_PLAIN = {
+    None: re.compile(r"-?\d+", re.ASCII),
+    **{mark: re.compile(rf"-?\d+([{mark}]\d+)?([eE][+-]?\d+)?", re.ASCII) for mark in ".,"},
+}
+_THOUSANDS_TOO = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _SAMPLE_SIZE = 200
 _NUMBER_TYPES = frozenset((float, int, np.float64, np.float32, np.int64, np.int32))
 _OTHER_MARK = {".": ",", ",": "."}
@@ -69,6 +74,18 @@ def looks_numeric(cell: str) -> bool:
     if found := _NUMBER_LIKE.fullmatch(cell):
         return len(found[1]) <= 12 and not any(map(str.isdigit, found[1].rstrip("23")))
     return cell.lower().lstrip("+-") in ("inf", "infinity")
+
+
+def is_plain(cell: str, mark: str | None) -> bool:
+    """Whether a cell is digits alone, or digits with this decimal mark."""
+    return bool(_PLAIN[mark].fullmatch(cell))
+
+
+def shown_mark(cells: list[str]) -> str | None:
+    """Return the decimal mark if these cells show one, and only one, beyond doubt."""
+    cells = [cell for cell in map(str.strip, cells) if not _THOUSANDS_TOO.fullmatch(cell)]
+    shown = [mark for mark in ".," if any(mark in c and is_plain(c, mark) for c in cells)]
+    return shown[0] if len(shown) == 1 else None
 
 
 def is_missing(cell: str) -> bool:
@@ -106,12 +123,14 @@ class NumberText:
     typed: Floats
 
     @classmethod
-    def of(cls, cells: pd.Series | pa.Array) -> "NumberText | None":
+    def of(cls, cells: pd.Series | pa.Array | pa.ChunkedArray) -> "NumberText | None":
         """Read text, or a mix of text and numbers. Return None if it is mostly words."""
         text, typed = _split(cells) if isinstance(cells, pd.Series) else (cells, None)
         if typed is None and _sample_is_words(text):
             return None
-        numbers = cls.scan(text, typed)
+        numbers = cls.scan(
+            text.combine_chunks() if isinstance(text, pa.ChunkedArray) else text, typed
+        )
         n_filled = np.count_nonzero(~numbers.missing)
         n_strays, n_censored = map(np.count_nonzero, (numbers.strays, numbers.censored))
         # Bounds with no number beside them name classes, as "<18" and ">65" do.
@@ -169,9 +188,12 @@ class NumberText:
 
     def is_code(self) -> bool:
         """Whether the digits spell a name: a postcode, a telephone or a section number."""
-        if not np.isnan(self.typed).all():
-            return False
-        return are_codes(self.digits.filter(~(self.missing | self.strays)))
+        return bool(np.isnan(self.typed).all()) and are_codes(self.spelled)
+
+    @property
+    def spelled(self) -> pa.Array:
+        """The text of the cells that spell a number or a bound."""
+        return self.text.filter(self.fits["."] | self.fits[","])
 
     def values(self, decimal: str) -> Floats:
         """Return the numbers, with NaN for missing marks, bounds and strays.
@@ -212,7 +234,7 @@ def _split(cells: pd.Series) -> tuple[pa.Array, Floats | None]:
 
 
 def _sample_is_words(text: pa.Array) -> bool:
-    filled = text.drop_null()
+    filled = text.filter(pc.not_equal(text, ""))
     filled = filled.take(np.arange(0, len(filled), len(filled) // _SAMPLE_SIZE + 1))
     sample = [cell for cell in map(str.strip, filled.to_pylist()) if not is_missing(cell)]
     return len(sample) > 5 and 4 * sum(map(looks_numeric, sample)) < len(sample)

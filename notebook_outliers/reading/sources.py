@@ -1,6 +1,7 @@
-"""Whatever a user hands over, as a pandas DataFrame that shares its memory."""
+"""Whatever a user hands over, as a pandas DataFrame, if it is within the limits."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from pathlib import Path
@@ -8,10 +9,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+
+from ..messages.remedies import Refusal, Remedy
+from ..messages.wording import count
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 200_000_000
+_SURROGATE = re.compile("[\ud800-\udfff]")
+USE_DASK = Remedy("give `detect` a Dask DataFrame, which is scored one partition at a time")
 
 
 def check_size(n_rows: int, n_columns: int, in_file: bool = False) -> None:
@@ -19,17 +26,29 @@ def check_size(n_rows: int, n_columns: int, in_file: bool = False) -> None:
 
     A file is read whole, so `columns` is no remedy for one.
     """
+    smaller = Remedy("save a smaller copy") if in_file else Remedy("to measure fewer", "columns")
     if n_columns > MAX_COLUMNS:
-        remedy = "Save a copy with fewer columns" if in_file else "Pass fewer `columns`"
-        raise ValueError(
-            f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}. {remedy}."
+        cause = f"The table has {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}."
+        raise Refusal(cause, Remedy("save a copy with fewer columns") if in_file else smaller)
+    if n_rows > MAX_ROWS:
+        cause = f"The table has {n_rows:,} rows, and the limit is {MAX_ROWS:,}."
+        raise Refusal(cause, smaller if in_file else Remedy("take a part of it"), USE_DASK)
+    if n_rows * n_columns > MAX_CELLS:
+        shape = f"{n_rows:,} rows of {n_columns:,} columns"
+        raise Refusal(
+            f"The table has {shape}, and the limit is {MAX_CELLS:,} cells.", smaller, USE_DASK
         )
-    if n_rows > MAX_ROWS or n_rows * n_columns > MAX_CELLS:
-        remedy = "Save a smaller copy" if in_file else "Pass fewer rows or `columns`"
-        raise ValueError(
-            f"The table has {n_rows:,} rows of {n_columns:,} columns, and the limits are "
-            f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells. {remedy}, or give "
-            "`detect` a Dask DataFrame, which is scored one partition at a time."
+
+
+def check_lines(n_lines: int, n_columns: int, n_above: int) -> None:
+    """Refuse a file as soon as the lines that were counted so far are too many."""
+    most = min(MAX_ROWS, MAX_CELLS // n_columns)
+    if n_lines - n_above > most:
+        raise Refusal(
+            f"The table has more than {most:,} rows of {count(n_columns, 'column')}, and the "
+            f"limits are {MAX_ROWS:,} rows and {MAX_CELLS:,} cells.",
+            Remedy("save a smaller copy"),
+            USE_DASK,
         )
 
 
@@ -43,18 +62,44 @@ def library_of(data: Any) -> str:
     return type(data).__module__.partition(".")[0]
 
 
-def as_frame(data: Any) -> pd.DataFrame:
-    """Return `data` as a DataFrame whose later changes and the caller's stay apart."""
+def from_arrow(table: pa.Table) -> pd.DataFrame:
+    """Convert without passing whole numbers through floats, as pandas does if they have a gap."""
+    frame = table.to_pandas()
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        gapped = pa.types.is_integer(column.type) and column.null_count
+        if gapped and name in frame and frame[name].dtype.kind == "f":
+            nullable = pd.api.types.pandas_dtype(str(column.type).title().replace("Ui", "UI"))
+            frame[name] = nullable.__from_arrow__(column)
+    return frame
+
+
+def as_frame(data: Any, n_measured: int | None = None) -> pd.DataFrame:
+    """Return `data` as a DataFrame whose later changes and the caller's stay apart.
+
+    The limits are checked before anything is copied, for `n_measured` columns if only some count.
+    """
     if library_of(data) != "dask" and (shape := getattr(data, "shape", ())):
-        check_size(shape[0], 1)
+        n_columns = shape[1] if len(shape) == 2 else 1
+        check_size(shape[0], n_columns if n_measured is None else min(n_measured, n_columns))
+    try:
+        frame = _converted(data)
+    except UnicodeEncodeError as error:
+        raise _broken_text("The table", error.object) from None
+    _check_text(frame)
+    return frame
+
+
+def _converted(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.Series):
         data = data.to_frame()
     if isinstance(data, pd.DataFrame):
-        # From pandas 3 a shallow copy is made real by the first write to either side.
-        return data.copy(deep=int(pd.__version__.partition(".")[0]) < 3)
+        # Copy on write would not notice a change to an array that the frame was built on.
+        return data.copy()
     if library_of(data) in ("polars", "pyarrow"):
         data = data.collect() if hasattr(data, "collect") else data
-        return pd.DataFrame(data.to_pandas())
+        data = data.to_frame() if hasattr(data, "to_frame") else data
+        data = data.to_arrow() if hasattr(data, "to_arrow") else data
+        return from_arrow(pa.table(data if hasattr(data, "schema") else {"0": data}))
     if library_of(data) == "dask":
         raise TypeError(
             "A Dask collection cannot be held as one table. Give a Dask DataFrame to `detect`, "
@@ -75,6 +120,29 @@ def as_frame(data: Any) -> pd.DataFrame:
                 "Reshape it to (rows, columns)."
             )
     return pd.DataFrame(list(data) if isinstance(data, tuple) else data, copy=True)
+
+
+def _check_text(frame: pd.DataFrame) -> None:
+    """Refuse half of a surrogate pair, which no file, page or Arrow array can hold."""
+    places = [("The header", frame.columns), ("The index", frame.index)]
+    places += [(f"Column {str(name)!a}", cells) for name, cells in frame.items()]
+    for place, cells in places:
+        if isinstance(cells.dtype, pd.CategoricalDtype):
+            cells, place = cells.dtype.categories, f"The categories of {place.lower()}"
+        if cells.dtype != object and getattr(cells.dtype, "storage", "") != "python":
+            continue
+        values = cells.to_numpy()
+        if _SURROGATE.search("".join([v for v in values if type(v) is str and not v.isascii()])):
+            at = next(i for i, v in enumerate(values) if type(v) is str and _SURROGATE.search(v))
+            raise _broken_text(f"{place}, at position {at:,},", values[at])
+
+
+def _broken_text(place: str, text: str) -> Refusal:
+    return Refusal(
+        f"{place} has {text[:40]!a}, which holds half of a character (a lone surrogate).",
+        Remedy("read the source again in its true encoding"),
+        Remedy("replace that text"),
+    )
 
 
 def distinct_names(labels: Iterable[Hashable]) -> list[str]:

@@ -1,5 +1,6 @@
 """Columns of text in Arrow, where a test of every cell needs no Python object for each."""
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,7 +16,7 @@ def as_text(cells: pd.Series) -> pa.Array:
 
 def as_mask(found: pa.Array) -> Mask:
     """Return the result of a test on each cell, with False for a gap."""
-    return found.fill_null(False).to_numpy(zero_copy_only=False)
+    return np.asarray(found.fill_null(False), dtype=bool)
 
 
 def matches(text: pa.Array, pattern: str) -> Mask:

@@ -1,76 +1,148 @@
 """Excel and OpenDocument workbooks, cut into cells."""
 
-import datetime
-import io
-from typing import Any
+import struct
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+from xml.etree.ElementTree import ParseError
+from xml.parsers.expat import ExpatError
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
+from ..messages.remedies import Note, Refusal, Remedy
 from ..messages.wording import listing
-from .assembly import Sheet
-from .layout import HEAD_ROWS, find_layout
+from . import content
+from .extents import Extent, other_extents, worksheet_parts, xlsx_extent
+from .layout import HEAD_ROWS, NO_ROWS, find_layout, preview_of
+from .numbers import looks_numeric
+from .sheet import Preview, ReadingOptions, Sheet
 from .sources import check_size
 
+_DAMAGE = (CalamineError, BadZipFile, ParseError, ExpatError, KeyError, zlib.error, struct.error)
+# A codebook is words and a summary is short, so the data are where the numbers are.
+_WEIGHT_OF_WORDS = 0.1
+# Of sheets alike, such as one a month, the first is read.
+_COMPARABLE = 0.25
 
-def read_workbook(content: bytes, sheet: str | int | None, header: int | None) -> Sheet:
-    """Return the cells below the header of one sheet: by default the first with numbers."""
+
+class _Workbook:
+    """Loads no sheet before its extent is known to be safe."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._parts: dict[str, str] = {}
+        self._extents: dict[str, Extent] = {}
+        if content.peek(stream, 2) == b"PK":
+            self._archive = ZipFile(stream)
+            content.check_unpacked(sum(member.file_size for member in self._archive.infolist()))
+            self._parts = worksheet_parts(self._archive)
+            for extent in other_extents(self._archive):
+                extent.check()
+        stream.seek(0)
+        self._book = CalamineWorkbook.from_filelike(stream)
+        self.names: list[str] = self._book.sheet_names
+
+    def choose(self, wanted: str | int | None) -> str:
+        if wanted in self.names or wanted in range(len(self.names)):
+            return wanted if isinstance(wanted, str) else self.names[wanted]
+        if wanted is not None:
+            names = listing([repr(name) for name in self.names])
+            raise Refusal(f"it has no sheet {wanted!r}, only {names}.")
+        shown = SheetVisibleEnum.Visible
+        names = [about.name for about in self._book.sheets_metadata if about.visible == shown]
+        if len(names := names or self.names) == 1:
+            return names[0]
+        weights = np.array([self._weight(name) for name in names])
+        return names[np.argmax(weights >= _COMPARABLE * weights.max())]
+
+    def rows(self, name: str, n_rows: int | None = None) -> list[list[Any]]:
+        return self._load(name).to_python(False, n_rows, preserve_errors=True, empty_as_none=True)
+
+    def _load(self, name: str) -> Any:
+        if name in self._parts:
+            if name not in self._extents:
+                self._extents[name] = xlsx_extent(name, self._archive.open(self._parts[name]))
+            self._extents[name].check()
+        sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
+        check_size(sheet.total_height, sheet.total_width + 1, in_file=True)
+        return sheet
+
+    def _weight(self, name: str) -> float:
+        try:
+            sheet = self._load(name)
+        except Refusal:
+            return self._extents[name].n_filled / 2 if name in self._extents else 0.0
+        rows = sheet.to_python(nrows=HEAD_ROWS)
+        cells = [_text(cell) for row in rows for cell in row[:HEAD_ROWS] if cell != ""]
+        weight = sum(1 if looks_numeric(cell) else _WEIGHT_OF_WORDS for cell in cells)
+        return weight * max(sheet.height / HEAD_ROWS, 1) * max(sheet.width / HEAD_ROWS, 1)
+
+
+@contextmanager
+def _opened(stream: IO[bytes]) -> Iterator[_Workbook]:
     try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = workbook.sheet_names
-        name, rows = _choose_sheet(workbook, sheet)
-    except CalamineError as error:
-        raise ValueError(
-            f"it is damaged, locked or not a workbook ({error}). Save it again as .xlsx or CSV"
+        yield _Workbook(content.random_access(stream))
+    except _DAMAGE as error:
+        raise Refusal(
+            f"it is damaged, locked or not a workbook ({error}).",
+            Remedy("save it again as .xlsx or CSV"),
         ) from None
-    layout = find_layout([[_text(cell) for cell in row] for row in rows[:HEAD_ROWS]], header)
+
+
+def preview_workbook(stream: IO[bytes], options: ReadingOptions) -> Preview:
+    """Return the first rows of a sheet. If it cannot be loaded, the others can still be chosen."""
+    with _opened(stream) as workbook:
+        name = workbook.choose(options.get("sheet"))
+        try:
+            rows = workbook.rows(name, HEAD_ROWS + (options.get("header") or 0))
+        except Refusal:
+            rows = []
+    preview = preview_of(_as_text(rows), {**options, "sheet": name})
+    return preview._replace(sheets=tuple(workbook.names))
+
+
+def read_workbook(stream: IO[bytes], options: ReadingOptions) -> Sheet:
+    """Return the cells below the header of one sheet: by default the one with the data."""
+    with _opened(stream) as workbook:
+        name = workbook.choose(options.get("sheet"))
+        rows = workbook.rows(name)
+    head = _as_text(rows[: HEAD_ROWS + (options.get("header") or 0)])
+    layout = find_layout(head, options.get("header"))
     if len(rows) <= layout.start:
-        raise ValueError("it has a header but no rows")
+        raise Refusal(NO_ROWS)
     columns = [_column(cells) for cells in zip(*rows[layout.start :], strict=True)]
     notes = layout.notes
-    if sheet is None and len(names) > 1:
-        others = listing([f'"{other}"' for other in names if other != name])
-        notes = [f'Sheet "{name}" was read. Pass sheet= for {others}.', *notes]
-    return Sheet(layout.names or [""] * len(columns), columns, notes)
+    if options.get("sheet") is None and len(workbook.names) > 1:
+        others = listing([f'"{other}"' for other in workbook.names if other != name])
+        notes = [Note(f'Sheet "{name}" was read.', Remedy(f"for {others}", "sheet")), *notes]
+    return Sheet(
+        layout.names or [""] * len(columns),
+        layout.headings,
+        list(columns),
+        np.arange(layout.start, len(rows)) + 1,
+        notes,
+        Preview(head, {"sheet": name, "header": layout.header}, tuple(workbook.names)),
+    )
 
 
-def _choose_sheet(workbook: Any, wanted: str | int | None) -> tuple[str, list[list[Any]]]:
-    names = workbook.sheet_names
-    if wanted is None:
-        shown = SheetVisibleEnum.Visible
-        names = [about.name for about in workbook.sheets_metadata if about.visible == shown]
-    elif wanted in names or wanted in range(len(names)):
-        names = [wanted if isinstance(wanted, str) else names[wanted]]
-    else:
-        raise ValueError(f"it has no sheet {wanted!r}, only {listing([repr(n) for n in names])}")
-    read = []
-    for name in names:
-        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-        check_size(sheet.total_height, sheet.total_width, in_file=True)
-        rows = sheet.to_python(skip_empty_area=False)
-        # A cover sheet has a date or a version number at most.
-        if sum(any(type(c) in (int, float) for c in row) for row in rows[:HEAD_ROWS]) >= 5:
-            return name, rows
-        read.append((name, rows))
-    return max(read, key=lambda named: len(named[1]))
+def _as_text(rows: list[list[Any]]) -> list[list[str]]:
+    return [[_text(cell) for cell in row] for row in rows]
 
 
 def _text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
         return str(int(cell))
-    return str(cell)
+    return "" if cell is None else cell.value if isinstance(cell, CellError) else str(cell)
 
 
-def _column(cells: tuple[Any, ...]) -> pa.ChunkedArray | pd.Series:
-    """Return text as text, and leave alone the cells that the workbook has typed."""
+def _column(cells: tuple[Any, ...]) -> pd.Series:
+    """Return the values as the workbook has typed them, with an error such as #N/A as text."""
     kinds = set(map(type, cells))
-    if kinds == {str}:
-        return pa.chunked_array([cells], pa.large_string())
-    if kinds <= {int, float}:
+    if kinds <= {int, float, type(None)}:
         return pd.Series(np.array(cells, dtype=np.float64))
-    values = [None if isinstance(cell, str) and not cell.strip() else cell for cell in cells]
-    if set(map(type, values)) <= {datetime.date, datetime.datetime, type(None)}:
-        return pd.Series(np.array(values, dtype="datetime64[us]"))
-    return pd.Series(values, dtype=object)
+    if CellError in kinds:
+        cells = tuple(cell.value if isinstance(cell, CellError) else cell for cell in cells)
+    return pd.Series(cells, dtype=object)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import notebook_outliers as nbo
-from notebook_outliers.reading import blocks, sources
+from notebook_outliers.reading import delimited, sources, splitting
 from notebook_outliers.reading.numbers import AmbiguousNumbers
 from notebook_outliers.tables import prepare
 
@@ -97,12 +97,13 @@ def test_each_way_to_save_gives_the_clean_table(way):
 
 @pytest.mark.parametrize("way", WAYS_TO_SAVE)
 def test_the_result_does_not_depend_on_where_blocks_end(way, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 3000)
+    monkeypatch.setattr(splitting, "MAX_ROW_BYTES", 3000)
+    monkeypatch.setattr(delimited, "START_BYTES", 9000)
     assert_clean(read(WAYS_TO_SAVE[way]))
 
 
 def test_faults_in_a_later_block(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 50)
+    monkeypatch.setattr(splitting, "MAX_ROW_BYTES", 50)
     start = "t,x,y\n" + '"a\nb",1,2\n' * 100
     frame = read(start + "c,oops,2.5\n" + "\n" * 200)
     assert frame.iloc[[0, -1]].to_numpy().tolist() == [["a\nb", 1, 2], ["c", "oops", 2.5]]
@@ -163,7 +164,7 @@ def test_a_workbook_keeps_every_digit_and_its_dates():
     ],
 )
 def test_ambiguous_numbers_are_refused_until_the_mark_is_given(text, cell):
-    with pytest.raises(AmbiguousNumbers, match=f'table.csv: a has "{cell}" in row 1 .*decimal='):
+    with pytest.raises(AmbiguousNumbers, match=f'table.csv: a has "{cell}" in line 2, .*decimal='):
         read(text)
     other = "," if cell[1] == "." else "."
     assert read(text, decimal=cell[1])["a"].tolist() == [1.234, 950, 2.5]
@@ -171,7 +172,7 @@ def test_ambiguous_numbers_are_refused_until_the_mark_is_given(text, cell):
 
 
 def test_an_ambiguous_number_far_down_is_not_missed():
-    with pytest.raises(AmbiguousNumbers, match="row 501"):
+    with pytest.raises(AmbiguousNumbers, match="line 502"):
         read("a;b\n" + "950;7\n" * 500 + "1.234;8\n")
 
 
@@ -271,5 +272,5 @@ def test_a_bad_file_is_refused_with_its_cause(content, message):
 
 def test_a_file_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(sources, "MAX_ROWS", 100)
-    with pytest.raises(ValueError, match="limits are 100 rows"):
+    with pytest.raises(ValueError, match="342 rows, and the limit is 100"):
         read(CSV)

@@ -1,0 +1,147 @@
+"""How far the cells of each worksheet reach, found before any of them is loaded.
+
+calamine holds a sheet as a full rectangle, so one stray cell far out costs gigabytes. The extent
+that a workbook declares is no guide: it counts cells that are only formatted, or is left at A1.
+"""
+
+import posixpath
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO
+from xml.etree import ElementTree
+from xml.parsers import expat
+from zipfile import ZipFile
+
+from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
+
+from .._numeric import progress
+from ..messages.remedies import Refusal, Remedy
+from . import sources
+
+# About 100 MB in calamine. A larger rectangle must be worth it, by being a twentieth full.
+_SMALL_AREA = 3_000_000
+_LEAST_FILL = 0.05
+_FILLED_CELL = re.compile(rb"""c [^>]*?\br=["']([A-Z]{1,3})(\d+)[^>]*+(?<!/)>(?!</)""")
+_BINARY_ROW, _BINARY_VALUES = 0, range(2, 12)
+
+
+@dataclass
+class Extent:
+    """The filled cells of a sheet. Rows and columns count from 0."""
+
+    name: str
+    n_filled: int = 0
+    columns: set[int] = field(default_factory=set)
+    lowest: tuple[int, int] = (0, 0)
+    rightmost: tuple[int, int] = (0, 0)
+
+    def add(self, row: int, column: int, n_cells: int = 1) -> None:
+        self.n_filled += n_cells
+        self.columns.add(column)
+        self.lowest = max(self.lowest, (row, column))
+        if column > self.rightmost[1]:
+            self.rightmost = (row, column)
+
+    def check(self) -> None:
+        """Refuse a sheet that is past the limits, or is mostly the way to a stray cell."""
+        height, width = self.lowest[0] + 1, self.rightmost[1] + 1
+        n_columns = max(len(self.columns), 1)
+        hollow = height * width > max(_SMALL_AREA, self.n_filled / _LEAST_FILL)
+        if hollow or width > sources.MAX_COLUMNS >= 2 * n_columns:
+            is_low = height * n_columns / max(self.n_filled, 1) > width / n_columns
+            address = xl_rowcol_to_cell(*(self.lowest if is_low else self.rightmost))
+            raise Refusal(
+                f'sheet "{self.name}" has a cell at {address}, far from the rest of its table.',
+                Remedy("delete that cell and save the workbook again"),
+            )
+        sources.check_size(height - 1, width, in_file=True)
+
+
+def worksheet_parts(archive: ZipFile) -> dict[str, str]:
+    """Return the member of an .xlsx archive that holds each sheet."""
+    book = next((n for n in archive.namelist() if posixpath.basename(n) == "workbook.xml"), None)
+    if book is None:
+        return {}
+    folder = posixpath.dirname(book)
+    links = ElementTree.fromstring(archive.read(posixpath.join(folder, "_rels/workbook.xml.rels")))
+    targets = {link.get("Id"): posixpath.join(folder, link.get("Target", "")) for link in links}
+    members = {name.lower(): name for name in archive.namelist()}
+    return {
+        sheet.get("name", ""): members[posixpath.normpath(targets[link]).lstrip("/").lower()]
+        for sheet in ElementTree.fromstring(archive.read(book)).iterfind(".//{*}sheet")
+        for key, link in sheet.items()
+        if key.endswith("}id") and link
+    }
+
+
+def xlsx_extent(name: str, part: IO[bytes]) -> Extent:
+    extent, rest = Extent(name), b""
+    while chunk := part.read(2**20):
+        progress.checkpoint("Reading the workbook", 0.0)
+        text, opening, tail = (rest + chunk).rpartition(b"<")
+        rest = (opening + tail)[:1000]
+        if cells := _FILLED_CELL.findall(text):
+            for letters, row in dict(cells).items():
+                extent.add(*xl_cell_to_rowcol((letters + row).decode()), n_cells=0)
+            letters, row = max(cells, key=lambda cell: int(cell[1]))
+            extent.add(*xl_cell_to_rowcol((letters + row).decode()), n_cells=len(cells))
+        if len(extent.columns) > sources.MAX_COLUMNS:
+            break
+    return extent
+
+
+def other_extents(archive: ZipFile) -> Iterator[Extent]:
+    """Yield the extent of each sheet of an .ods or .xlsb archive."""
+    for member in archive.namelist():
+        if member == "content.xml":
+            yield from _ods_extents(archive.open(member))
+        elif found := re.fullmatch(r"xl/worksheets/sheet(\d+)\.bin", member):
+            yield _xlsb_extent(f"number {found[1]}", archive.open(member))
+
+
+def _ods_extents(part: IO[bytes]) -> list[Extent]:
+    extents: list[Extent] = []
+    next_row = n_rows = column = 0
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal next_row, n_rows, column
+        if tag == "table:table":
+            extents.append(Extent(attributes.get("table:name", "")))
+            next_row = 0
+        elif tag == "table:table-row":
+            n_rows, column = int(attributes.get("table:number-rows-repeated", 1)), 0
+            next_row += n_rows
+        elif tag.endswith("table-cell"):
+            n_columns = int(attributes.get("table:number-columns-repeated", 1))
+            column += n_columns
+            if "office:value-type" in attributes:
+                extents[-1].add(next_row - 1, column - 1, n_rows * n_columns)
+                extents[-1].columns.update(range(column - min(n_columns, 2**14), column))
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    parser.ParseFile(part)
+    return extents
+
+
+def _xlsb_extent(name: str, part: IO[bytes]) -> Extent:
+    """A record is a type, a length and a body, which starts with a row's or a cell's number."""
+
+    def number() -> int:
+        value = shift = 0
+        while byte := part.read(1):
+            value, shift = value | (byte[0] & 127) << shift, shift + 7
+            if byte[0] < 128:
+                return value
+        return -1
+
+    extent, row = Extent(name), 0
+    while (kind := number()) >= 0:
+        body = part.read(number())
+        if kind == _BINARY_ROW:
+            (row,) = struct.unpack_from("<I", body)
+        elif kind in _BINARY_VALUES:
+            extent.add(row, *struct.unpack_from("<I", body))
+    return extent
