@@ -59,7 +59,7 @@ def _view(
 ) -> tuple[pd.DataFrame, str | None, list[str]]:
     """Return the frame, the decimal mark that most of it has, and notes on units."""
     typed = any(isinstance(c, pd.Series) and c.dtype != object and c.any() for c in cells.values())
-    columns = {}
+    columns: dict[str, _Converted] = {}
     for name, saved in cells.items():
         progress.checkpoint("Reading the file", len(columns) / len(cells))
         column = convert(saved, decimal or sheet.mark, typed)

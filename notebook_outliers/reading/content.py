@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO, Literal, cast
+from typing import IO, Any, Literal, cast
 
 import numpy as np
 from isal import igzip, isal_zlib
@@ -18,6 +18,7 @@ MAX_FILE_BYTES = 4 * 10**9
 # A file up to this size is read at once. Of a larger one, this much is looked at first.
 START_BYTES = 2**25
 _CHUNK_BYTES = 2**20
+_GZIP_DAMAGE: tuple[Any, ...] = (EOFError, igzip.BadGzipFile, isal_zlib.error)
 _NOT_TABLES = {
     rb'\{\s*"format":\s*"notebook-outliers-review"': "a saved review",
     rb'\{\s*"[^"]*"\s*:|\[\s*(\{\s*"|\[)': "JSON",
@@ -43,7 +44,7 @@ def opened(source: str | os.PathLike[str] | bytes) -> Iterator[IO[bytes]]:
             return
         try:
             yield cast(IO[bytes], igzip.GzipFile(fileobj=file))
-        except (EOFError, igzip.BadGzipFile, isal_zlib.error):
+        except _GZIP_DAMAGE:
             raise Refusal(
                 "it is a gzip file that is damaged or cut short.", Remedy("copy or pack it again")
             ) from None

@@ -111,8 +111,8 @@ def _from_text(saved: pa.ChunkedArray, keep_digits: bool = False) -> pd.Series |
     if numbers is None:
         return _words(text)
     spelled = numbers.spelled
-    keep_digits = keep_digits and len(spelled) and matches(spelled, r"^\d+$").all()
-    if keep_digits or needs_its_spelling(spelled):
+    stored_as_text = keep_digits and len(spelled) and matches(spelled, r"^\d+$").all()
+    if stored_as_text or needs_its_spelling(spelled):
         return pc.if_else(numbers.missing, None, numbers.text).to_pandas()
     return Pending(numbers)
 

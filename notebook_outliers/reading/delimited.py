@@ -108,7 +108,7 @@ def _find_separator(head: bytes) -> str:
         sampled = lines[: len(sampled)]
     sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in sampled)
     dialect = Detector().detect(sample, delimiters=SEPARATORS) if sample else None
-    found = dialect.delimiter if dialect else ""
+    found = (dialect and dialect.delimiter) or ""
     if _is_one_column(lines, found):
         return ";"
     # Spaces part fields only among numbers. Elsewhere they part the words of a single column.

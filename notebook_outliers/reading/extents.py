@@ -84,12 +84,16 @@ def xlsx_extent(name: str, part: IO[bytes]) -> Extent:
         rest = (opening + tail)[:1000]
         if cells := _FILLED_CELL.findall(text):
             for letters, row in dict(cells).items():
-                extent.add(*xl_cell_to_rowcol((letters + row).decode()), n_cells=0)
+                extent.add(int(row) - 1, _column_number(letters), 0)
             letters, row = max(cells, key=lambda cell: int(cell[1]))
-            extent.add(*xl_cell_to_rowcol((letters + row).decode()), n_cells=len(cells))
+            extent.add(int(row) - 1, _column_number(letters), len(cells))
         if len(extent.columns) > sources.MAX_COLUMNS:
             break
     return extent
+
+
+def _column_number(letters: bytes) -> int:
+    return int(xl_cell_to_rowcol(f"{letters.decode()}1")[1])
 
 
 def other_extents(archive: ZipFile) -> Iterator[Extent]:

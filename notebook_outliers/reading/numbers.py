@@ -46,9 +46,10 @@ _NEGATIVE = r"^\((.*)\)$|^([\d.,_]+)-$"
 _NUMBER_LIKE = re.compile(
     r"(?:[^\w\s]{0,3}|[A-Z]{1,2}\$|[A-Z]{3} ) ?\d[\d.,'’\s]*(?:[eE][+-]?\d+)?(.*)"
 )
-_PLAIN = {
+_PLAIN: dict[str | None, re.Pattern[str]] = {
     None: re.compile(r"-?\d+", re.ASCII),
-    **{mark: re.compile(rf"-?\d+([{mark}]\d+)?([eE][+-]?\d+)?", re.ASCII) for mark in ".,"},
+    ".": re.compile(r"-?\d+(\.\d+)?([eE][+-]?\d+)?", re.ASCII),
+    ",": re.compile(r"-?\d+(,\d+)?([eE][+-]?\d+)?", re.ASCII),
 }
 _THOUSANDS_TOO = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 _SAMPLE_SIZE = 200

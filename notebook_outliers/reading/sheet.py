@@ -1,7 +1,7 @@
 """What a reader hands over: cells as they were saved, and how it found them."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple, TypeAlias, TypedDict
 
 import pandas as pd
 import pyarrow as pa
@@ -9,7 +9,7 @@ import pyarrow as pa
 from .._numeric.arrays import Ints
 
 # The text of a delimited file, or the values of a workbook with None for an empty cell.
-Cells = pa.ChunkedArray | pd.Series
+Cells: TypeAlias = pa.ChunkedArray | pd.Series
 
 
 class ReadingOptions(TypedDict, total=False):

@@ -32,7 +32,7 @@ def regular(content: bytes, separator: str) -> bytes:
     edge = re.escape(separator).encode() + rb"\r\n"
     inside = rb'(?:[^"]*+"")*+[^"]*+'
     sound = rb'(?:[^"]*+(?:(?<![^%b])"%b"(?![^%b])|(?<=[^%b ])"))*+[^"]*+'
-    if re.fullmatch(sound % (edge, inside, edge, edge), content):
+    if re.fullmatch(sound % (edge, inside, edge, edge), content[: content.rfind(b'"') + 2]):
         return content
 
     def mended(field: re.Match[bytes]) -> bytes:
@@ -58,7 +58,7 @@ def split_rows(content: bytes, separator: str) -> list[list[str]]:
     """Return the rows of a short text, each with as many cells as it has."""
     table, ragged = _split(content, separator, 1)
     rows = [[cell] for cell in table.column(0).to_pylist()]
-    others = {}
+    others: dict[int, Sequence[str]] = {}
     for numbers, part in _split_ragged(ragged, separator):
         cells = zip(*(column.to_pylist() for column in part.columns), strict=True)
         others.update(zip(numbers, cells, strict=True))

@@ -46,11 +46,11 @@ class _Workbook:
         self.names: list[str] = self._book.sheet_names
 
     def choose(self, wanted: str | int | None) -> str:
-        if wanted in self.names or wanted in range(len(self.names)):
-            return wanted if isinstance(wanted, str) else self.names[wanted]
         if wanted is not None:
-            names = listing([repr(name) for name in self.names])
-            raise Refusal(f"it has no sheet {wanted!r}, only {names}.")
+            if wanted in self.names or wanted in range(len(self.names)):
+                return wanted if isinstance(wanted, str) else self.names[wanted]
+            others = listing([repr(name) for name in self.names])
+            raise Refusal(f"it has no sheet {wanted!r}, only {others}.")
         shown = SheetVisibleEnum.Visible
         names = [about.name for about in self._book.sheets_metadata if about.visible == shown]
         if len(names := names or self.names) == 1:

@@ -1,7 +1,6 @@
 """From whatever a user hands over to a `Table`."""
 
 import difflib
-import os
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,7 +10,7 @@ import pandas as pd
 from .._numeric.arrays import Floats
 from ..messages.remedies import Refusal, Remedy
 from ..messages.wording import count, listing
-from ..reading import TableFile
+from ..reading import TableFile, with_options
 from ..reading.sources import as_frame, check_size, distinct_names
 from .angles import Compass
 from .choice import Choices, settle_roles
@@ -105,16 +104,15 @@ def with_cells(table: Table, frame: pd.DataFrame) -> Table:
 
 def _opened(data: Any, all_columns: bool, least_rows: int = 1) -> Table:
     """Return the cells alone, as a table in which no column has been looked at."""
-    data = TableFile(data) if isinstance(data, str | os.PathLike) else data
-    # The name is enough, and lets go of an upload's bytes.
-    origin = replace(data, source=data.path) if isinstance(data, TableFile) else None
-    source = data.read() if origin else as_frame(data)
+    data = with_options(data)
+    saved = data.open() if isinstance(data, TableFile) else None
+    source = saved.frame if saved else as_frame(data, None if all_columns else 1)
     check_size(len(source), source.shape[1] if all_columns else 1)
     if len(source) < least_rows:
         raise Refusal("The table has no rows.")
     frame = source.copy(deep=False)
     frame.columns = pd.Index(distinct_names(source.columns))
-    return Table(frame, source, [], gather([], 0), (), {}, {}, Choices(), origin)
+    return Table(frame, source, [], gather([], 0), (), {}, {}, Choices(), saved)
 
 
 def _revised(

@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._numeric.arrays import Ints, Mask
 from ..reading import SavedTable
+from .columns import cell_text
 
 
 class RowNames:
@@ -59,8 +60,4 @@ def _told_apart(names: list[str], places: list[str], repeats: Mask) -> list[str]
 
 
 def _text(label: Any) -> str:
-    if isinstance(label, tuple):
-        return ", ".join(map(str, label))
-    if isinstance(label, float) and label.is_integer():
-        return str(int(label))
-    return str(label).removesuffix(" 00:00:00")
+    return ", ".join(map(str, label)) if isinstance(label, tuple) else cell_text(label)

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from .._numeric.arrays import Floats, Ints, row_blocks
 from ..messages.wording import agree, count, listing
-from ..reading import TableFile
+from ..reading import SavedTable, TableFile
 from .choice import Choices
-from .columns import Column, cell_text
+from .columns import Column
 from .read_only import ReadOnlyList
 from .roles import ROW_NUMBERS, Role, guess_role
+from .row_names import RowNames
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,8 +40,8 @@ class Table:
         For every column, one of `ROLES`.
     choices : Choices
         What the user said about the columns.
-    origin : TableFile or None
-        The file that the table was read from.
+    saved : SavedTable or None
+        The cells of the file that the table was read from, as they were saved.
     """
 
     frame: pd.DataFrame
@@ -51,7 +52,7 @@ class Table:
     parsed: Mapping[str, Column]
     roles: Mapping[str, Role]
     choices: Choices
-    origin: TableFile | None
+    saved: SavedTable | None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "columns", ReadOnlyList(self.columns))
@@ -61,6 +62,11 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<Table: {count(len(self), 'row')}, measuring {listing(self.columns) or 'nothing'}>"
+
+    @property
+    def origin(self) -> TableFile | None:
+        """The file that the table was read from."""
+        return self.saved.file if self.saved else None
 
     @property
     def candidates(self) -> list[str]:
@@ -93,21 +99,12 @@ class Table:
         return given.astype(np.intp, copy=False)
 
     def row_names(self, positions: ArrayLike) -> list[str]:
-        """Return what to call each row: its name or ID if the table has one, or "row 12"."""
-        positions = self.checked(positions)
-        labels = self.frame.index[positions]
-        if self.frame.index.dtype.kind not in "iu":
-            return [
-                ", ".join(map(str, x)) if isinstance(x, tuple) else cell_text(x) for x in labels
-            ]
-        names = [f"row {label}" for label in labels]
-        if (column := self.name_column) is None:
-            return names
-        prefix = "" if self.parsed[column].kind == "text" else f"{column} "
-        cells = self.frame[column].iloc[positions]
-        return [
-            n if pd.isna(c) else prefix + cell_text(c) for n, c in zip(names, cells, strict=True)
-        ]
+        """Return what to call each row: its name or ID, or else "line 14" or "row 12"."""
+        return self._row_names(self.checked(positions))
+
+    @cached_property
+    def _row_names(self) -> RowNames:
+        return RowNames(self.frame, self.name_column, self.saved)
 
     @cached_property
     def name_column(self) -> str | None:

@@ -195,7 +195,9 @@ def test_rows_go_by_their_best_name():
     assert prepare(BASE.set_axis(range(100, 100 + N))).row_names([2]) == ["row 102"]
     assert prepare(BASE.assign(id=np.arange(N) * 7)).row_names([2]) == ["id 14"]
     assert prepare(nbo.datasets.load_mammals()).row_names([0]) == ["Africanelephant"]
-    assert prepare(PENGUINS.set_index(["species", "island"])).row_names(0) == ["Adelie, Torgersen"]
+    assert prepare(PENGUINS.set_index(["species", "island"])).row_names(0) == [
+        "Adelie, Torgersen (position 0)"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -206,7 +208,7 @@ def test_rows_go_by_their_best_name():
         (PENGUINS.iloc[:0], None, "no rows"),
         (np.zeros((2, 2, 2)), None, "shape"),
         (np.zeros((2, 2001)), None, "the limit is 2,000"),
-        (np.broadcast_to(0.0, (10**9, 2)), None, "limits are 20,000,000 rows"),
+        (np.broadcast_to(0.0, (10**9, 2)), None, "1,000,000,000 rows, and the limit is 20,000,000"),
     ],
 )
 def test_unusable_input_is_refused_with_a_remedy(data, columns, message):

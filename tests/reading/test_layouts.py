@@ -233,12 +233,12 @@ def test_missing_marks(mark):
     np.testing.assert_array_equal(frame["x"], [np.nan, 1.5, np.nan, 2.5])
 
 
-@pytest.mark.parametrize("word", ["broken", "<0.5", "3.9 cm", "1.2.3"])
+@pytest.mark.parametrize("word", ["broken", "3.9 cm", "1.2.3"])
 def test_a_stray_far_down_keeps_its_row_and_its_column(word):
-    table = prepare(read("x,y\n" + "1.5,2\n2.5,4\n" * 200 + f"{word},3\n1.5,1\n"))
+    table = prepare(("x,y\n" + "1.5,2\n2.5,4\n" * 200 + f"{word},3\n1.7,1\n").encode())
     assert table.columns == ["x", "y"]
-    assert table.why_unscored(table.unscored) == [f'Not scored: x is "{word}", not a number']
-    assert f'"{word}" in row 400' in table.notes[0]
+    assert table.parsed["x"].strays == {400: word}
+    assert f'"{word}" in line 402' in table.notes[0]
 
 
 def test_rows_with_nothing_but_a_name_or_a_short_end_stay():
