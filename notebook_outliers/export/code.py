@@ -122,7 +122,7 @@ def script(report: "Report", review: Review | None, variable: str) -> str:
     stability = "" if report.stability is None else ", stability=True"
     lines.append(f"report = nbo.detect({variable}, detector, columns{stability})")
     if review is not None and len(rows := review.positions()):
-        review.check_table(table)
+        review = review.on(table)
         batches: dict[tuple[str, str], list[int]] = defaultdict(list)
         for row, *key in zip(
             rows.tolist(), review.decisions(rows), review.notes(rows), strict=True

@@ -91,7 +91,7 @@ def annotated(report: "Report", review: Review | None) -> pd.DataFrame:
     """Return the user's columns and then ours, renaming ours wherever a name is taken."""
     table, added = report.table, report.to_frame()
     if review is not None:
-        review.check_table(table)
+        review = review.on(table)
         rows = review.positions()
         added["decision"] = _sparse_text(len(table), rows, review.decisions(rows))
         added["note"] = _sparse_text(len(table), rows, review.notes(rows))
@@ -114,7 +114,7 @@ def cleaned(report: "Report", review: Review | None) -> pd.DataFrame:
     stays = np.ones(len(report.table), dtype=bool)
     stays[report.flagged] = False
     if review is not None:
-        review.check_table(report.table)
+        review = review.on(report.table)
         stays[review.positions("keep")] = stays[review.positions("unsure")] = True
         stays[review.positions("reject")] = False
     return report.table.source.iloc[np.flatnonzero(stays)]

@@ -92,7 +92,7 @@ def full_page(report: "Report", review: Review | None) -> str:
     table = report.table
     reviewed = np.empty(0, dtype=np.intp)
     if review is not None:
-        review.check_table(table)
+        review = review.on(table)
         reviewed = np.setdiff1d(review.positions(), np.append(report.flagged, report.unscored))
     return _template("page.html").render(
         report=report,

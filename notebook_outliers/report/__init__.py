@@ -2,7 +2,7 @@
 
 from ..assessment import Explanation, Options
 from ..export.frames import EXPORTS
-from ..review.review import DECISIONS, Review
+from ..review import DECISIONS, Review
 from .building import build_report
 from .comparison import Comparison, compare
 from .detection import detect

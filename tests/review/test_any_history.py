@@ -1,0 +1,141 @@
+"""Whatever happens to a review and to its table, no decision is lost or lands on another row."""
+
+import numpy as np
+import pandas as pd
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
+
+import notebook_outliers as nbo
+from notebook_outliers.review import DECISIONS
+
+ANY_ROW = st.integers(0, 999)
+SEEDS = st.integers(0, 99)
+N_RECORDS = 60
+
+
+class History(RuleBasedStateMachine):
+    """`shown` says which record each row is, which the review is never told. Notes name records."""
+
+    @initialize(key=st.sampled_from(["none", "names", "IDs", "row numbers"]), seed=SEEDS)
+    def begin(self, key, seed):
+        rng = np.random.default_rng(seed)
+        self.records = pd.DataFrame(
+            {
+                "kind": rng.choice(["a", "b"], N_RECORDS),
+                "rating": rng.integers(1, 4, N_RECORDS),
+                "size": rng.integers(1, 4, N_RECORDS) * 1.5,
+                "mass": rng.permutation(N_RECORDS) + 0.25,
+            }
+        )
+        self.key, self.shown = key, list(range(30))
+        self.decided, self.corrected, self.edited = {}, {}, set()
+        self.review = nbo.Review(self.table())
+        self.earlier = self.review.to_bytes()
+
+    def table(self):
+        table = self.records.iloc[self.shown].reset_index(drop=True)
+        if self.key == "names":
+            return table.assign(name=[f"R{record}" for record in self.shown])
+        if self.key == "IDs":
+            return table.assign(id=self.shown)
+        return table.assign(id=range(len(table))) if self.key == "row numbers" else table
+
+    def move_to(self, shown):
+        self.shown = [int(record) for record in shown]
+        self.review = nbo.Review.load(self.review.to_bytes(), self.table())
+
+    def pick(self, row):
+        return row % len(self.shown), self.shown[row % len(self.shown)]
+
+    @rule(row=ANY_ROW, decision=st.sampled_from(DECISIONS))
+    def decide(self, row, decision):
+        position, record = self.pick(row)
+        self.review.mark(decision, positions=[position], note=str(record))
+        self.decided[record] = decision
+
+    @rule(row=ANY_ROW, value=st.sampled_from([None, 7.5, 9.0]))
+    def correct(self, row, value):
+        position, record = self.pick(row)
+        if pd.notna(cell := self.records.loc[record, "size"]) and cell < 7:
+            self.review.correct(position, "size", value)
+            self.review.annotate([position], str(record))
+            self.corrected[record] = value
+
+    @rule(row=ANY_ROW)
+    def decide_and_undo(self, row):
+        self.review.mark("reject", positions=[self.pick(row)[0]], note="a slip")
+        self.review.undo()
+
+    @rule()
+    def save(self):
+        self.earlier = self.review.to_bytes()
+
+    @rule()
+    def load_an_earlier_copy(self):
+        self.review.restore(self.earlier)
+
+    @rule(seed=SEEDS)
+    def sort(self, seed):
+        self.move_to(np.random.default_rng(seed).permutation(self.shown))
+
+    @rule(row=ANY_ROW, n=st.integers(1, 4))
+    def cut(self, row, n):
+        if len(self.shown) > 20:
+            position, _ = self.pick(row)
+            self.move_to(self.shown[:position] + self.shown[position + n :])
+
+    @rule(row=ANY_ROW, seed=SEEDS)
+    def extend(self, row, seed):
+        absent = np.setdiff1d(np.arange(N_RECORDS), self.shown)
+        position = row % (len(self.shown) + 1)
+        further = np.random.default_rng(seed).permutation(absent)[:6]
+        self.move_to([*self.shown[:position], *further, *self.shown[position:]])
+
+    @rule()
+    def make_the_corrections(self):
+        for (position, column), value in self.review.corrected(range(len(self.shown))).items():
+            self.records.loc[self.shown[position], column] = value
+        self.move_to(self.shown)
+
+    @rule(row=ANY_ROW)
+    def edit_by_hand(self, row):
+        position, record = self.pick(row)
+        had_entry = position in self.review.positions()
+        self.records.loc[record, "mass"] += 100
+        self.edited.add(record)
+        self.move_to(self.shown)
+        if had_entry and position in self.review.positions():
+            assert position in self.review.changed
+
+    @invariant()
+    def nothing_lands_on_another_row(self):
+        rows = self.review.positions()
+        assert self.review.notes(rows) == [str(self.shown[row]) for row in rows]
+
+    @invariant()
+    def nothing_is_lost(self):
+        rows, lost = self.review.positions(), self.review.unmatched
+        decisions = {
+            *zip(self.review.notes(rows), self.review.decisions(rows), strict=True),
+            *zip(lost["note"], lost["decision"], strict=True),
+        }
+        assert {(str(record), one) for record, one in self.decided.items()} <= decisions
+        values = [(self.shown[row], v) for (row, _), v in self.review.corrected(rows).items()]
+        values += [(int(x.note), v) for x in lost.itertuples() for v in x.corrections.values()]
+        assert set(self.corrected.items()) <= set(values)
+
+    @invariant()
+    def rows_that_were_not_edited_are_found(self):
+        found = {self.shown[row] for row in self.review.positions()}
+        assert ({*self.decided, *self.corrected} & set(self.shown)) - self.edited <= found
+
+
+TestHistory = History.TestCase
+TestHistory.settings = settings(
+    max_examples=25,
+    stateful_step_count=20,
+    deadline=None,
+    derandomize=True,
+    suppress_health_check=list(HealthCheck),
+)

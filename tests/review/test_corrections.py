@@ -1,0 +1,101 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import notebook_outliers as nbo
+from notebook_outliers.findings import GAP, Finding, OddCells
+
+from .conftest import state
+
+
+def finding(*cells):
+    rows = np.unique(np.concatenate([one.positions for one in cells]))
+    return Finding("value", tuple(one.column for one in cells), rows, 2.0, None, cells)
+
+
+@pytest.fixture
+def typed():
+    return pd.DataFrame(
+        {
+            "size": [1.5, 2.5, 4.25],
+            "count": np.array([3, 9, 27], dtype=np.int8),
+            "account": [2**62 + 1, 2**62 + 2, 2**62 + 7],
+            "kind": pd.Categorical(["a", "b", "a"]),
+            "word": ["x", "y", "x"],
+            "seen": pd.to_datetime(["2024-01-01", "2024-02-01", "2024-03-01"], utc=True),
+            "took": pd.to_timedelta([1, 2, 4], unit="s"),
+            "done": [True, False, True],
+        }
+    )
+
+
+@pytest.mark.parametrize(
+    ("column", "given", "expected"),
+    [
+        ("size", "12,5", 12.5),
+        ("size", np.float32(2), 2.0),
+        ("size", " ", None),
+        ("count", "40", 40),
+        ("count", 4000, 4000),
+        ("count", 2.5, 2.5),
+        ("count", np.nan, None),
+        ("account", str(2**62 + 3), 2**62 + 3),
+        ("account", None, None),
+        ("kind", "c", "c"),
+        ("word", "007", "007"),
+        ("word", None, None),
+        ("seen", "2023-05-06", pd.Timestamp("2023-05-06", tz="UTC")),
+        ("took", "90s", pd.Timedelta(seconds=90)),
+        ("done", "yes", True),
+        ("done", "", None),
+    ],
+)
+def test_a_correction_changes_one_cell_and_survives_the_file(typed, column, given, expected):
+    original, review = typed.copy(), nbo.Review(typed)
+    review.correct(1, column, given, note="checked")
+    for each in (review, nbo.Review.load(review.to_bytes(), typed)):
+        assert each.corrections().to_numpy().tolist() == [
+            [1, column, typed[column][1], expected, "checked"]
+        ]
+        cells = each.corrected_frame()[column].tolist()
+        assert pd.isna(cells[1]) if expected is None else cells[1] == expected
+        assert cells[::2] == typed[column].tolist()[::2]
+    pd.testing.assert_frame_equal(typed, original)
+    pd.testing.assert_frame_equal(review.table.frame, original)
+
+
+@pytest.mark.parametrize(
+    ("column", "given"),
+    [("size", "big"), ("size", "1,234"), ("size", np.inf), ("seen", "3/4/2024"), ("done", "7")],
+)
+def test_a_value_that_the_column_cannot_hold_is_refused(typed, column, given):
+    review = nbo.Review(typed)
+    with pytest.raises(ValueError, match=f'{column} cannot hold "{given}". Give'):
+        review.correct(1, column, given)
+    assert not review.can_undo
+
+
+def test_the_cell_s_own_value_takes_a_correction_back(review):
+    review.correct(5, "body_mass_g", 3650)
+    review.correct(5, "body_mass_g", "3.65")
+    assert review.corrections().empty
+
+
+def test_whole_findings_are_accepted_and_undone_as_one_step(review):
+    swap = finding(
+        OddCells("bill_length_mm", [30], suggestion=39.5),
+        OddCells("bill_depth_mm", [30], suggestion=16.7),
+    )
+    code = finding(OddCells("flipper_length_mm", np.arange(100, 198), suggestion=GAP))
+    puzzle = finding(OddCells("body_mass_g", [9]))
+    before = state(review)
+    assert review.undecided(code)
+    review.accept([swap, code, puzzle])
+    frame = review.corrected_frame()
+    assert frame.loc[30, ["bill_length_mm", "bill_depth_mm"]].tolist() == [39.5, 16.7]
+    assert frame["flipper_length_mm"][100:198].isna().all()
+    assert [review.undecided(one) for one in (swap, code, puzzle)] == [False, False, True]
+    review.undo()
+    assert state(review) == before
+    with pytest.raises(ValueError, match="suggests no value"):
+        review.accept(puzzle)

@@ -1,0 +1,136 @@
+"""Saving, merging, and several writers on one file."""
+
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import notebook_outliers as nbo
+
+from .conftest import state
+
+
+def test_loading_merges_keeps_newer_decisions_and_can_be_undone(review, penguins):
+    review.remember({"n_clusters": 3}, {"flag": [100, 101]})
+    saved, newer = review.to_bytes(), nbo.Review(penguins)
+    newer.mark("keep", positions=[5, 9])
+    before = state(newer)
+    newer.restore(saved)
+    assert newer.decisions([5, 7, 9, 30]) == ["keep", "keep", "keep", "reject"]
+    assert newer.notes([5]) == ["Waage prüfen"]
+    assert (newer.settings, newer.in_groups("flag").tolist()) == ({"n_clusters": 3}, [100, 101])
+    newer.undo()
+    assert state(newer) == before
+
+
+def test_an_open_review_saves_every_change(penguins, tmp_path):
+    review = nbo.Review.open(path := tmp_path / "review.json", penguins)
+    for edit in (
+        lambda: review.mark("reject", positions=[1], note="half a pair \ud83d"),
+        lambda: review.correct(5, "body_mass_g", 3650),
+        review.undo,
+        review.redo,
+        review.start_afresh,
+    ):
+        edit()
+        again = nbo.Review.open(path, penguins)
+        assert (again.notes([1]), again.summary) == (review.notes([1]), review.summary)
+
+
+def test_two_writers_keep_each_other_s_work_and_removals(penguins, tmp_path):
+    path = tmp_path / "review.json"
+    first, second = nbo.Review.open(path, penguins), nbo.Review.open(path, penguins.iloc[199::-1])
+    first.mark("reject", labels=[1, 2, 300])
+    second.correct(199 - 2, "body_mass_g", 4000)
+    first.mark(None, labels=[1])
+    second.mark("keep", labels=[8])
+    saved = nbo.Review.load(path, penguins)
+    assert saved.to_frame()["decision"].to_dict() == {2: "reject", 8: "keep", 300: "reject"}
+    assert saved.corrected([2]) == {(2, "body_mass_g"): 4000}
+
+
+def test_writers_at_the_same_moment_lose_nothing(penguins, tmp_path):
+    def work(start):
+        review = nbo.Review.open(tmp_path / "review.json", penguins)
+        for position in range(start, 18, 3):
+            review.mark("keep", positions=[position])
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(work, range(3)))
+    assert nbo.Review.load(tmp_path / "review.json", penguins).counts["keep"] == 18
+
+
+def test_a_file_that_is_not_this_review_is_never_overwritten(penguins, tmp_path):
+    review = nbo.Review.open(path := tmp_path / "notes.json", penguins)
+    path.write_text("my notes")
+    with pytest.raises(ValueError, match="not a saved review"):
+        review.mark("keep", positions=[1])
+    with pytest.raises(ValueError, match="not a saved review"):
+        nbo.Review.open(path, penguins)
+    assert (path.read_text(), review.counts["keep"]) == ("my notes", 1)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        ({"format": "other"}, "not a saved review"),
+        ({"version": 3}, "version 3.*Upgrade"),
+        ({"version": 1, "table": {"rows": "344"}}, 'damaged: "rows" cannot be "344"'),
+        ({"decisions": [{"position": 999, "decision": "keep"}]}, "damaged: position 999"),
+        ({"decisions": [{"position": 1, "decision": "drop", "cells": "A" * 56}]}, "damaged.*drop"),
+    ],
+)
+def test_a_bad_file_leaves_the_decisions_alone(review, edit, message):
+    before = state(review)
+    with pytest.raises(ValueError, match=message):
+        review.restore(json.dumps(json.loads(review.to_bytes()) | edit).encode())
+    assert state(review) == before
+
+
+def test_any_damage_gives_a_plain_message_or_does_no_harm(penguins):
+    table = penguins.iloc[:12]
+    review, rng = nbo.Review(table), np.random.default_rng(0)
+    review.correct(5, "body_mass_g", 3650, note="kg")
+    saved = review.to_bytes()
+    with pytest.raises(ValueError, match="damaged: it is cut short"):
+        review.restore(saved[:500])
+
+    def places(holder):
+        for key in list(holder) if isinstance(holder, dict) else range(min(len(holder), 1)):
+            yield holder, key
+            if isinstance(holder[key], dict | list):
+                yield from places(holder[key])
+
+    document, junk = json.loads(saved), [None, "x", -1, 1.5, 10**30, [], [[]], {"a": 1}, True]
+    for holder, key in places(document):
+        whole = holder[key]
+        for pick in rng.choice(len(junk), 4, replace=False):
+            holder[key] = junk[pick]
+            try:
+                nbo.Review(review).restore(json.dumps(document).encode())
+            except ValueError as error:
+                assert str(error).startswith(("This review", "This is not a saved review"))
+        holder[key] = whole
+
+
+def test_a_name_may_start_with_a_tilde(review, penguins, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    review.save("~review.json")
+    (tmp_path / "~birds.csv").write_text(penguins.to_csv(index=False))
+    assert state(nbo.Review.load("~review.json", "~birds.csv")) == state(review)
+
+
+def test_a_failed_save_leaves_the_old_file_whole(review, tmp_path, monkeypatch):
+    def disk_full(_):
+        raise OSError("No space left on device")
+
+    review.save(path := tmp_path / "review.json")
+    before = path.read_bytes()
+    review.mark("unsure", labels=1)
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(OSError, match="No space"):
+        review.save(path)
+    assert path.read_bytes() == before
+    assert list(tmp_path.iterdir()) == [path]
