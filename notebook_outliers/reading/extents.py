@@ -4,15 +4,17 @@ calamine holds a sheet as a full rectangle, so one stray cell far out costs giga
 that a workbook declares is no guide: it counts cells that are only formatted, or is left at A1.
 """
 
+import io
 import posixpath
 import re
+import shutil
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, Any
 from xml.etree import ElementTree
 from xml.parsers import expat
-from zipfile import ZipFile
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from xlsxwriter.utility import xl_cell_to_rowcol, xl_rowcol_to_cell
 
@@ -23,6 +25,8 @@ from . import sources
 # About 100 MB in calamine. A larger rectangle must be worth it, by being a twentieth full.
 _SMALL_AREA = 3_000_000
 _LEAST_FILL = 0.05
+# Leaving out a stray takes a pass over the sheet's XML, which is held in memory for that.
+_MOST_STRAYS, _MENDED_BYTES = 5, 2**26
 _FILLED_CELL = re.compile(rb"""c [^>]*?\br=["']([A-Z]{1,3})(\d+)[^>]*+(?<!/)>(?!</)""")
 _BINARY_ROW, _BINARY_VALUES = 0, range(2, 12)
 
@@ -44,19 +48,51 @@ class Extent:
         if column > self.rightmost[1]:
             self.rightmost = (row, column)
 
-    def check(self) -> None:
-        """Refuse a sheet that is past the limits, or is mostly the way to a stray cell."""
+    @property
+    def stray(self) -> tuple[int, int] | None:
+        """The cell, if any, that makes the sheet mostly empty space."""
         height, width = self.lowest[0] + 1, self.rightmost[1] + 1
         n_columns = max(len(self.columns), 1)
         hollow = height * width > max(_SMALL_AREA, self.n_filled / _LEAST_FILL)
-        if hollow or width > sources.MAX_COLUMNS >= 2 * n_columns:
-            is_low = height * n_columns / max(self.n_filled, 1) > width / n_columns
-            address = xl_rowcol_to_cell(*(self.lowest if is_low else self.rightmost))
+        if not (hollow or width > sources.MAX_COLUMNS >= 2 * n_columns):
+            return None
+        is_low = height * n_columns / max(self.n_filled, 1) > width / n_columns
+        return self.lowest if is_low else self.rightmost
+
+    def check(self) -> None:
+        """Refuse a sheet that is past the limits, or has a stray cell."""
+        if self.stray:
             raise Refusal(
-                f'sheet "{self.name}" has a cell at {address}, far from the rest of its table.',
-                Remedy("delete that cell and save the workbook again"),
+                f'sheet "{self.name}" has a cell at {address(self.stray)}, far from the rest of '
+                "its table.",
+                Remedy("delete that cell and any near it, and save the workbook again"),
             )
-        sources.check_size(height - 1, width, in_file=True)
+        sources.check_size(self.lowest[0], self.rightmost[1] + 1, in_file=True)
+
+
+def address(cell: tuple[int, int]) -> str:
+    """Return a cell's name, such as "B7"."""
+    return str(xl_rowcol_to_cell(*cell))
+
+
+def without_strays(archive: ZipFile, part: str, extent: Extent) -> tuple[IO[bytes], list[Any]]:
+    """Return a copy of an .xlsx archive that lacks a sheet's few stray cells, and those cells."""
+    if archive.getinfo(part).file_size > _MENDED_BYTES:
+        extent.check()
+    sheet, strays = archive.read(part), []
+    while extent.stray and len(strays) < _MOST_STRAYS:
+        strays.append(extent.stray)
+        cell = rb"""<((?:\w+:)?c) [^>]*?\br=["']%b["'].*?</\1>""" % address(extent.stray).encode()
+        sheet = re.sub(cell, b"", sheet, count=1, flags=re.DOTALL)
+        extent = xlsx_extent(extent.name, io.BytesIO(sheet))
+    extent.check()
+    with ZipFile(copy := io.BytesIO(), "w", ZIP_DEFLATED, compresslevel=1) as mended:
+        for member in set(archive.namelist()) - {part}:
+            with archive.open(member) as source, mended.open(member, "w") as target:
+                shutil.copyfileobj(source, target)
+        mended.writestr(part, sheet)
+    copy.seek(0)
+    return copy, strays
 
 
 def worksheet_parts(archive: ZipFile) -> dict[str, str]:

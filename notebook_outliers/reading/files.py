@@ -1,7 +1,7 @@
 """Open a file of any supported kind, whatever its name claims."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field, replace
 from numbers import Integral
@@ -130,7 +130,7 @@ class TableFile:
             dialect = Dialect(separator, mark, sheet.line_end, quoted)
         headings = dict(zip(names, sheet.headings, strict=False))
         preview = sheet.preview._replace(found={**found, "decimal": mark})
-        return SavedTable(self, frame, cells, headings, lines, dialect, preview)
+        return SavedTable(self, frame, cells, headings, lines, dialect, preview, sheet.strays)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -152,6 +152,8 @@ class SavedTable:
         How a delimited file is written.
     preview : Preview
         The first rows, the options that the file was read with, and the workbook's sheets.
+    strays : sequence
+        The row and column, from 0, of each cell that was skipped as far from the table.
     """
 
     file: TableFile
@@ -161,6 +163,7 @@ class SavedTable:
     lines: Ints | None = None
     dialect: Dialect | None = None
     preview: Preview = field(default_factory=lambda: Preview([], {}))
+    strays: Sequence[tuple[int, int]] = ()
 
     @property
     def sheets(self) -> tuple[str, ...]:

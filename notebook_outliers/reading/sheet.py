@@ -56,3 +56,4 @@ class Sheet:
     mark: str | None = None
     line_end: str = "\n"
     quoted: list[int] = field(default_factory=list)
+    strays: list[tuple[int, int]] = field(default_factory=list)

@@ -16,7 +16,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 from ..messages.remedies import Note, Refusal, Remedy
 from ..messages.wording import listing
 from . import content
-from .extents import Extent, other_extents, worksheet_parts, xlsx_extent
+from .extents import Extent, address, other_extents, without_strays, worksheet_parts, xlsx_extent
 from .layout import HEAD_ROWS, NO_ROWS, find_layout, preview_of
 from .numbers import looks_numeric
 from .sheet import Preview, ReadingOptions, Sheet
@@ -35,6 +35,7 @@ class _Workbook:
     def __init__(self, stream: IO[bytes]) -> None:
         self._parts: dict[str, str] = {}
         self._extents: dict[str, Extent] = {}
+        self.strays: dict[str, list[tuple[int, int]]] = {}
         if content.peek(stream, 2) == b"PK":
             self._archive = ZipFile(stream)
             content.check_unpacked(sum(member.file_size for member in self._archive.infolist()))
@@ -62,11 +63,16 @@ class _Workbook:
         return self._load(name).to_python(False, n_rows, preserve_errors=True, empty_as_none=True)
 
     def _load(self, name: str) -> Any:
-        if name in self._parts:
+        book = self._book
+        if part := self._parts.get(name):
             if name not in self._extents:
-                self._extents[name] = xlsx_extent(name, self._archive.open(self._parts[name]))
-            self._extents[name].check()
-        sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
+                self._extents[name] = xlsx_extent(name, self._archive.open(part))
+            if self._extents[name].stray:
+                copy, self.strays[name] = without_strays(self._archive, part, self._extents[name])
+                book = CalamineWorkbook.from_filelike(copy)
+            else:
+                self._extents[name].check()
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         check_size(sheet.total_height, sheet.total_width + 1, in_file=True)
         return sheet
 
@@ -115,6 +121,9 @@ def read_workbook(stream: IO[bytes], options: ReadingOptions) -> Sheet:
         raise Refusal(NO_ROWS)
     columns = [_column(cells) for cells in zip(*rows[layout.start :], strict=True)]
     notes = layout.notes
+    if strays := workbook.strays.get(name, []):
+        cells = "the cell" if len(strays) == 1 else "the cells"
+        notes.append(f"Skipped {cells} {listing(list(map(address, strays)))}, far from the table.")
     if options.get("sheet") is None and len(workbook.names) > 1:
         others = listing([f'"{other}"' for other in workbook.names if other != name])
         notes = [Note(f'Sheet "{name}" was read.', Remedy(f"for {others}", "sheet")), *notes]
@@ -125,6 +134,7 @@ def read_workbook(stream: IO[bytes], options: ReadingOptions) -> Sheet:
         np.arange(layout.start, len(rows)) + 1,
         notes,
         Preview(head, {"sheet": name, "header": layout.header}, tuple(workbook.names)),
+        strays=strays,
     )
 
 

@@ -1,36 +1,171 @@
-"""How a review file of version 1 knows its table."""
+"""How a version 1 review names its table: by a digest of the cells as release 0.1 parsed them.
 
+Nothing here may follow later changes to the reading of files or of columns.
+"""
+
+import contextlib
 import hashlib
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.api import types
 
 from .._numeric.arrays import Floats
-from ..tables import Table
-from ..tables.interpretation import interpret
+from ..messages.remedies import Refusal
+from ..reading import SavedTable
+from ..reading.content import opened, read_whole
+from ..reading.numbers import NumberText
+from ..reading.text import as_text, matches
+from ..tables import Table, prepare
+
+_NO_TEXT = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT"])
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}"
+    r"|\d\d?[-. ]+[A-Z][a-z]{2,8}[-, ]+\d{2,4}"
+    r"|[A-Z][a-z]{2,8}\.? \d\d?,? \d{4})([ T].*)?"
+)
+# A bound and a bare round price were words, and the dash of one with a currency was a minus.
+_THEN_WORDS = r"^\s*([<>≤≥].*|[\d.,]*\d[.,][-—]+\s*)$"
+_ROUND_PRICE = r"(\d[.,])-(\s|\p{Sc}|$)"
+_NUMBER_TYPES = (float, int, np.float64, np.float32, np.int64, np.int32)
 
 
 def identities(table: Table) -> Iterator[dict[str, Any]]:
-    """Yield each description that a file of version 1 may have of this table."""
-    yield _identity(table)
+    """Yield each identity that release 0.1 may have given this table or its file."""
+    yield _identity(table.frame)
+    yield _identity(_as_then_read(table.frame, table.saved))
+    if table.saved and (misread := _in_the_encoding_then_guessed(table.saved)):
+        yield _identity(_as_then_read(misread.frame, misread))
 
 
-def _identity(table: Table) -> dict[str, Any]:
-    """Describe the cells and their order, whatever dtypes, index or columns in use carry them."""
+def on_its_sheet(identity: dict[str, Any], table: Table) -> Table | None:
+    """Return the sheet that has this identity, if the user left the choice of a sheet to us."""
+    saved = table.saved
+    if not saved or not saved.sheet or saved.file.sheet is not None:
+        return None
+    for name in (name for name in saved.sheets if name != saved.sheet):
+        with contextlib.suppress(Refusal):
+            other = prepare(replace(saved.file, sheet=name))
+            if len(other) == identity.get("rows") and identity in identities(other):
+                return other
+    return None
+
+
+def _in_the_encoding_then_guessed(saved: SavedTable) -> SavedTable | None:
+    if saved.dialect is None or saved.file.encoding:
+        return None
+    import chardet
+
+    with contextlib.suppress(Refusal, OSError):
+        with opened(saved.file.source) as stream:  # type: ignore[arg-type]
+            content = read_whole(stream)
+        era = chardet.EncodingEra.MODERN_WEB
+        guess = chardet.detect(content, encoding_era=era, max_bytes=len(content))["encoding"]
+        return replace(saved.file, encoding=guess).open()
+    return None
+
+
+def _as_then_read(frame: pd.DataFrame, saved: SavedTable | None) -> pd.DataFrame:
+    """NA was a gap in any column, and bounds and round prices were not numbers."""
+    columns = {}
+    for name, cells in frame.items():
+        columns[name] = cells
+        text = saved.cells.get(name) if saved else None
+        if not isinstance(text, pa.ChunkedArray):
+            if isinstance(cells.dtype, pd.StringDtype):
+                columns[name] = cells.mask(cells == "NA")
+            continue
+        text = pc.utf8_trim_whitespace(text.combine_chunks())
+        text = pc.if_else(pc.is_in(text, _NO_TEXT), None, text)
+        if isinstance(cells.dtype, pd.StringDtype):
+            columns[name] = text.to_pandas()
+        elif saved and matches(text, f"{_THEN_WORDS}|{_ROUND_PRICE}").any():
+            numbers = _numbers(text)
+            mark = (numbers and numbers.own_mark()) or saved.decimal or "."
+            columns[name] = pd.Series(numbers.values(mark)) if numbers else text.to_pandas()
+    then = pd.DataFrame({name: cells.array for name, cells in columns.items()}, copy=False)
+    # A stray word was skipped as a footnote, but its column stayed.
+    beyond = sorted(j for _, j in (saved.strays if saved else ()) if j >= frame.shape[1])
+    return then.assign(**{f"Unnamed: {j}": np.nan for j in beyond})
+
+
+def _identity(frame: pd.DataFrame) -> dict[str, Any]:
     digest = hashlib.sha256()
-    for name, column in table.parsed.items():
-        if column.kind == "date" and table.frame[name].dtype.kind != "M":
-            column = interpret(name, table.frame[name])
-        # One reader parses ISO dates, and another leaves them as text.
-        if column.spells_dates and str(column.cells.dropna().iloc[0])[4] == "-":
-            column = column.on_request()
-        if column.kind == "text":
-            cells = column.cells.astype("string").fillna("")
-            digest.update("\x1f".join(cells.tolist()).encode(errors="replace"))
+    for _, cells in frame.items():
+        values = _values(cells)
+        if isinstance(values, pd.Series):
+            words = values.astype("string").fillna("").tolist()
+            digest.update("\x1f".join(words).encode(errors="replace"))
         else:
-            digest.update(_rounded(column.values()).astype("<f8").tobytes())
-    return {"rows": len(table), "columns": list(table.parsed), "sha256": digest.hexdigest()}
+            digest.update(_rounded(values).astype("<f8").tobytes())
+    return {"rows": len(frame), "columns": list(frame.columns), "sha256": digest.hexdigest()}
+
+
+def _values(cells: pd.Series) -> Floats | pd.Series:
+    """Return a column as numbers, or else as it is."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return cells.to_numpy(float) if cells.cat.categories.dtype.kind in "iuf" else cells
+    if cells.dtype.kind == "m":
+        return pd.TimedeltaIndex(cells).total_seconds().to_numpy()
+    if cells.dtype.kind == "M":
+        return _days(cells)
+    held = types.infer_dtype(cells, skipna=True)
+    numeric = ("floating", "integer", "mixed-integer-float", "integer-na", "decimal", "boolean")
+    if cells.dtype.kind in "iufb" or held in numeric:
+        return cells.to_numpy(dtype=np.float64, na_value=np.nan)
+    if held in ("date", "datetime"):
+        return _days(pd.to_datetime(cells, errors="coerce", utc=True))
+    if held in ("mixed", "mixed-integer") and cells.dtype == object:
+        return _mixed_values(cells)
+    if held in ("string", "empty"):
+        return _text_values(cells)
+    return cells.astype(object).map(str, na_action="ignore")
+
+
+def _mixed_values(cells: pd.Series) -> Floats | pd.Series:
+    typed = cells.map(type).isin(_NUMBER_TYPES).to_numpy()
+    values = np.where(typed, cells, np.nan).astype(np.float64)
+    numbers = NumberText.scan(_as_then_spelled(as_text(cells.mask(typed))), values)
+    unread = numbers.strays | numbers.ambiguous
+    if np.count_nonzero(unread) >= np.count_nonzero(~np.isnan(values)):
+        return _text_values(cells)
+    return np.where(unread, np.nan, numbers.values("."))
+
+
+def _text_values(cells: pd.Series) -> Floats | pd.Series:
+    text = as_text(cells)
+    if (numbers := _numbers(text)) is None:
+        first = [cell.strip() for cell in text.drop_null()[:50].to_pylist()]
+        n_dates = sum(bool(_DATE.fullmatch(cell)) for cell in first)
+        if n_dates <= 0.9 * len(first) or first[0][4] != "-":
+            return cells
+        spelled = cells.astype("string").str.strip()
+        spelling = "ISO8601" if spelled.dropna().str.match(r"\d{4}-").all() else "mixed"
+        return _days(pd.to_datetime(spelled, format=spelling, errors="coerce", utc=True))
+    mark, ambiguous = numbers.own_mark(), numbers.ambiguous
+    if mark is None and ambiguous.any() and "," in text[int(ambiguous.argmax())].as_py():
+        return cells
+    return numbers.values(mark or ".")
+
+
+def _numbers(text: pa.Array) -> NumberText | None:
+    return NumberText.of(_as_then_spelled(text))
+
+
+def _as_then_spelled(text: pa.Array) -> pa.Array:
+    text = pc.replace_substring_regex(text, _THEN_WORDS, "word")
+    return pc.replace_substring_regex(text, _ROUND_PRICE, r"\10-\2")
+
+
+def _days(moments: pd.Series) -> Floats:
+    naive = pd.DatetimeIndex(moments).tz_localize(None).as_unit("us").to_numpy()
+    return (naive - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
 
 
 def _rounded(values: Floats) -> Floats:
