@@ -19,6 +19,23 @@ NORMAL_TABLES = {
     **{f"p = {p}": np.eye(p) for p in (1, 2, 5, 20)},
     **{f"p = 2, r = {r}": np.linalg.cholesky([[1, r], [r, 1]]).T for r in (0.95, 0.999)},
 }
+UNEVEN_TABLES = {
+    "five-point scales": lambda rng, n: rng.normal(3, 1.1, (n, 5)).round().clip(1, 5),
+    "counts": lambda rng, n: rng.poisson([2, 5, 20], (n, 3)),
+    "a count, a normal column and a flag": lambda rng, n: np.column_stack(
+        [rng.poisson(3, n), rng.normal(size=n), rng.integers(2, size=n)]
+    ),
+    "two normal columns and six rare flags": lambda rng, n: np.column_stack(
+        [rng.normal(size=(n, 2)), rng.random((n, 6)) < [0.3, 0.2, 0.1, 0.1, 0.05, 0.05]]
+    ),
+    "log-normal": lambda rng, n: rng.lognormal(size=(n, 2)),
+    "log-normal pay and whole years": lambda rng, n: np.column_stack(
+        [rng.lognormal(6, 0.7, n).round(), rng.binomial(18, 0.7, n), rng.integers(50, size=n)]
+    ),
+    "mostly zero": lambda rng, n: np.column_stack(
+        [rng.exponential(size=n) * (rng.random(n) < 0.3), rng.normal(size=n).round(1)]
+    ),
+}
 METHODS = {
     "default": lambda X: ThresholdGraph().fit(X).cluster_labels_,
     "paper": lambda X: ThresholdGraph.paper(search="exact").fit(X).cluster_labels_,
@@ -98,6 +115,20 @@ def false_alarms():
         yield row
 
 
+def uneven_tables():
+    rng = np.random.default_rng(7004)
+    for name, draw in UNEVEN_TABLES.items():
+        row = {"columns": name}
+        for n_rows, n_tables in ((200, 40), (2000, 20), (10_000, 5)):
+            shares, found = [], []
+            for X in (draw(rng, n_rows).astype(float) for _ in range(n_tables)):
+                shares.append(ThresholdGraph().fit(X).is_outlier_.mean())
+                X[0, 0] = 5 * X[:, 0].max()
+                found.append(ThresholdGraph().fit(X).is_outlier_[0])
+            row[f"{n_rows:,} rows"] = f"{np.mean(shares):.2%} / {np.mean(found):.0%}"
+        yield row
+
+
 def genetic_agreement():
     rng = np.random.default_rng(7002)
     for n_rows in TABLES_PER_CELL:
@@ -148,6 +179,7 @@ def main():
         ],
     )
     show("Clean normal tables: rows flagged (tables above 1%)", list(false_alarms()))
+    show("Lattice and skewed tables: clean rows flagged / wild cells found", list(uneven_tables()))
     show("The genetic search on the default fitness", list(genetic_agreement()))
     show("The approximate tree", list(approximation_error()))
 

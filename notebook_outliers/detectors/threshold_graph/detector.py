@@ -1,6 +1,5 @@
 """The threshold graph as a scikit-learn outlier detector."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +12,7 @@ from ..shared_work import SharedWork
 from .evolution import Evolution, GeneticSearch
 from .linked_rows import LinkedRows, NearestRow
 from .objectives import GapObjective, Objective, PaperObjective
+from .scaling import usual_cluster_size
 
 _EXACTNESS = {"auto": None, "exact": True, "approximate": False}
 
@@ -150,7 +150,7 @@ class ThresholdGraph(Detector):
 
     def _min_cluster_size(self, n_rows: int) -> int:
         if self.min_cluster_size == "auto":
-            return max(2, math.isqrt(n_rows) // 2)
+            return usual_cluster_size(n_rows)
         if int(self.min_cluster_size) > n_rows:
             raise ValueError(
                 f"min_cluster_size is {self.min_cluster_size}, and this table has only {n_rows} "

@@ -10,16 +10,19 @@ from sklearn.neighbors import NearestNeighbors
 
 from ..._numeric.arrays import Floats, Ints, row_blocks
 from ..._numeric.progress import checkpoint
-from ..._numeric.space import MAD_TO_SIGMA, ColumnSpace
+from ..._numeric.space import ColumnSpace
 from ..._numeric.spanning import SpanningTree
 from ..parameters import check_shape
 from ..shared_work import SharedWork
+from .scaling import recording_steps, scaled_space
 
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 100_000_000
 # Links of every order of magnitude would otherwise carry thresholds out of floating point.
 _MAX_SPREAD = 10.0
+# The longest links may be those of outliers, so they never count as ordinary.
+_ORDINARY_SHARE = 0.95
 
 
 class LinkSizes(NamedTuple):
@@ -48,7 +51,9 @@ class LinkedRows:
         n_columns = X.shape[1]
         # Even centring would round, and could move a distance that equals T to its other side.
         unchanged = ColumnSpace(np.zeros(n_columns), np.ones(n_columns))
-        self.space = _scaled_space(X) if scale else unchanged
+        steps = recording_steps(X)
+        self.space = scaled_space(X, steps) if scale else unchanged
+        self._step = float((steps / self.space.scale).max())
         self.tree = SpanningTree(self.space.transform(X), exact)
 
     @classmethod
@@ -75,7 +80,11 @@ class LinkedRows:
         lengths = self.tree.links.lengths[self.tree.links.lengths > 0]
         if not len(lengths):
             return LinkSizes(1, 1.0, 1.0)
-        lower, median, upper = np.quantile(lengths, [0.25, 0.5, 0.75], method="lower")
+        # Rows one recording step apart are neighbours, however dense each layer of the lattice is.
+        # Only the longer links then show how rows thin out, so the upper quartile is theirs.
+        within_step = np.mean(lengths <= self._step * 1.001)
+        shares = [0.25, 0.5, min(0.75 + within_step / 4, _ORDINARY_SHARE)]
+        lower, median, upper = np.quantile(lengths, shares, method="lower").clip(self._step)
         # Rounded values give links of equal length. Rows scattered at random vary this much.
         spread = max(math.log(upper / lower), 1.3 / self.tree.n_varying_columns**0.75)
         return LinkSizes(len(lengths) + 1, float(median), min(spread, _MAX_SPREAD))
@@ -84,18 +93,6 @@ class LinkedRows:
     def neighbours(self) -> "NearestRow":
         """A search among all the rows."""
         return NearestRow(self.tree.points)
-
-
-def _scaled_space(X: Floats) -> ColumnSpace:
-    """Scale robustly, and keep the steps of a column that is mostly one value from being gaps."""
-    space = ColumnSpace.robust(X)
-    scale = space.scale.copy()
-    for column in np.flatnonzero((space.centre == X).mean(axis=0) > 0.5):
-        gaps = np.abs(X[:, column] - space.centre[column])
-        if gaps.any():
-            # The second term takes over when few cells differ, so that those still stand out.
-            scale[column] = min(np.median(gaps[gaps > 0]) * MAD_TO_SIGMA, 5 * gaps.mean())
-    return ColumnSpace(space.centre, scale)
 
 
 class NearestRow:
