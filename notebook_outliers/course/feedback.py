@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal, NamedTuple
 
-from ..widgets.markup import tag
+from ..widgets.runtime import tag
 
 Status = Literal["right", "wrong", "unanswered", "unchecked", "hint"]
 _HEADINGS = {

@@ -8,11 +8,8 @@ from IPython.core.getipython import get_ipython
 from traitlets import Int
 
 from ..reading.saving import Destination, deliver
-from ..widgets.markup import LiveHtml, button, tag
-from ..widgets.panels.header import file_input
-from ..widgets.scheduling import Scheduler
+from ..widgets.runtime import LiveHtml, Scheduler, View, button, file_input, tag
 from ..widgets.teaching.standalone import Standalone
-from ..widgets.view import View
 from .feedback import Feedback
 from .progress import Progress
 from .widget_task import WidgetTask

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,11 +14,9 @@ from matplotlib.ticker import MaxNLocator
 from matplotlib.transforms import offset_copy
 
 from .._numeric.arrays import Floats, Ints, row_blocks
+from ..assessment import Assessment
 from .geometry import Projection, best_projection, column_pair
 from .palette import CLUSTER_COLOURS, OUTLIER_COLOUR, cluster_colour
-
-if TYPE_CHECKING:
-    from ..report.report import Report
 
 _MAX_POINTS = 5000
 _MAX_MARKED = 2000
@@ -58,7 +56,7 @@ def png_bytes(figure: Figure, dpi: int) -> bytes:
 
 
 def scatter_figure(
-    report: "Report",
+    report: Assessment,
     x: str | Projection | None = None,
     y: str | None = None,
     *,
@@ -83,7 +81,7 @@ def scatter_figure(
 
     # Some programs write the largest float for "no value", and axis arithmetic overflows on it.
     xs, ys = (values.clip(-1e300, 1e300) for values in projection.points())
-    outlines = projection.outlines(getattr(report.detector, "ellipsoids_", None))
+    outlines = projection.outlines(report.result.ellipsoids)
     limits = _limits(xs, outlines[..., 0]), _limits(ys, outlines[..., 1])
     if len(xs) > _MAX_POINTS:
         _draw_density(ax, report, xs, ys, limits)
@@ -106,7 +104,7 @@ def _limits(values: Floats, outline: Floats) -> Limits:
     return edges.min(initial=low) - reach / 20, edges.max(initial=high) + reach / 20
 
 
-def _draw_points(ax: Axes, report: "Report", xs: Floats, ys: Floats) -> None:
+def _draw_points(ax: Axes, report: Assessment, xs: Floats, ys: Floats) -> None:
     shades = np.where(report.is_outlier, -1, report.nearest_cluster % len(CLUSTER_COLOURS))
     size = float(np.clip(26 / len(xs) ** 0.3, 2.2, 6))
     for shade in np.unique(shades[shades >= 0]).tolist():
@@ -115,7 +113,7 @@ def _draw_points(ax: Axes, report: "Report", xs: Floats, ys: Floats) -> None:
 
 
 def _draw_density(
-    ax: Axes, report: "Report", xs: Floats, ys: Floats, limits: tuple[Limits, Limits]
+    ax: Axes, report: Assessment, xs: Floats, ys: Floats, limits: tuple[Limits, Limits]
 ) -> None:
     """Bin every row, so that drawing costs the same for any number of them."""
     height, width = _RASTER
@@ -141,18 +139,18 @@ def _bins(values: Floats, limits: Limits, n_bins: int) -> Ints:
     return np.fmax(scaled, -1).astype(np.intp)
 
 
-def _draw_outlines(ax: Axes, report: "Report", outlines: Floats) -> None:
-    clusters = report.detector.groups_["cluster"].tolist() if len(outlines) else []
+def _draw_outlines(ax: Axes, report: Assessment, outlines: Floats) -> None:
+    clusters = report.result.groups.clusters.tolist() if len(outlines) else []
     for cluster, outline in zip(clusters, outlines, strict=True):
         style = "--" if cluster < 0 else "-"
         ax.plot(*outline.T, style, color=cluster_colour(cluster), linewidth=1.1, alpha=0.9)
 
 
 def _draw_outliers(
-    ax: Axes, report: "Report", xs: Floats, ys: Floats, limits: tuple[Limits, Limits]
+    ax: Axes, report: Assessment, xs: Floats, ys: Floats, limits: tuple[Limits, Limits]
 ) -> None:
     positions = report.flagged[: _MAX_MARKED if len(xs) <= _MAX_POINTS else _MAX_MARKED // 20]
-    rows = report.table.matrix_rows(positions)
+    rows = positions
     few = len(report.flagged) <= 60
     size = 8 if few else 5
     ax.plot(xs[rows], ys[rows], "X", ms=size, color=OUTLIER_COLOUR, mec="white", mew=0.5, zorder=4)

@@ -2,21 +2,20 @@
 
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._numeric.arrays import Floats, Ints, row_blocks
 from .._numeric.space import ColumnSpace
+from ..assessment import Assessment
+from ..assessment.accounts import accounts
+from ..assessment.assessment import ROW_AXIS
 from ..assessment.peers import Peers, thinned
-from ..detectors.base import Detector
 from ..tables import Table
 from .log_axis import LogAxis
 
-if TYPE_CHECKING:
-    from ..report.report import Report
-
-ROW_AXIS = "row position"
+COMPONENTS = "principal components"
 
 _SAMPLE_ROWS = 4000
 _ROWS_TO_SHOW = 200
@@ -102,18 +101,26 @@ class Projection:
         if name in table.columns:
             return table.matrix[rows, table.columns.index(name)]
         if name == ROW_AXIS and name not in table.parsed:
-            return table.rows[rows].astype(np.float64)
-        return table.values(name)[table.rows[rows]]
+            return np.arange(len(table), dtype=np.float64)[rows]
+        return table.values(name)[rows]
 
 
-def _space(report: "Report") -> ColumnSpace:
-    if isinstance(report.detector, Detector):
-        return report.detector.space_
-    matrix = report.table.matrix
-    return ColumnSpace.robust(matrix[thinned(np.arange(len(matrix)), _SAMPLE_ROWS)])
+def _space(report: Assessment) -> ColumnSpace:
+    return report.result.space or ColumnSpace.robust(_sample(report))
 
 
-def column_pair(report: "Report", x: str, y: str) -> Projection:
+def _sample(report: Assessment) -> Floats:
+    matrix = report.seen.matrix
+    return matrix[thinned(np.arange(len(matrix)), _SAMPLE_ROWS)]
+
+
+def axis_choices(table: Table) -> list[str]:
+    """Return what an axis can show, the measured columns first."""
+    components = [COMPONENTS] if len(table.columns) > 1 else []
+    return list(dict.fromkeys([*table.columns, *components, *table.candidates, ROW_AXIS]))
+
+
+def column_pair(report: Assessment, x: str, y: str) -> Projection:
     """Return the plot of `y` against `x`, each one of `table.candidates` or `ROW_AXIS`."""
     table, basis = report.table, None
     for name in (x, y):
@@ -124,12 +131,12 @@ def column_pair(report: "Report", x: str, y: str) -> Projection:
     return Projection(table, _space(report), (x, y), (x, y), basis)
 
 
-def principal_components(report: "Report") -> Projection:
+def principal_components(report: Assessment) -> Projection:
     """Return the plane in which the rows spread most, in the detector's own coordinates."""
     table, space = report.table, _space(report)
     if len(table.columns) < 2:
         return column_pair(report, ROW_AXIS, table.columns[0])
-    z = space.transform(table.matrix[thinned(np.arange(len(table.matrix)), _SAMPLE_ROWS)])
+    z = space.transform(_sample(report))
     # One wild cell would otherwise take a whole component for itself.
     z = np.clip(z, *np.quantile(z, [0.01, 0.99], axis=0))
     z -= z.mean(axis=0)
@@ -141,15 +148,15 @@ def principal_components(report: "Report") -> Projection:
     return Projection(table, space, labels, None, basis)
 
 
-def best_projection(report: "Report") -> Projection:
+def best_projection(report: Assessment) -> Projection:
     """Return the axes on which most flagged rows stand clear, or else the clusters part best."""
     table = report.table
     if len(table.columns) == 1:
         return column_pair(report, ROW_AXIS, table.columns[0])
     if len(table.columns) == 2:
         return column_pair(report, *table.columns)
-    groups = report.explainer.groups
-    rows = table.matrix_rows(thinned(report.flagged, _ROWS_TO_SHOW))
+    groups = report.peers
+    rows = thinned(report.flagged, _ROWS_TO_SHOW)
     if len(rows) == 0 and len(groups) == 1 and len(table.columns) > _COLUMNS_TO_TRY:
         # No pair of so many columns has a claim to stand for the table.
         return principal_components(report)
@@ -162,7 +169,7 @@ def best_projection(report: "Report") -> Projection:
     X = table.matrix[rows]
     z = [peers.standardise(X) for peers in groups]
     oddness = np.minimum(np.abs(z).min(axis=0), _PLAIN).mean(axis=0)
-    blamed = [c for account in report.explainer.accounts(rows) for c in account.culprits]
+    blamed = [c for account in accounts(groups, X, np.full(len(X), -1)) for c in account.culprits]
     oddness += _PLAIN * np.bincount(blamed, minlength=len(oddness)) / len(rows)
     shortlist = np.sort(np.argsort(-oddness, kind="stable")[:_COLUMNS_TO_TRY])
     clarity = {pair: _clarity(groups, z, *pair) for pair in combinations(shortlist.tolist(), 2)}
@@ -185,13 +192,13 @@ def _clarity(groups: list[Peers], z: list[Floats], x: int, y: int) -> float:
     return float(np.mean(np.minimum(distances, _PLAIN) + 0.01 * np.log1p(distances)))
 
 
-def _clarity_of(projection: Projection, report: "Report", rows: Ints) -> float:
+def _clarity_of(projection: Projection, report: Assessment, rows: Ints) -> float:
     def flat(X: Floats) -> Floats:
         return projection.space.transform(X) @ projection.basis
 
     groups = [
         Peers.of(0, flat(peers.sample), np.arange(len(peers.sample)), np.full(2, 1e-9))
-        for peers in report.explainer.groups
+        for peers in report.peers
     ]
     flagged = flat(report.table.matrix[rows])
     return _clarity(groups, [peers.standardise(flagged) for peers in groups], 0, 1)

@@ -21,6 +21,9 @@ class LogAxis(NamedTuple):
     def suiting(cls, values: Floats) -> Self | None:
         """Return an axis if the bulk of the values is strongly skewed. A few wild ones are not."""
         sample = values[:: len(values) // _SAMPLE_ROWS + 1]
+        sample = sample[np.isfinite(sample)]
+        if not len(sample):
+            return None
         low, median, high = np.quantile(sample, [0.05, 0.5, 0.95], method="nearest")
         if low < 0 or median == low or (high - median) / _LOPSIDED <= median - low:
             return None

@@ -2,32 +2,38 @@
 
 import base64
 from collections.abc import Hashable, Iterable, Mapping
+from contextlib import ExitStack
 from typing import Any, ClassVar
 
-import ipywidgets
 import numpy as np
-from traitlets import Bunch, TraitError, TraitType, observe, validate
+from traitlets import All, Bunch, TraitError, TraitType
 
-from ..detectors.adapters import detector_name, fresh_detector
+from ..detectors.adapters import fresh_detector
 from ..messages.wording import count, listing
 from ..plotting.figure import png_bytes
 from ..report import Report
 from ..report.comparison import named, true_outliers
 from ..tables import column_names, prepare
-from .axes import axis_choices, projection_of
-from .clusters import ClusterMethod, ClusterSettings
-from .fitting import Choice, Fitter
-from .method import Method
-from .other_methods import ConsensusMethod, CustomMethod
-from .scheduling import Scheduler
+from . import slots
+from .clusters.state import ClusterState
+from .forwarding import Forwarding
+from .method_state import MethodState
+from .opening import read_data
+from .other_methods import ConsensusState, CustomState
+from .reviewing import ReviewingState
+from .rules.axes import projection_of
+from .runtime import Scheduler, State, close_widgets
 from .screen import Screen
 from .state import ExplorerState, Labels
-from .threshold import ThresholdMethod, ThresholdSettings
-from .view import close_widgets
+from .threshold.commands import SearchCommands
+from .threshold.state import ThresholdState
+from .voice import on_screen
 
-METHODS: tuple[type[Method], ...] = (ClusterMethod, ThresholdMethod, ConsensusMethod)
-# A longer table opens at once, and shows the progress of its first fit.
-MAX_CELLS_TO_AWAIT = 1_000_000
+METHODS: tuple[type[MethodState], ...] = (ClusterState, ThresholdState, ConsensusState)
+_READING = ("sheet", "separator", "decimal", "encoding", "header")
+# These name parts of a result, so they are set once there is one.
+_OF_A_RESULT = ("x", "y", "colour", "window", "selection", "round")
+_COMMANDS = ("play", "pause", "step", "run", "reset", "evolution")
 
 Detectors = Mapping[str, Any] | Iterable[Any]
 
@@ -38,13 +44,30 @@ class _SettledReport(TraitType[Report, Report]):
     read_only = True
 
     def get(self, explorer: Any, cls: Any = None) -> Report:
-        explorer._fitter.settle()
-        if explorer.result is None:
-            raise ValueError(explorer.error or "This explorer has no table yet. Upload one in it.")
-        return explorer.result
+        state: ExplorerState = explorer.state
+        state.settle()
+        return state.report
 
 
-class Explorer(ClusterSettings, ThresholdSettings, ExplorerState, ipywidgets.Box):
+class _Selection(Labels):
+    """The index labels of the selected rows. Setting one that rows share selects them all."""
+
+    def get(self, explorer: Any, cls: Any = None) -> list[Hashable]:
+        state: ExplorerState = explorer.state
+        return state.table.frame.index[state.selected].tolist() if state.has_table else []
+
+    def set(self, explorer: Any, value: Any) -> None:
+        state: ExplorerState = explorer.state
+        labels = self.validate(explorer, value)
+        if not state.has_table:
+            raise TraitError("There is no table to select from yet.")
+        index = state.table.frame.index
+        if absent := [repr(label) for label in labels if label not in index]:
+            raise TraitError(f"The table's index has no {listing(absent)}.")
+        state.select(np.flatnonzero(index.isin(labels)))
+
+
+class Explorer(Forwarding):
     """Question the odd rows of a table on a live plot, review them, and export the result.
 
     Every control is a trait that code can set, observe and link. A detector's parameters keep
@@ -53,7 +76,7 @@ class Explorer(ClusterSettings, ThresholdSettings, ExplorerState, ipywidgets.Box
 
     Parameters
     ----------
-    data, detector, columns, compare, truth
+    data, detector, columns, compare, truth, review
         As for `explore`.
     **settings
         The first value of any trait, such as `n_clusters=3`.
@@ -78,12 +101,13 @@ class Explorer(ClusterSettings, ThresholdSettings, ExplorerState, ipywidgets.Box
         While they are: every detector's report, the `disagreements` and a `scoreboard()`.
     error : str
         What the banner says, or "".
+    state : ExplorerState
+        The traits that all methods share. `state.methods` holds each method's own.
     """
 
     first_method: ClassVar[str] = "clusters"
-    _labelled: list[Hashable] | None = None
     report = _SettledReport()
-    selection = Labels()
+    selection = _Selection()
 
     def __init__(
         self,
@@ -93,103 +117,129 @@ class Explorer(ClusterSettings, ThresholdSettings, ExplorerState, ipywidgets.Box
         *,
         compare: Detectors | bool = False,
         truth: Hashable | None = None,
+        review: Any = None,
         **settings: Any,
     ) -> None:
-        if unknown := [repr(name) for name in settings if not self.has_trait(name)]:
-            raise TypeError(f"An explorer has no setting {listing(unknown)}.")
-        table = _table(data, columns, truth)
-        method, self._choices = _choices(detector, self.first_method)
-        rivals = _rivals(compare, self._choices)
+        self._closing = ExitStack()
+        self.scheduler = Scheduler(lambda error: setattr(self.state, "error", on_screen(error)))
+        self.state = state = ExplorerState(self.scheduler.updates)
         super().__init__(_dom_classes=["nbo"])
-        self.scheduler = Scheduler(self._show_error)
-        for name, (kind, _, template) in self._choices.items():
-            for trait, value in kind.settings_of(template, self.trait_names(method=name)).items():
-                setattr(self, trait, value)
-        self.method, self.comparing = method, bool(compare) or truth is not None
-        self.truth = None if truth is None else column_names(table.source, [truth])[0]
-        afterwards = {
-            name: settings.pop(name) for name in ("x", "y", "selection") if name in settings
-        }
-        for name, value in settings.items():
-            setattr(self, name, value)
-        self._fitter = Fitter(self, self.scheduler, self._choices)
-        self._screen = Screen(self, self.scheduler, self._fitter, rivals)
-        if table is not None:
-            background = table.matrix.size > MAX_CELLS_TO_AWAIT and not afterwards
-            self._fitter.open(
-                table, background, insist=detector is not None or "method" in settings
-            )
-        self._screen.arrange()
-        for name, value in afterwards.items():
-            setattr(self, name, value)
+        self._closing.callback(close_widgets, self)
+        self._closing.callback(self.scheduler.close)
+        try:
+            self._offer_methods(detector, compare)
+            self.forward()
+            state.observe(self._announce, ["result", "selected"])
+            reading = {name: settings.pop(name) for name in _READING if name in settings}
+            afterwards = {name: settings.pop(name) for name in _OF_A_RESULT if name in settings}
+            self._take_settings(settings)
+            state.comparing |= bool(compare) or truth is not None
+            state.part(ReviewingState).kept_in = review
+            for build in slots.RULES:
+                self._closing.callback(build(state, self.scheduler).close)
+            self._open(data, columns, truth, reading)
+            for name, value in afterwards.items():
+                state.settle()
+                setattr(self, name, value)
+            self._screen = Screen(state, self.scheduler, self)
+            self._closing.callback(self._screen.close)
+        except BaseException:
+            self.close()
+            raise
+
+    def states(self) -> list[State]:
+        methods = self.state.methods
+        return [self.state, *sorted(methods.values(), key=lambda m: m.name != self.state.method)]
 
     def mark(self, decision: str | None, note: str | None = None) -> None:
         """Decide on the selected rows: "keep", "reject", "unsure", or None to clear."""
-        self.review.mark(decision, positions=self.selected, note=note)
+        self.state.review.mark(decision, positions=self.state.selected, note=note)
 
     def close(self) -> None:
         """Stop all work, and free every widget. `report` and `review` stay readable."""
-        if screen := self.__dict__.pop("_screen", None):
-            self._fitter.cancel()
-            self.scheduler.close()
-            screen.close()
-            close_widgets(self)
+        self._closing.close()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _COMMANDS:
+            return getattr(SearchCommands(self.state), name)
+        if name in ("table", "review") and not self.state.has_table:
+            return None
+        return super().__getattr__(name)
 
     def __repr__(self) -> str:
-        if self.result is not None:
-            return f"{type(self).__name__}: {self.comparison or self.report!r}"
-        waiting = f"fitting {count(len(self.table), 'row')}" if self.table else "awaiting a table"
-        return f"{type(self).__name__}: {self.error or waiting}"
+        state = self.state
+        if state.result is not None:
+            return f"{type(self).__name__}: {state.comparison or self.report!r}"
+        waiting = "awaiting a table"
+        if state.has_table:
+            waiting = f"fitting {count(len(state.table), 'row')}"
+        return f"{type(self).__name__}: {state.error or waiting}"
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         """Add a picture, for a saved notebook that is read without a kernel."""
         bundle = {**super()._repr_mimebundle_(**options), "text/plain": repr(self)}
-        if (report := self.result) is not None:
-            picture = png_bytes(report.figure(projection_of(report, self)), dpi=90)
+        if (report := self.state.result) is not None:
+            picture = png_bytes(report.figure(projection_of(report, self.state)), dpi=90)
             bundle["image/png"] = base64.b64encode(picture).decode()
         return bundle
 
-    def _show_error(self, error: Exception) -> None:
-        explained = isinstance(error, ValueError | TypeError | TraitError) and str(error)
-        self.error = explained or f"{type(error).__name__}: {error}"
+    def _offer_methods(self, detector: Any, compare: Detectors | bool) -> None:
+        state = self.state
+        state.methods = {kind.name: state.part(kind) for kind in METHODS}
+        state.method = self.first_method
+        if detector is not None:
+            detector = fresh_detector(detector)
+            kind = next((k for k in METHODS if isinstance(detector, k.detector_class)), CustomState)
+            state.methods[kind.name] = method = state.part(kind)
+            method.take(detector)
+            state.method = kind.name
+            state.given_settings |= {"method", *method.settings()}
+        taken = {method.label for method in state.methods.values()}
+        state.rivals = {
+            f"{name} (yours)" if name in taken else name: fresh_detector(rival)
+            for name, rival in ({} if isinstance(compare, bool) else named(compare)).items()
+        }
 
-    @validate("method")
-    def _check_method(self, proposal: Bunch) -> str:
-        if proposal.value not in self._choices:
-            raise TraitError(
-                f"method must be one of {list(self._choices)}, not {proposal.value!r}."
-            )
-        return proposal.value
+    def _take_settings(self, settings: Mapping[str, Any]) -> None:
+        if unknown := [repr(name) for name in settings if not self.has_trait(name)]:
+            raise TypeError(f"An explorer has no setting {listing(unknown)}.")
+        # Two methods may have a setting of one name, so the method is chosen first.
+        for name in sorted(settings, key=lambda name: name != "method"):
+            setattr(self, name, settings[name])
+        self.state.given_settings |= set(settings)
+        _ = self.state.options
 
-    @validate("x", "y")
-    def _check_axis(self, proposal: Bunch) -> str:
-        choices = axis_choices(self.table) if self.table else []
-        if proposal.value not in choices:
-            raise TraitError(f"An axis must be one of {choices}, not {proposal.value!r}.")
-        return proposal.value
+    def _open(
+        self,
+        data: Any,
+        columns: Iterable[Hashable] | None,
+        truth: Hashable | None,
+        reading: Mapping[str, Any],
+    ) -> None:
+        state = self.state
+        given = {"columns": columns, "truth": truth}
+        named_columns = {name for name, value in given.items() if value is not None}
+        if data is None:
+            if named_columns:
+                raise ValueError("`columns` and `truth` name columns of a table. Pass `data` too.")
+            return
+        state.given_settings |= named_columns
+        table = read_data(data, columns, truth, reading)
+        table = prepare(table, roles=state.roles) if state.roles else table
+        if truth is not None:
+            true_outliers(table, truth)
+            (state.truth,) = column_names(table.source, [truth])
+        state.open(table)
 
-    @observe("result")
-    def _announce_report(self, change: Bunch) -> None:
-        if change.new is not None:
-            self.notify_change(Bunch(change, name="report"))
-
-    @observe("selected")
-    def _label_selection(self, _: Bunch) -> None:
-        self._labelled = self.table.frame.index[self.selected].tolist()
-        self.selection = self._labelled
-
-    @validate("selection")
-    def _locate_selection(self, proposal: Bunch) -> list[Hashable]:
-        """A label that several rows share selects them all, unless it came from a click."""
-        if proposal.value is self._labelled:
-            return proposal["value"]
-        if self.table is None:
-            raise TraitError("There is no table to select from yet.")
-        index = self.table.frame.index
-        if absent := [repr(label) for label in proposal.value if label not in index]:
-            raise TraitError(f"The table's index has no {listing(absent)}.")
-        self.select(np.flatnonzero(index.isin(proposal.value)))
-        return index[self.selected].tolist()
+    def _announce(self, change: Bunch) -> None:
+        """Tell observers of the two traits that are read off the state."""
+        if change.name == "result" and change.new is not None:
+            self._notify_observers(Bunch(change, name="report", owner=self))
+        # Naming a million rows takes time, which is spent only for an observer.
+        elif change.name == "selected" and {"selection", All} & self._trait_notifiers.keys():
+            index, was = self.state.table.frame.index, change.old
+            labels = {"old": index[was[was < len(index)]].tolist(), "new": self.selection}
+            self._notify_observers(Bunch(change, name="selection", owner=self, **labels))
 
 
 class ClusterExplorer(Explorer):
@@ -202,37 +252,6 @@ class ThresholdExplorer(Explorer):
     first_method = "threshold"
 
 
-def _table(data: Any, columns: Any, truth: Hashable | None) -> Any:
-    if data is None:
-        if columns is not None or truth is not None:
-            raise ValueError("`columns` and `truth` name columns of a table, so pass `data` too.")
-        return None
-    table = prepare(data, columns, exclude=[] if truth is None else [truth])
-    if truth is not None:
-        true_outliers(table, truth)
-    return table
-
-
-def _choices(detector: Any, default: str) -> tuple[str, dict[str, Choice]]:
-    """Return the method to open on, and all that are on offer."""
-    choices = {kind.name: Choice(kind, kind.label, kind.detector_class()) for kind in METHODS}
-    if detector is None:
-        return default, choices
-    detector = fresh_detector(detector)
-    kind = next((k for k in METHODS if isinstance(detector, k.detector_class)), CustomMethod)
-    label = detector_name(detector) if kind is CustomMethod else kind.label
-    return kind.name, choices | {kind.name: Choice(kind, label, detector)}
-
-
-def _rivals(compare: Detectors | bool, choices: Mapping[str, Choice]) -> dict[str, Any]:
-    taken = {choice.label for choice in choices.values()}
-    detectors = {} if isinstance(compare, bool) else named(compare)
-    return {
-        f"{name} (yours)" if name in taken else name: fresh_detector(detector)
-        for name, detector in detectors.items()
-    }
-
-
 def explore(
     data: Any = None,
     detector: Any = None,
@@ -240,6 +259,7 @@ def explore(
     *,
     compare: Detectors | bool = False,
     truth: Hashable | None = None,
+    review: Any = None,
     **settings: Any,
 ) -> Explorer:
     """Show the odd rows of a table on a live plot, with a reason for each.
@@ -259,8 +279,12 @@ def explore(
     truth : column name, optional
         A column that marks the true outliers. It is never measured, and the explorer opens on the
         comparison, with precision and recall.
+    review : path, optional
+        A file that keeps the review. It is loaded if it exists, and saved on every change.
     **settings
-        The first value of any control, such as `n_clusters=3` or `method="threshold"`.
+        The options of `detect`: `cells`, `by`, `reference`, `ranges` and `missing`, and for a file
+        `sheet`, `separator`, `decimal`, `encoding` and `header`. Also the first value of any
+        control, such as `n_clusters=3` or `method="threshold"`.
 
     Examples
     --------
@@ -270,6 +294,6 @@ def explore(
     """
     if isinstance(detector, list | tuple | dict) and compare is False:
         detector, compare = None, detector
-    on_threshold = isinstance(detector, ThresholdMethod.detector_class)
+    on_threshold = isinstance(detector, ThresholdState.detector_class)
     kind = ThresholdExplorer if on_threshold else ClusterExplorer
-    return kind(data, detector, columns, compare=compare, truth=truth, **settings)
+    return kind(data, detector, columns, compare=compare, truth=truth, review=review, **settings)

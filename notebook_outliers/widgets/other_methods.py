@@ -1,24 +1,52 @@
 """Detectors that have no settings on screen: the consensus, and whatever the user brings."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import ipywidgets
+from traitlets import Unicode
 
+from ..detectors.adapters import detector_name
 from ..detectors.consensus.detector import Consensus
 from ..tables import Table
-from .clusters import ClusterMethod
-from .markup import LiveHtml, tag
-from .method import Method, Panel
+from .clusters.state import shape_refusal
+from .method_state import MethodState
+from .method_view import MethodView
+from .panels.tabs import Tab, Tabs
 from .plots.score_plot import ScorePlot
+from .runtime import LiveHtml, tag
 
 
-class CustomMethod(Method):
+class CustomState(MethodState):
     """Any detector from scikit-learn or PyOD, or a Pipeline that ends in one."""
 
     name = "custom"
-    label = "Custom"
     tooltip = "Use the detector that you passed"
     detector_class: ClassVar[type] = object
+    tab = Unicode("Scores")
+
+    def take(self, detector: Any) -> None:
+        super().take(detector)
+        self.label = detector_name(detector)
+
+
+class ConsensusState(MethodState):
+    """Both methods, combined over many settings."""
+
+    name = "consensus"
+    label = "Consensus"
+    tooltip = "Flag rows that both methods find odd over many settings"
+    detector_class = Consensus
+    tab = Unicode("Scores")
+
+    def refusal(self, table: Table) -> str:
+        why = shape_refusal(table)
+        return why and f"Consensus builds on Clusters. {why}"
+
+
+class CustomView(MethodView):
+    """A line in place of controls, and the scores."""
+
+    kind: ClassVar[type[MethodState]] = CustomState
     description = "Your detector runs with the parameters that you gave it."
 
     def controls(self) -> list[ipywidgets.Widget]:
@@ -26,20 +54,11 @@ class CustomMethod(Method):
         words.show(tag("span.nbo-faint", self.description))
         return [words]
 
-    def panels(self) -> list[Panel]:
-        return [Panel("Scores", "See how odd each row is", ScorePlot)]
+    def panels(self) -> Tabs:
+        tabs = [Tab("Scores", "See how odd each row is", ScorePlot)]
+        return Tabs(self.state, self.scheduler, self.state.part(self.kind), "tab", tabs)
 
 
-class ConsensusMethod(CustomMethod):
-    """Both methods, combined over many settings."""
-
-    name = "consensus"
-    label = "Consensus"
-    tooltip = "Flag rows that both methods find odd over many settings"
-    detector_class = Consensus
+class ConsensusView(CustomView):
+    kind = ConsensusState
     description = "Consensus combines both methods over many settings, so it has none to tune."
-
-    @classmethod
-    def refusal(cls, table: Table) -> str:
-        why = ClusterMethod.refusal(table)
-        return why and f"Consensus builds on Clusters. {why}"

@@ -1,76 +1,62 @@
 """Choose which views are on screen, from what the state holds."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Hashable
+from functools import partial
 
-from .axes import AxesKeeper
-from .files import Files
-from .fitting import Fitter
-from .markup import stylesheet
+import ipywidgets
+from traitlets import HasTraits
+
+from . import slots
 from .panels.comparison import ComparisonStage
-from .panels.header import Header, UploadPrompt
-from .panels.row_table import RowTable
+from .panels.header import Header
 from .panels.stage import MethodStage
-from .scheduling import Scheduler
-from .stability import StabilityCounter
-from .view import View
-
-# Every trait that a new table or result is announced with.
-_NEWS = (
-    "table columns truth shared result stability comparison error x y window replay selected "
-    "review method comparing activity"
-)
+from .runtime import Scheduler, View, stylesheet
+from .state import ExplorerState
 
 
-class Screen(View[Any]):
-    """Fills the explorer with a header, a stage and a table, and replaces them as needed.
+class Screen(View[ExplorerState]):
+    """Fills `frame` with a header, a stage and the findings, and replaces them as needed."""
 
-    `rivals` are further detectors for the comparison, by name.
-    """
-
-    def __init__(
-        self, state: Any, scheduler: Scheduler, fitter: Fitter, rivals: Mapping[str, Any]
-    ) -> None:
+    def __init__(self, state: ExplorerState, scheduler: Scheduler, frame: ipywidgets.Box) -> None:
         super().__init__(state, scheduler)
-        self._fitter, self._rivals = self.adopt(fitter), rivals
-        self.views: dict[str, Any] = {}
-        self._keys: dict[str, Any] = {}
-        # Observers run in the order of their making. This one is early, so that a view which no
-        # longer suits the state is gone before it hears of the change.
-        self.watch(_NEWS, self.arrange)
-        self.adopt(AxesKeeper(state, scheduler))
-        self.stability = self.adopt(StabilityCounter(state, scheduler))
-        self._files = self.adopt(Files(state, scheduler, fitter))
+        self.widget = frame
+        self.views: dict[str, View[HasTraits]] = {}
+        self._keys: dict[str, Hashable] = {}
         self._styles = stylesheet()
-        self._header = self.adopt(Header(state, scheduler, fitter.choices, self._files))
+        parts = [
+            [build(state, scheduler) for build in slot]
+            for slot in (slots.FILE_LINE, slots.MENUS, slots.BANNERS)
+        ]
+        self._header = self.adopt(Header(state, scheduler, *parts))
+        self.follow("opened result method comparing", self._arrange)
 
-    def _wanted(self) -> dict[str, tuple[Any, Callable[[], View[Any]]]]:
+    def _wanted(self) -> dict[str, tuple[Hashable, slots.Build]]:
         """Return, for each place on screen, what its view depends on and how to make it."""
-        state, scheduler, fitter = self.state, self.scheduler, self._fitter
-        if state.table is None:
-            return {"stage": ("upload", lambda: UploadPrompt(state, scheduler, self._files))}
-        kind = fitter.choices[fitter.method_on_show].kind
-        stage: Any = (kind, state.result is None), lambda: MethodStage(state, scheduler, kind)
+        state = self.state
+        if not state.has_table:
+            return {"stage": ("prompt", slots.PROMPT)}
+        method = state.result_method or state.method
+        stage: Callable[..., View[ExplorerState]] = partial(
+            MethodStage,
+            method=slots.METHOD_VIEWS[method],
+            above=slots.SETTINGS_ABOVE,
+            below=slots.SETTINGS_BELOW,
+        )
         if state.result is None:
-            # A quick first fit needs nothing in its place.
-            return {"stage": stage} if state.error or state.activity or self.views else {}
+            return {"stage": ((method, "no result"), stage)}
+        lower = (state.opened, slots.LOWER)
         if state.comparing:
-            stage = "comparison", lambda: ComparisonStage(state, scheduler, fitter, self._rivals)
-        rows = "rows", lambda: RowTable(state, scheduler, self.stability.count)
-        return {"stage": stage, "rows": rows}
+            return {"stage": ("comparison", ComparisonStage), "lower": lower}
+        return {"stage": ((method, state.has_fit, state.opened), stage), "lower": lower}
 
-    def arrange(self) -> None:
-        """Put on screen the views that suit the state."""
+    def _arrange(self) -> None:
         wanted = self._wanted()
-        keys = {place: key for place, (key, _) in wanted.items()}
-        if keys == self._keys:
-            return
-        # Making or stopping a view can change the state, and so come back here.
-        before, self._keys = self._keys, keys
-        for place in [place for place in self.views if before[place] != keys.get(place)]:
-            self.retire(self.views.pop(place))
-        for place, (_, build) in wanted.items():
+        for place in list(self.views):
+            if place not in wanted or wanted[place][0] != self._keys[place]:
+                self.retire(self.views.pop(place))
+        for place, (key, build) in wanted.items():
             if place not in self.views:
-                self.views[place] = self.adopt(build())
+                self.views[place] = self.adopt(build(self.state, self.scheduler))
+                self._keys[place] = key
         shown = [self.views[place].widget for place in wanted]
-        self.state.children = [self._styles, self._header.widget, *shown]
+        self.widget.children = [self._styles, self._header.widget, *shown]

@@ -1,20 +1,32 @@
-"""Everything that an explorer shows. Gestures write here, and views follow."""
+"""What all parts of an explorer share. Gestures and rules write here, and views follow."""
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
-from typing import Any, NamedTuple
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 import traitlets
-from traitlets import Bool, Enum, Float, HasTraits, Instance, Int, List, Unicode
+from numpy.typing import ArrayLike
+from traitlets import Bool, Bunch, Enum, Float, Instance, Int, List, TraitError, Unicode, validate
 
+from .._numeric.arrays import Ints
 from ..detectors.shared_work import SharedWork
-from ..report import Report, Review
+from ..detectors.stability import Stability
+from ..findings import Finding
+from ..plotting.geometry import COMPONENTS, axis_choices
+from ..plotting.window import Window
+from ..report import Comparison, Options, Report, Review
 from ..tables import Table
+from .method_state import MethodState, Settings
+from .plain_data import plain
+from .runtime import State, Updates
 
-COMPONENTS = "principal components"
+__all__ = ["COMPONENTS", "NO_ROWS", "Activity", "ExplorerState", "Labels", "Question", "Replay"]
+
 NO_ROWS = np.arange(0)
+PartT = TypeVar("PartT", bound=State)
 
 
 class Activity(NamedTuple):
@@ -35,6 +47,14 @@ class Question(NamedTuple):
     answers: Mapping[str, Callable[[], None]]
 
 
+class Replay(NamedTuple):
+    """A stage on the way to the result: the rows removed by then, and those removed last."""
+
+    positions: Ints
+    latest: Ints
+    summary: str
+
+
 class Labels(List[Any]):
     """A list that can also be set to an Index, a Series, an array or a range."""
 
@@ -43,48 +63,167 @@ class Labels(List[Any]):
         return super().validate(owner, pd.Index(value).tolist() if castable else value)
 
 
-class ExplorerState(HasTraits):
-    """The traits that all methods share. Each method adds its own settings.
+class _Limits(Instance[Window | None]):
+    """A window that can also be set to four numbers."""
 
-    A *position* counts the rows of the user's table, and a *row* those of `table.matrix`.
+    def validate(self, owner: Any, value: Any) -> Any:
+        return super().validate(owner, None if value is None else Window(*value))
+
+
+class ExplorerState(State):
+    """The traits that all methods share. Every row is named by its position in the user's table.
+
+    A change to a trait that is tagged `setting=True` refits. One tagged `per_table=True` goes back
+    to its default when another table is opened.
+
+    Attributes
+    ----------
+    methods : dict of MethodState
+        Those on offer, by name.
+    rivals : dict of estimators
+        Further detectors for the comparison, by name.
+    given_settings : set of str
+        The settings that the caller named. Saved ones do not override them.
     """
 
-    # What is fitted
-    method = Unicode("clusters", help="The name of the method in use.")
-    columns = Labels(help="The names of the measured columns.")
+    # What is fitted. `source`, `table` and `review` can be read once `has_table`.
+    source = Instance(Table, help="The table as it was opened, or as it has been corrected since.")
+    opened = Int(help="Goes up whenever another table is opened.")
+    restored = Int(help="Goes up whenever all settings are set together.")
+    method = Unicode("clusters", help="The name of the method in use.").tag(setting=True)
+    columns = Labels(help="The names of the measured columns.").tag(setting=True)
+    roles: traitlets.Dict[str, str] = traitlets.Dict(help="Those chosen, by column.").tag(
+        setting=True
+    )
+    truth = Unicode(None, allow_none=True, help="A column of true labels.").tag(
+        setting=True, per_table=True
+    )
+    cells = Enum(["auto", True, False], "auto", help="Whether cells are checked.").tag(setting=True)
+    by = traitlets.Any(None).tag(setting=True, per_table=True)
+    ranges = traitlets.Any(None).tag(setting=True, per_table=True)
+    missing = traitlets.Any(None).tag(setting=True, per_table=True)
+    reference = traitlets.Any(None).tag(setting=True)
     comparing = Bool(False, help="Whether all detectors are shown side by side.")
-    truth = traitlets.Any(None, help="A column of true labels, for precision and recall.")
+    wants_stability = Bool(False, help="Set it to count stability now.").tag(per_table=True)
 
     # What came of it
-    # Each of table, result and review is None only before any view that needs it exists.
-    table: Any = Instance(Table, allow_none=True)
+    table = Instance(Table, help="The table of the last good report.")
+    measured = Instance(Table, help="`source` with the chosen columns, as every fit is given it.")
     shared = Instance(SharedWork, ())
-    result: Any = Instance(Report, allow_none=True, help="The last good report.")
-    stability = traitlets.Any(None, help="Votes for each row, once they have been counted.")
-    comparison = traitlets.Any(None)
-    error = Unicode(help="What the banner says.")
-    question = Instance(Question, allow_none=True)
+    result = Instance(Report, allow_none=True, help="The last good report.").tag(per_table=True)
+    result_method = Unicode("", help="The method that made `result`.").tag(per_table=True)
+    fitting = Bool(False, help="Whether a fit is on its way.")
+    stability = Instance(Stability, allow_none=True).tag(per_table=True)
+    comparison = Instance(Comparison, allow_none=True).tag(per_table=True)
+    compared: traitlets.Dict[str, Report | str] = traitlets.Dict(
+        help="The report of each detector that was compared, or why it has none."
+    ).tag(per_table=True)
+    error = Unicode(help="What the banner says.").tag(per_table=True)
+    question = Instance(Question, allow_none=True).tag(per_table=True)
     activity = Instance(Activity, allow_none=True)
 
     # How it is looked at
     x = Unicode(help="The column across the plot, or 'principal components'.")
     y = Unicode(help="The column up the plot, or 'principal components'.")
     log_axes = Bool(True, help="Whether a strongly skewed column gets a logarithmic axis.")
-    window = traitlets.Any(None, help="Left, right, bottom and top of a zoomed plot.")
+    window = _Limits(Window, allow_none=True, help="The limits of a zoom.").tag(per_table=True)
     mode = Enum(["inspect", "select", "zoom"], "inspect", help="What the mouse does on a plot.")
-    replay = traitlets.Any(None, help="Verdicts to draw in place of the result's, by row.")
     y_per_x = Float(None, allow_none=True, help="Units of y to draw as long as one unit of x.")
-    selected = Instance(np.ndarray, (0, np.intp), help="Sorted positions.")
+    replay = Instance(Replay, allow_none=True).tag(per_table=True)
+    group_rows = Instance(np.ndarray, allow_none=True, help="The only rows to plot, sorted.").tag(
+        per_table=True
+    )
+    selected = Instance(np.ndarray, (0, np.intp), help="Sorted positions.").tag(per_table=True)
+    finding = Instance(Finding, allow_none=True, help="The one selected.").tag(per_table=True)
 
-    review: Any = Instance(Review, allow_none=True)
+    review = Instance(Review)
     review_edits = Int(help="Goes up whenever the review changes.")
 
-    def select(self, positions: Any) -> None:
-        """Select rows by position."""
-        chosen = np.zeros(len(self.table), dtype=bool)
-        chosen[self.table.checked(positions)] = True
-        if not np.array_equal(selected := np.flatnonzero(chosen), self.selected):
-            self.selected = selected
+    def __init__(self, updates: Updates) -> None:
+        super().__init__(updates)
+        self.selected = NO_ROWS
+        self.methods: dict[str, MethodState] = {}
+        self.rivals: dict[str, Any] = {}
+        self.given_settings: set[str] = set()
+        # Waits for the fit that is on its way. The rule that fits puts itself here.
+        self.settle: Callable[[], None] = lambda: None
+        self._parts: dict[type[State], State] = {}
+
+    @property
+    def has_table(self) -> bool:
+        return self.trait_has_value("table")
+
+    @property
+    def report(self) -> Report:
+        """`result`, for whatever exists only while there is one."""
+        if self.result is None:
+            raise ValueError(self.error or "This explorer has no table yet. Upload one in it.")
+        return self.result
+
+    @property
+    def has_fit(self) -> bool:
+        """Whether the result has a fitted detector. A table of categories alone has none."""
+        return self.result is not None and len(self.result.seen.positions) > 0
+
+    @property
+    def options(self) -> Options:
+        return Options(self.cells, self.by, self.reference, self.ranges, self.missing)
+
+    def part(self, kind: type[PartT]) -> PartT:
+        """Return this explorer's one state of a kind, such as a method's or a panel's."""
+        if kind not in self._parts:
+            self._parts[kind] = kind(self.updates)
+        return cast(PartT, self._parts[kind])
+
+    def open(self, table: Table) -> None:
+        """Start afresh on a table. The first one keeps the settings that were given for it."""
+        with self.changing():
+            if self.has_table:
+                self.given_settings = set()
+                for state in (self, *self._parts.values()):
+                    traits = state.traits(per_table=True)
+                    state.update({name: state.trait_defaults(name) for name in traits})
+            self.source = self.measured = self.table = table
+            self.columns, self.roles = list(table.columns), dict(table.choices.roles)
+            self.shared = SharedWork()
+            self.opened += 1
+
+    def select(self, positions: ArrayLike, finding: Finding | None = None) -> None:
+        """Select rows by position, and the `finding` that they were chosen for, if any."""
+        selected = np.sort(self.table.checked(positions), kind="stable")
+        selected = selected[np.diff(selected, prepend=-1) > 0]
+        with self.changing():
+            self.finding = finding
+            if not np.array_equal(selected, self.selected):
+                self.selected = selected
+
+    def select_finding(self, finding: Finding) -> None:
+        """Select a finding and its rows."""
+        self.select(finding.positions, finding)
+
+    def get_settings(self) -> Settings:
+        """Return what the verdicts depend on, as data that JSON can hold.
+
+        Each method's settings stand under its name. An object, such as a scikit-learn estimator or
+        a reference that is no file, is left out.
+        """
+        methods = {name: plain(method.settings()) for name, method in self.methods.items()}
+        return plain(self.trait_values(setting=True)) | methods
+
+    def set_settings(self, settings: Mapping[str, Any], keep: Iterable[Hashable] = ()) -> None:
+        """Take what `get_settings` gave, as one change, but for the names in `keep`.
+
+        Whatever this explorer does not have is passed over.
+        """
+        kept = set(keep)
+        if settings.get("method") not in self.methods:
+            kept.add("method")
+        parts = [(method, settings.get(name, {})) for name, method in self.methods.items()]
+        with self.changing():
+            for state, values in [(self, settings), *parts]:
+                names = set(state.trait_names(setting=True)) - kept
+                state.update({name: value for name, value in values.items() if name in names})
+            self.restored += 1
 
     def progress_of(self, cancel: Callable[[], None]) -> Callable[[str | None, float], None]:
         """Return the `on_progress` of a lane whose work shows in the header, beside Cancel."""
@@ -97,25 +236,15 @@ class ExplorerState(HasTraits):
 
         return show
 
+    @validate("method")
+    def _check_method(self, proposal: Bunch) -> str:
+        if proposal.value not in self.methods:
+            raise TraitError(f"method must be one of {list(self.methods)}, not {proposal.value!r}.")
+        return str(proposal.value)
 
-def _announced(edit: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(edit)
-    def edit_and_announce(self: "LiveReview", *arguments: Any, **options: Any) -> Any:
-        outcome = edit(self, *arguments, **options)
-        self.on_edit()
-        return outcome
-
-    return edit_and_announce
-
-
-class LiveReview(Review):
-    """A review that the explorer redraws for, whether a button or the user's code edits it."""
-
-    def __init__(self, data: Any, on_edit: Callable[[], None] = lambda: None) -> None:
-        super().__init__(data)
-        self.on_edit = on_edit
-
-    mark = _announced(Review.mark)
-    undo = _announced(Review.undo)
-    redo = _announced(Review.redo)
-    restore = _announced(Review.restore)
+    @validate("x", "y")
+    def _check_axis(self, proposal: Bunch) -> str:
+        choices = axis_choices(self.table) if self.has_table else []
+        if proposal.value not in choices:
+            raise TraitError(f"An axis must be one of {choices}, not {proposal.value!r}.")
+        return str(proposal.value)

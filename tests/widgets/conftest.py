@@ -36,7 +36,8 @@ def downloads(monkeypatch):
     files = {}
 
     def receive(_, message, buffers):
-        files[message["download"]] = buffers[0]
+        if "download" in message:
+            files[message["download"]] = buffers[0]
 
     monkeypatch.setattr(Widget, "send", receive)
     return files

@@ -13,7 +13,7 @@ from sklearn.cluster import AgglomerativeClustering
 from sklearn.ensemble import IsolationForest
 
 import notebook_outliers as nbo
-from notebook_outliers.widgets.view import close_widgets
+from notebook_outliers.widgets.runtime import close_widgets
 
 from . import user
 from .user import PLANTED
@@ -172,9 +172,9 @@ def test_a_click_on_a_combination_takes_it(explore):
 
 
 def test_a_group_can_be_flagged_until_the_groups_change(explorer):
-    members = explorer.report.detector.group_labels_ == 1
+    members = explorer.report.result.groups.labels == 1
     user.click(explorer, "tab", "Groups")
-    user.click(explorer, "verdict", "1 flag")
+    user.click(explorer, "verdict", "1 1 flag")
     assert explorer.report.is_outlier[members].mean() > 0.9
     explorer.n_clusters = 1
     assert (explorer.group_verdicts, explorer.error) == (None, "")

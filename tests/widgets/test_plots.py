@@ -9,9 +9,9 @@ import traitlets
 from PIL import Image, ImageColor
 
 from notebook_outliers.plotting.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
+from notebook_outliers.plotting.window import Window
 from notebook_outliers.widgets.plots.names import place_names
 from notebook_outliers.widgets.plots.raster import Raster
-from notebook_outliers.widgets.plots.window import Window
 
 from . import user
 from .user import PLANTED

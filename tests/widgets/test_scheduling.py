@@ -10,9 +10,7 @@ from sklearn.cluster import KMeans
 
 import notebook_outliers as nbo
 from notebook_outliers._numeric.progress import checkpoint
-from notebook_outliers.widgets import pacing
-from notebook_outliers.widgets.pacing import FramePacer
-from notebook_outliers.widgets.scheduling import Scheduler
+from notebook_outliers.widgets.runtime import FramePacer, Scheduler, pacing
 
 from . import user
 

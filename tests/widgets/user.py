@@ -8,7 +8,7 @@ import bqplot
 import ipywidgets
 
 import notebook_outliers as nbo
-from notebook_outliers.widgets.markup import LiveHtml
+from notebook_outliers.widgets.runtime import LiveHtml
 
 PLANTED = {17: ("body_mass_g", 9500), 100: ("flipper_length_mm", 260), 250: ("bill_depth_mm", 31)}
 

@@ -1,5 +1,1 @@
-"""The controls, panels and ellipses of ClusterMahalanobis."""
-
-from .method import ClusterMethod, ClusterSettings
-
-__all__ = ["ClusterMethod", "ClusterSettings"]
+"""The state, rules, controls, panels and ellipses of ClusterMahalanobis."""

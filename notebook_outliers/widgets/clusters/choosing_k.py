@@ -1,27 +1,26 @@
 """The criteria against k, and for every combination of clusterer and estimator."""
 
+from functools import partial
 from typing import Any
 
 import bqplot
 import numpy as np
-import pandas as pd
 
-from ...detectors.diagnostics import compare_combinations, criterion_curve
-from ..markup import LiveHtml, box, tag
+from ...plotting.window import Window
 from ..plots.chart import ACCENT, FAINT_INK, INK, Chart, draw
-from ..plots.window import Window
-from ..scheduling import Scheduler
-from .diagnostic import Diagnostic
+from ..runtime import LiveHtml, Scheduler, View, box, tag
+from ..state import ExplorerState
 from .labels import CLUSTERERS, COVARIANCES
+from .pending import pending, retry
+from .state import ClusterState
 
 
-class CriterionPlot(Diagnostic):
+class CriterionPlot(View[ExplorerState]):
     """AIC and BIC against k. A click on a point takes that k."""
 
-    ignores = ("n_clusters", "group_verdicts")
-
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
-        super().__init__(state, scheduler)
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
+        self.own = state.part(ClusterState)
+        super().__init__(state, scheduler, self.own)
         self._chart = chart = Chart(self, "clusters, k", whole_x=True)
         self._other = chart.mark(
             bqplot.Lines, colors=[FAINT_INK], line_style="dotted", stroke_width=1.2
@@ -39,15 +38,17 @@ class CriterionPlot(Diagnostic):
         )
         self._points.on_element_click(scheduler.gesture(self._take))
         chart.show([self._other, self._line, self._ring, self._points])
-        self._caption = LiveHtml(scheduler, "nbo-caption")
+        self._caption = LiveHtml(
+            scheduler, "nbo-caption", actions={"retry": partial(retry, self.own)}
+        )
         self.widget = box([chart.widget, self._caption], "nbo-column", "nbo-grow")
-        self.start()
+        self.follow("result curve diagnosis_stopped", self._redraw)
 
-    def compute(self, detector: Any, X: Any, shared: Any) -> pd.DataFrame:
-        return criterion_curve(detector, X, shared)
-
-    def redraw(self, curve: pd.DataFrame) -> None:
-        detector = self.state.result.detector
+    def _redraw(self) -> None:
+        detector, curve = self.state.report.detector, self.own.curve
+        if curve is None:
+            self._caption.show(pending(self.own, "Trying each k…"))
+            return
         used, other = ("bic", "aic") if detector.criterion == "bic" else ("aic", "bic")
         # A k beyond the search is known to the fit itself.
         if detector.best_k_ not in curve.index:
@@ -64,27 +65,24 @@ class CriterionPlot(Diagnostic):
         )
 
     def _take(self, _: bqplot.Mark, event: dict[str, Any]) -> None:
-        self.state.n_clusters = int(event["data"]["x"])
+        self.own.n_clusters = int(event["data"]["x"])
 
 
-class CombinationGrid(Diagnostic):
+class CombinationGrid(View[ExplorerState]):
     """The best k for each clusterer and estimator, best first. A click takes that combination."""
 
-    ignores = ("n_clusters", "group_verdicts", "clusterer", "covariance")
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
+        self.own = state.part(ClusterState)
+        super().__init__(state, scheduler, self.own)
+        actions = {"take": self._take, "retry": partial(retry, self.own)}
+        self.widget = LiveHtml(scheduler, "nbo-column", "nbo-grow", actions=actions)
+        self.follow("result combinations diagnosis_stopped", self._redraw)
 
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
-        super().__init__(state, scheduler)
-        self.widget = LiveHtml(scheduler, "nbo-column", "nbo-grow", actions={"take": self._take})
-        self.widget.show(tag("div.nbo-empty", "Trying every combination…"))
-        self.start()
-
-    def compute(self, detector: Any, X: Any, shared: Any) -> pd.DataFrame:
-        grid = compare_combinations(detector.set_params(n_clusters="auto"), X, shared)
-        ranked = grid.sort_values(detector.criterion, kind="stable")
-        return ranked.drop_duplicates(["clusterer", "covariance"])
-
-    def redraw(self, grid: pd.DataFrame) -> None:
-        detector = self.state.result.detector
+    def _redraw(self) -> None:
+        detector, grid = self.state.report.detector, self.own.combinations
+        if grid is None:
+            self.widget.show(tag("div.nbo-empty", pending(self.own, "Trying every combination…")))
+            return
         names = {value: label for label, value in (CLUSTERERS | COVARIANCES).items()}
         short = names | {"gmm": "Mixture", "pam": "Medoids", "mcd": "MCD", "ogk": "OGK"}
         behind = grid[detector.criterion] - grid[detector.criterion].min()
@@ -113,6 +111,4 @@ class CombinationGrid(Diagnostic):
 
     def _take(self, combination: str) -> None:
         clusterer, covariance, k = combination.split()
-        with self.state.hold_trait_notifications():
-            self.state.clusterer, self.state.covariance = clusterer, covariance
-            self.state.n_clusters = int(k)
+        self.own.update({"clusterer": clusterer, "covariance": covariance, "n_clusters": int(k)})

@@ -2,10 +2,12 @@
 
 from typing import Any
 
-from ..markup import LiveHtml, segments, tag
+import numpy as np
+
 from ..panels.toolbar import swatch
-from ..scheduling import Scheduler
-from ..view import View
+from ..runtime import LiveHtml, Scheduler, View, segments, tag
+from ..state import ExplorerState, Question
+from .state import ClusterState
 
 _VERDICTS = [
     ("keep", "Keep", "Treat this group as a cluster"),
@@ -13,26 +15,42 @@ _VERDICTS = [
 ]
 
 
-class GroupTable(View[Any]):
+class GroupTable(View[ExplorerState]):
     """Each group's size and verdict, and under them the distances between the groups."""
 
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
-        super().__init__(state, scheduler)
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
+        self.own = state.part(ClusterState)
+        super().__init__(state, scheduler, self.own)
         actions = {"verdict": self._overrule, "group": self._select}
         self.widget = LiveHtml(scheduler, "nbo-column", "nbo-grow", actions=actions)
-        self.follow("result", self._redraw)
+        self._drawn = 0
+        self._groups: tuple[object, ...] = ()
+        self.follow("result fitting", self._redraw)
 
     def _overrule(self, value: str) -> None:
-        group, verdict = value.split()
-        verdicts = {**(self.state.group_verdicts or {}), int(group): verdict == "flag"}
-        self.state.group_verdicts = verdicts
+        drawn, group, verdict = value.split()
+        if int(drawn) != self._drawn or self._identity() != self._groups:
+            notice = "The groups were being found again, so that verdict was not taken."
+            self.state.question = Question(f"{notice} Give it on the new groups.", {})
+            return
+        verdicts = {**(self.own.group_verdicts or {}), int(group): verdict == "flag"}
+        self.own.group_verdicts = verdicts
+
+    def _identity(self) -> tuple[object, ...]:
+        """Return all that the numbering of the groups depends on."""
+        state = self.state
+        shared = state.trait_values(setting=True) | {"reference": id(state.reference)}
+        return state.source, shared, self.own.settings() | {"group_verdicts": None}
 
     def _select(self, group: str) -> None:
-        report = self.state.result
-        self.state.select(report.table.rows[report.detector.group_labels_ == int(group)])
+        if groups := self.state.report.result.groups:
+            self.state.select(np.flatnonzero(groups.labels == int(group)))
 
     def _redraw(self) -> None:
-        detector = self.state.result.detector
+        # During a refit the settings are ahead of the groups on show.
+        if not self.state.fitting and self._identity() != self._groups:
+            self._drawn, self._groups = self._drawn + 1, self._identity()
+        detector = self.state.report.detector
         groups = detector.groups_
         marks = [[swatch(one.cluster), one.Index] for one in groups.itertuples()]
         headings = [
@@ -45,15 +63,16 @@ class GroupTable(View[Any]):
             ),
             tag("th", "Verdict"),
         ]
-        rows = [_row(one, mark) for one, mark in zip(groups.itertuples(), marks, strict=True)]
+        lines = zip(groups.itertuples(), marks, strict=True)
+        rows = [_row(one, mark, self._drawn) for one, mark in lines]
         verdicts = tag("table.nbo-table", tag("thead", tag("tr", headings)), tag("tbody", rows))
         between = _distances(detector.group_distances_.to_numpy(), marks) if len(groups) > 1 else []
         self.widget.show(tag("div.nbo-scroll", verdicts, between))
 
 
-def _row(group: Any, mark: list[Any]) -> Any:
-    choices = [(f"{group.Index} {value}", label, tip) for value, label, tip in _VERDICTS]
-    verdict = f"{group.Index} {'flag' if group.outlying else 'keep'}"
+def _row(group: Any, mark: list[Any], drawn: int) -> Any:
+    choices = [(f"{drawn} {group.Index} {value}", label, tip) for value, label, tip in _VERDICTS]
+    verdict = f"{drawn} {group.Index} {'flag' if group.outlying else 'keep'}"
     return tag(
         "tr",
         tag("td", mark),

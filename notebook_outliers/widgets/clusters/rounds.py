@@ -1,70 +1,87 @@
 """The detection ellipses, and the stepper through the rounds in which rows were removed."""
 
-from typing import Any
-
 import bqplot
 import numpy as np
 
 from ...messages.wording import count
 from ...plotting.palette import cluster_colour
-from ..markup import LiveHtml, button, tag
+from ...report import Report
 from ..plots.chart import FAINT_INK, draw
 from ..plots.scatterplot import Layer, Scatterplot
-from ..scheduling import Scheduler
-from ..view import View
+from ..runtime import LiveHtml, Rule, Scheduler, View, button, tag
+from ..state import ExplorerState, Replay
+from .state import ClusterState
 
 
-def _round_on_show(state: Any) -> int | None:
-    """Return the number of the round, or None for the final result."""
-    return state.round if 1 <= (state.round or 0) <= len(state.result.detector.rounds_) else None
+class RoundKeeper(Rule[ExplorerState]):
+    """Turns `round` into the rows that had been removed by then. A refit ends the replay."""
+
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
+        self.own = state.part(ClusterState)
+        super().__init__(state, scheduler, self.own)
+        self._result: Report | None = None
+        self.watch("result round comparing", self._replay)
+
+    def _replay(self) -> None:
+        state, own = self.state, self.own
+        on_show = state.has_fit and state.result_method == own.name and not state.comparing
+        rounds = state.report.detector.rounds_ if on_show else []
+        if state.result is not self._result or not 1 <= (own.round or 0) <= len(rounds):
+            own.round = None
+        self._result = state.result
+        if own.round is None:
+            state.replay = None
+            return
+        removed = [state.report.seen.positions[one.removed] for one in rounds[: own.round]]
+        gone = np.concatenate(removed)
+        summary = (
+            f"{count(len(gone), 'row')} removed by round {own.round} of {len(rounds)} · "
+            f"{len(removed[-1]):,} in this round"
+        )
+        state.replay = Replay(gone, removed[-1], summary)
 
 
 class Ellipses(Layer):
     """The shadow of each cluster's limit on the plane of the plot."""
 
     def __init__(self, plot: Scatterplot) -> None:
-        super().__init__(plot)
+        self.own = plot.state.part(ClusterState)
+        super().__init__(plot, self.own)
         self._lines = self.mark(bqplot.Lines, stroke_width=1.3, labels=["ellipses"])
         self.follow_plot(self._redraw, also="round show_ellipses")
 
     def _redraw(self) -> None:
-        detector, number = self.state.result.detector, _round_on_show(self.state)
+        report, number = self.state.report, self.own.round
         if number is None:
-            ellipsoids = detector.ellipsoids_
-            colours = [cluster_colour(cluster) for cluster in detector.groups_["cluster"]]
+            ellipsoids, groups = report.result.ellipsoids, report.result.groups
+            colours = [cluster_colour(cluster) for cluster in groups.clusters] if groups else []
         else:
-            ellipsoids, colours = detector.rounds_[number - 1].ellipsoids, [FAINT_INK]
+            ellipsoids, colours = report.detector.rounds_[number - 1].ellipsoids, [FAINT_INK]
         outlines = self.plot.projection.outlines(ellipsoids)
-        if len(outlines) and self.state.show_ellipses:
+        if len(outlines) and self.own.show_ellipses:
             draw(self._lines, x=outlines[..., 0], y=outlines[..., 1], colors=colours, visible=True)
         else:
             self._lines.visible = False
 
 
-class RoundStepper(View[Any]):
+class RoundStepper(View[ExplorerState]):
     """Steps through the rounds. The plot then marks the rows that had been removed by then."""
 
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
-        super().__init__(state, scheduler)
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
+        self.own = state.part(ClusterState)
+        super().__init__(state, scheduler, self.own)
         self.widget = LiveHtml(
             scheduler, "nbo-row", "nbo-toolbar", "nbo-rounds", actions={"round": self._go}
         )
-        self.follow("result", lambda: self._go(""))
-        self.watch("round", self._redraw)
+        self.follow("result round", self._redraw)
 
     def _go(self, number: str) -> None:
-        self.state.round = int(number) if number else None
-        self._redraw()
+        self.own.round = int(number) if number else None
 
     def _redraw(self) -> None:
-        report, number = self.state.result, _round_on_show(self.state)
-        rounds = report.detector.rounds_
-        if number is None:
-            self.state.replay, words = None, f"Result after {count(len(rounds), 'round')}"
-        else:
-            removed = np.zeros(len(report.scores), dtype=bool)
-            removed[np.concatenate([one.removed for one in rounds[:number]])] = True
-            self.state.replay = removed
+        rounds, number = self.state.report.detector.rounds_, self.own.round
+        words = f"Result after {count(len(rounds), 'round')}"
+        if number is not None:
             gone = count(len(rounds[number - 1].removed), "row")
             words = f"Round {number} of {len(rounds)}: {gone} out"
         at = number or len(rounds) + 1

@@ -2,10 +2,8 @@
 
 from ...messages.wording import count
 from ...tables import prepare
-from ..markup import LiveHtml, button, tag
-from ..scheduling import Scheduler
+from ..runtime import LiveHtml, Scheduler, View, button, tag
 from ..state import ExplorerState
-from ..view import View
 
 
 class ColumnPicker(View[ExplorerState]):

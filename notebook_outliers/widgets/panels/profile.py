@@ -6,10 +6,8 @@ import numpy as np
 
 from ...plotting.palette import cluster_colour
 from ...tables import Table
-from ..markup import LiveHtml, tag
-from ..scheduling import Scheduler
+from ..runtime import LiveHtml, Scheduler, View, tag
 from ..state import ExplorerState
-from ..view import View
 from .toolbar import swatch
 
 MAX_COLUMNS = 30
@@ -24,7 +22,7 @@ class Profile(View[ExplorerState]):
         self.follow("selected result", self._redraw)
 
     def _redraw(self) -> None:
-        report, selected = self.state.result, self.state.selected
+        report, selected = self.state.report, self.state.selected
         if len(selected) != 1:
             self.widget.show()
             return

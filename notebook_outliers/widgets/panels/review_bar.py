@@ -1,9 +1,7 @@
 """Keep, reject or doubt the selected rows."""
 
-from ..markup import LiveHtml, button, tag
-from ..scheduling import Scheduler
+from ..runtime import LiveHtml, Scheduler, View, button, tag
 from ..state import ExplorerState
-from ..view import View
 
 _DECISIONS = {
     "keep": "These rows are fine: keep them in the cleaned table",

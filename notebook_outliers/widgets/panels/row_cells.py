@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..._numeric.arrays import Ints
-from ..markup import button, tag
+from ...messages.wording import score
+from ..runtime import button, tag
 from ..state import ExplorerState
 from .toolbar import swatch
 
@@ -16,8 +17,11 @@ class RowCells:
     """Each method returns a column: its heading, and a cell for each row on the page."""
 
     def __init__(self, state: ExplorerState, positions: Ints, order: str, falling: bool) -> None:
-        self._state, self._report = state, state.result
-        self._positions, self._rows = positions, state.result.table.matrix_rows(positions)
+        self._state, self._report = state, state.report
+        self._positions, self._rows = (
+            positions,
+            np.where(state.report.is_scored[positions], positions, -1),
+        )
         self._order, self._falling = order, falling
 
     def table(self) -> Any:
@@ -52,9 +56,9 @@ class RowCells:
         return tag("th", "Row"), [tag("td.nbo-clip", name, title=name) for name in names]
 
     def _scores(self) -> Column:
-        scores = [_score(self._report.scores[row]) if row >= 0 else "" for row in self._rows]
+        scores = [score(self._report.scores[row]) if row >= 0 else "" for row in self._rows]
         heading = self._sorter("Score", "score", "Larger is odder. Click to sort")
-        return heading, [tag("td.nbo-number", score) for score in scores]
+        return heading, [tag("td.nbo-number", one) for one in scores]
 
     def _stability(self) -> Column:
         stability = self._state.stability
@@ -116,13 +120,3 @@ class RowCells:
             for one, note in pairs
         ]
         return [(tag("th", "Decision"), cells)] if any(map(any, pairs)) else []
-
-
-def _score(score: float) -> str:
-    return (
-        f"{score:,.0f}"
-        if 100 <= abs(score) < 1e7
-        else f"{score:.2f}"
-        if abs(score) < 100
-        else f"{score:.0e}"
-    )

@@ -1,15 +1,12 @@
 """The table under the plots: flagged rows with their reasons, a page at a time."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..._numeric.arrays import Ints
-from ..markup import LiveHtml, box, button, segments, tag
-from ..scheduling import Scheduler
+from ..runtime import LiveHtml, Scheduler, View, box, button, segments, tag
 from ..state import NO_ROWS, ExplorerState
-from ..view import View
 from .profile import Profile
 from .review_bar import ReviewBar
 from .row_cells import RowCells
@@ -27,16 +24,10 @@ _LISTS = {
 
 
 class RowTable(View[ExplorerState]):
-    """It follows a selection made on a plot, and a click on a row selects it there.
+    """It follows a selection made on a plot, and a click on a row selects it there."""
 
-    `count_stability()` asks for the stability column to be filled.
-    """
-
-    def __init__(
-        self, state: ExplorerState, scheduler: Scheduler, count_stability: Callable[[], None]
-    ) -> None:
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
-        self._count_stability = count_stability
         self._list, self._page, self._order, self._falling = self._home(), 0, "score", True
         self._picked = NO_ROWS
         self._pager = LiveHtml(
@@ -59,21 +50,21 @@ class RowTable(View[ExplorerState]):
     def _lists(self) -> dict[str, Ints]:
         state = self.state
         return {
-            "flagged": (state.comparison or state.result).flagged,
+            "flagged": (state.comparison or state.report).flagged,
             "closest": self._closest(),
             "disputed": state.comparison.disagreements if state.comparison else NO_ROWS,
             "picked": self._picked,
             "reviewed": state.review.positions(),
-            "unscored": state.result.table.unscored,
+            "unscored": state.report.unscored,
         }
 
     def _closest(self) -> Ints:
         """An empty list is easier to believe beside the rows that nearly made it."""
-        report = self.state.result
+        report = self.state.report
         if len(report.flagged) or self.state.comparison:
             return NO_ROWS
         most = min(CLOSEST_ROWS, len(report.scores))
-        return report.table.rows[np.argpartition(-report.scores, most - 1)[:most]]
+        return np.argpartition(-report.scores, most - 1)[:most]
 
     def _home(self) -> str:
         return "disputed" if self.state.comparison else "flagged"
@@ -90,7 +81,7 @@ class RowTable(View[ExplorerState]):
         self._falling = order != self._order or not self._falling
         self._order, self._page = order, 0
         if order == "stability":
-            self._count_stability()
+            self.state.wants_stability = True
         self._redraw()
 
     def _click(self, value: str, extend: bool = False) -> None:
@@ -117,15 +108,15 @@ class RowTable(View[ExplorerState]):
         return len(selected) <= len(positions) and bool(np.isin(selected, positions).all())
 
     def _sorted(self, positions: Ints) -> Ints:
-        report, stability = self.state.result, self.state.stability
+        report, stability = self.state.report, self.state.stability
         by_votes = self._order == "stability" and stability is not None
         in_order = self._list == "flagged" and self._falling and not by_votes
         if in_order or self._list == "disputed":
             return positions
-        rows = report.table.matrix_rows(positions)
+        rows = positions
         keys = [report.scores[rows], stability.votes[rows]] if by_votes else [report.scores[rows]]
         sign = -1 if self._falling else 1
-        return positions[np.lexsort([*(sign * key.astype(float) for key in keys), rows < 0])]
+        return positions[np.lexsort([*(sign * key.astype(float) for key in keys)])]
 
     def _redraw(self, reveal: bool = False) -> None:
         lists = self._lists()

@@ -1,48 +1,57 @@
 """The middle of the explorer for one method: settings, scatterplot and side panel."""
 
-from typing import Any
+from collections.abc import Callable, Sequence
 
-from ..markup import LiveHtml, box, tag
-from ..method import Method
+import ipywidgets
+from traitlets import HasTraits
+
+from ..method_view import MethodView
 from ..plots.scatterplot import Scatterplot
-from ..scheduling import Scheduler
+from ..runtime import LiveHtml, Scheduler, View, box, tag
 from ..state import ExplorerState
-from ..view import View
-from .columns import ColumnPicker
-from .tabs import Tabs
 from .toolbar import Legend, Toolbar
+
+Builds = Sequence[Callable[[ExplorerState, Scheduler], View[HasTraits]]]
 
 
 class MethodStage(View[ExplorerState]):
     """Before any fit has succeeded it has the settings alone, with which to ask for another."""
 
-    def __init__(self, state: ExplorerState, scheduler: Scheduler, kind: type[Method]) -> None:
+    def __init__(
+        self,
+        state: ExplorerState,
+        scheduler: Scheduler,
+        method: Callable[[ExplorerState, Scheduler], MethodView],
+        above: Builds,
+        below: Builds,
+    ) -> None:
         super().__init__(state, scheduler)
-        self.method = self.adopt(kind(state, scheduler))
-        picker = self.adopt(ColumnPicker(state, scheduler))
-        controls = box(self.method.controls(), "nbo-column")
-        settings = box([picker.widget, controls], "nbo-column", "nbo-settings")
-        rest = [self._placeholder()] if state.result is None else [self._plot(), self._side()]
-        self.widget = box([settings, *rest], "nbo-stage")
+        self.method = self.adopt(method(state, scheduler))
+        idle = state.result is not None and not state.has_fit
+        own = [self._words("No distances are measured in this table.")] if idle else []
+        controls = box([*(own or self.method.controls()), *self._built(below)], "nbo-column")
+        parts = [box([*self._built(above), controls], "nbo-column", "nbo-settings")]
+        if state.result is None:
+            parts.append(self._words("The plot appears here once there is a result.", "nbo-empty"))
+        else:
+            parts += [self._plot(), self._side()] if state.has_fit else [self._plot()]
+        self.widget = box(parts, "nbo-stage")
 
-    def _placeholder(self) -> Any:
-        placeholder = LiveHtml(self.scheduler, "nbo-empty")
-        placeholder.show(tag("span", "The plot appears here once there is a result."))
-        return placeholder
+    def _built(self, builds: Builds) -> list[ipywidgets.Widget]:
+        return [self.adopt(build(self.state, self.scheduler)).widget for build in builds]
 
-    def _plot(self) -> Any:
-        state, scheduler = self.state, self.scheduler
-        self.plot = self.adopt(Scatterplot(state, scheduler))
-        layers = [self.adopt(layer) for layer in self.method.layers(self.plot)]
-        self.plot.underlay([mark for layer in layers for mark in layer.marks])
-        legend, toolbar = (
-            self.adopt(Legend(state, scheduler)),
-            self.adopt(Toolbar(state, scheduler)),
-        )
-        return box([legend.widget, self.plot.widget, toolbar.widget], "nbo-column", "nbo-grow")
+    def _words(self, text: str, *classes: str) -> ipywidgets.Widget:
+        words = LiveHtml(self.scheduler, *classes)
+        words.show(tag("span.nbo-faint", text))
+        return words
 
-    def _side(self) -> Any:
-        self.tabs = self.adopt(Tabs(self.state, self.scheduler, self.method.panels()))
-        footer = self.method.footer()
-        under = [self.adopt(footer).widget] if footer else []
-        return box([self.tabs.widget, *under], "nbo-column", "nbo-side")
+    def _plot(self) -> ipywidgets.Widget:
+        self.plot = plot = self.adopt(Scatterplot(self.state, self.scheduler))
+        layers = self.method.layers(plot) if self.state.has_fit else []
+        plot.underlay([mark for layer in layers for mark in plot.adopt(layer).marks])
+        legend, toolbar = self._built([Legend, Toolbar])
+        return box([legend, plot.widget, toolbar], "nbo-column", "nbo-grow")
+
+    def _side(self) -> ipywidgets.Widget:
+        parts = [self.method.panels(), self.method.footer()]
+        return box([self.adopt(part).widget for part in parts if part], "nbo-column", "nbo-side")

@@ -1,35 +1,50 @@
 """Panels of which one is shown at a time. The others do not exist, and so cost nothing."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from ..markup import LiveHtml, box, segments
-from ..method import Panel
-from ..scheduling import Scheduler
-from ..view import View
+from traitlets import HasTraits
+
+from ..runtime import LiveHtml, Scheduler, View, box, segments
+from ..state import ExplorerState
 
 
-class Tabs(View[Any]):
-    """`look` is "tabs", or "segments" for a choice inside a tab."""
+class Tab(NamedTuple):
+    """`build(state, scheduler)` makes the tab's view, each time that it is opened."""
+
+    label: str
+    tooltip: str
+    build: Callable[[ExplorerState, Scheduler], View[HasTraits]]
+
+
+class Tabs(View[ExplorerState]):
+    """The trait `name` of `holder` is the label of the open tab.
+
+    `look` is "tabs", or "segments" for a choice inside a tab.
+    """
 
     def __init__(
-        self, state: Any, scheduler: Scheduler, panels: Sequence[Panel], look: str = "tabs"
+        self,
+        state: ExplorerState,
+        scheduler: Scheduler,
+        holder: HasTraits,
+        name: str,
+        tabs: Sequence[Tab],
+        look: str = "tabs",
     ) -> None:
-        super().__init__(state, scheduler)
-        self._panels, self._look = {panel.label: panel for panel in panels}, look
-        self._bar = LiveHtml(scheduler, f"nbo-bar-of-{look}", actions={"tab": self.open})
+        super().__init__(state, scheduler, holder)
+        self._tabs, self._look, self._name = {tab.label: tab for tab in tabs}, look, name
+        actions = {"tab": lambda label: setattr(holder, name, label)}
+        self._bar = LiveHtml(scheduler, f"nbo-bar-of-{look}", actions=actions)
         self.widget = box([self._bar], "nbo-column", "nbo-grow")
-        self.shown: View[Any] | None = None
-        self._label = ""
-        self.open(panels[0].label)
+        self.shown: View[HasTraits] | None = None
+        self.follow(name, self._open)
 
-    def open(self, label: str) -> None:
-        """Show the panel with this label."""
-        if label == self._label:
-            return
-        panel = self.adopt(self._panels[label].build(self.state, self.scheduler))
+    def _open(self) -> None:
+        label = getattr(self.holder_of(self._name), self._name)
         self.retire(self.shown)
-        self.shown, self._label = panel, label
-        self.widget.children = [self._bar, panel.widget]
-        choices = [(one.label, one.label, one.tooltip) for one in self._panels.values()]
+        self.shown = None
+        self.shown = self.adopt(self._tabs[label].build(self.state, self.scheduler))
+        self.widget.children = [self._bar, self.shown.widget]
+        choices = [(tab.label, tab.label, tab.tooltip) for tab in self._tabs.values()]
         self._bar.show(segments("tab", choices, label, self._look))

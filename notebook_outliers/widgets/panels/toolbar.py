@@ -5,15 +5,11 @@ from typing import Any
 
 import ipywidgets
 
-from ...detectors.adapters import final_step
-from ...detectors.base import Detector
+from ...plotting.geometry import axis_choices
 from ...plotting.palette import CLUSTER_COLOURS, cluster_colour
-from ..axes import axis_choices, is_skewed
-from ..controls import bind
-from ..markup import LiveHtml, box, button, segments, tag
-from ..scheduling import Scheduler
+from ..rules.axes import is_skewed
+from ..runtime import LiveHtml, Scheduler, View, bind, box, button, segments, tag
 from ..state import ExplorerState
-from ..view import View
 
 MODES = [
     ("inspect", "Inspect", "Hover over a point for its values, and click to select it"),
@@ -37,16 +33,15 @@ class Legend(View[ExplorerState]):
         self.follow("result", self._redraw)
 
     def _redraw(self) -> None:
-        report = self.state.result
-        detector = final_step(report.detector)
-        n_clusters = detector.n_clusters_ if isinstance(detector, Detector) else 1
+        report = self.state.report
+        n_clusters = report.result.n_clusters or 1
         dots = [
             swatch(i, style="margin-right:3px")
             for i in range(min(n_clusters, len(CLUSTER_COLOURS)))
         ]
         words, hint = "outliers", None
         if len(report.table.columns) > 2:
-            where = "inside an ellipse" if hasattr(detector, "ellipsoids_") else "in a crowd"
+            where = "inside an ellipse" if report.result.ellipsoids else "in a crowd"
             words += f" (one {where} is odd in other columns)"
             hint = "Click an outlier to turn the plot to the columns that expose it"
         self.widget.show(

@@ -7,11 +7,11 @@ import bqplot
 import numpy as np
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
 from matplotlib.ticker import MaxNLocator
+from traitlets import HasTraits
 
 from ...plotting.log_axis import LogAxis
-from ..markup import Ruler, box
-from ..view import View
-from .window import Window
+from ...plotting.window import Window
+from ..runtime import Ruler, View, box
 
 MARGIN = {"top": 8, "bottom": 38, "left": 54, "right": 16}
 INK = "var(--jp-ui-font-color1)"
@@ -53,14 +53,14 @@ def _tick_format(low: float, high: float) -> str:
     return f".{digits}~s" if 1 < size < 1e15 else f".{digits - 1}~e"
 
 
-class Chart(View[Any]):
+class Chart(View[HasTraits]):
     """Make marks with `mark`, put them on show with `show`, and update them with `draw`.
 
     Marks never move the axes: only `look_at` does.
     """
 
     def __init__(
-        self, parent: View[Any], x_label: str = "", y_label: str = "", whole_x: bool = False
+        self, parent: View[HasTraits], x_label: str = "", y_label: str = "", whole_x: bool = False
     ) -> None:
         super().__init__(parent.state, parent.scheduler)
         self.scales = {name: bqplot.LinearScale(allow_padding=False) for name in "xy"}

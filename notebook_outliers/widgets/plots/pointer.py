@@ -8,12 +8,12 @@ import numpy as np
 from bqplot.interacts import BrushSelector
 
 from ..._numeric.arrays import Ints
+from ...messages.wording import score
+from ...plotting.window import Window
 from ...report import Report
-from ..markup import tag
+from ..runtime import View, tag
 from ..state import NO_ROWS, ExplorerState
-from ..view import View
 from .chart import draw
-from .window import Window
 
 if TYPE_CHECKING:
     from .row_plot import RowPlot
@@ -26,10 +26,10 @@ TOOLTIP_COLUMNS = 8
 
 def describe_row(report: Report, row: int, first: list[str]) -> str:
     """Return the tooltip of a row: its name, its values with `first` leading, and its reason."""
-    table, position = report.table, int(report.table.rows[row])
+    table, position = report.table, row
     columns = sorted(table.columns, key=lambda column: column not in first)[:TOOLTIP_COLUMNS]
     cells = [(c, table.write(c, table.matrix[row, table.columns.index(c)])) for c in columns]
-    cells.append(("score", f"{report.scores[row]:.2f}"))
+    cells.append(("score", score(report.scores[row])))
     (reason,) = report.reasons([position])
     return tag(
         "section.nbo-tip",
@@ -74,7 +74,7 @@ class Pointer(View[ExplorerState]):
 
     def _positions(self, rows: Any) -> Ints:
         report = self._plot.report
-        return NO_ROWS if report is None else report.table.rows[rows]
+        return NO_ROWS if report is None else np.arange(len(report.table))[rows]
 
     def _take_mode(self) -> None:
         scales, mode = self._plot.chart.scales, self.state.mode

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from ..._numeric.arrays import Floats, Ints, Mask
-from .window import Window
+from ...plotting.window import Window
 
 MAX_PIXELS = 360_000
 # A palette entry is a colour at one of these opacities: the first is for rows outside a selection.

@@ -8,15 +8,14 @@ import numpy as np
 
 from ..._numeric.arrays import Floats, Ints, Mask
 from ...plotting.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
+from ...plotting.window import Window
 from ...report import Report
-from ..scheduling import Scheduler
+from ..runtime import Scheduler, View
 from ..state import ExplorerState
-from ..view import View
 from .chart import INK, Chart, draw
 from .names import MAX_NAMED, NAME_GAP, place_names
 from .pointer import Pointer
 from .raster import Raster
-from .window import Window
 
 # Each real point costs the browser about 0.1 ms a redraw, so any more go into the raster.
 MAX_POINTS = 500
@@ -78,7 +77,7 @@ class RowPlot(View[ExplorerState]):
             Pointer(self, [self._dots, self._outliers], self._picture, zooms)
         )
         self.watch("selected", self._repaint)
-        self.watch("size", scheduler.gesture(self.resize), chart.ruler)
+        self.watch("size", self.resize, chart.ruler)
 
     def underlay(self, marks: list[bqplot.Mark]) -> None:
         """Draw these marks over the raster and under the points."""
@@ -113,10 +112,9 @@ class RowPlot(View[ExplorerState]):
 
     def _repaint(self) -> None:
         report = self.report
-        if report is None or report.table is not self.state.table:
+        if report is None or len(report.table) != len(self.state.table):
             return
-        selected = report.table.matrix_rows(self.state.selected)
-        selected = selected[selected >= 0]
+        selected = self.state.selected
         # One selected row is ringed, and looks best among its neighbours. Several fade the rest.
         bright = None
         if len(selected) > 1:
@@ -168,7 +166,7 @@ class RowPlot(View[ExplorerState]):
         width, height = self.chart.size
         across = (self.x[marked] - self.window.left) / self.window.width * width
         up = (self.y[marked] - self.window.bottom) / self.window.height * height
-        wanted = report.table.row_names(report.table.rows[marked[: 3 * MAX_NAMED]])
+        wanted = report.table.row_names(marked[: 3 * MAX_NAMED])
         return place_names(wanted, across, up, width, height)
 
 

@@ -9,14 +9,13 @@ from traitlets import HasTraits, Int
 
 from ..._numeric.arrays import Floats
 from ...plotting.geometry import Projection
+from ...plotting.window import Window
 from ...report import Report
-from ..axes import projection_of
-from ..scheduling import Scheduler
+from ..rules.axes import projection_of
+from ..runtime import Scheduler, View
 from ..state import ExplorerState
-from ..view import View
 from .chart import make_mark
 from .row_plot import RowPlot
-from .window import Window
 
 # How far beyond the rows the plot reaches to show an ellipse, as a share of their range.
 _OUTLINE_REACH = 0.25
@@ -59,16 +58,16 @@ class Scatterplot(RowPlot):
     def _refresh(self) -> None:
         state = self.state
         report = self._fixed or state.result
-        if report is None or report.table is not state.table:
+        if report is None:
             return
         # Plots that stand side by side take the same axes, those of the state's own result.
-        self.projection = projection = projection_of(state.result, state)
+        self.projection = projection = projection_of(state.report, state)
         x, y = self.x, self.y
         # Components lie in the detector's space. Columns stay where they are through any refit.
-        points_key = (report.table, projection.titles, projection.columns or _bytes(projection))
+        points_key = (state.table, projection.titles, projection.columns or _bytes(projection))
         if points_key != self._points_key:
             x, y = map(np.ascontiguousarray, projection.points())
-            ellipsoids = None if self._fixed else getattr(report.detector, "ellipsoids_", None)
+            ellipsoids = None if self._fixed else report.result.ellipsoids
             self._points_key = points_key
             # A log axis needs no room below zero for an ellipse.
             floors = [0.0 if log else -np.inf for log in projection.logs]
@@ -80,7 +79,7 @@ class Scatterplot(RowPlot):
                 self.chart.dated[name] = (
                     getattr(report.table.parsed.get(label), "kind", "") == "date"
                 )
-        window = Window(*state.window) if state.window else self._whole
+        window = state.window or self._whole
         width, height = self.chart.size
         if state.y_per_x:
             window = window.with_shape(state.y_per_x * height / width)
@@ -92,7 +91,7 @@ class Scatterplot(RowPlot):
         painted = (placed, report, id(replay))
         if painted != self._painted:
             self._painted = painted
-            self.paint(report, replay)
+            self.paint(report, np.isin(np.arange(len(x)), replay.positions) if replay else None)
             self.redraws.count += 1
 
 
@@ -112,14 +111,14 @@ def _whole_window(x: Floats, y: Floats, outlines: Floats) -> Window:
     return Window(low[0], high[0], low[1], high[1])
 
 
-class Layer(View[Any]):
+class Layer(View[ExplorerState]):
     """Marks that a method draws under the points of the scatterplot.
 
     A subclass makes its marks with `mark`, and then calls `follow_plot`.
     """
 
-    def __init__(self, plot: Scatterplot) -> None:
-        super().__init__(plot.state, plot.scheduler)
+    def __init__(self, plot: Scatterplot, *others: HasTraits) -> None:
+        super().__init__(plot.state, plot.scheduler, *others)
         self.plot = plot
         self.marks: list[bqplot.Mark] = []
 

@@ -3,14 +3,11 @@
 import bqplot
 import numpy as np
 
-from ...detectors.adapters import final_step
-from ...detectors.base import Detector
-from ..markup import LiveHtml, box
-from ..scheduling import Scheduler
+from ...plotting.window import Window
+from ..runtime import LiveHtml, Scheduler, box
 from ..state import ExplorerState
 from .chart import FAINT_INK, draw
 from .row_plot import RowPlot
-from .window import Window
 
 # One wild row would otherwise press all the others, and the limit, onto the axis.
 CEILING = 4
@@ -31,17 +28,17 @@ class ScorePlot(RowPlot):
         self.follow("result", self._redraw)
 
     def _redraw(self) -> None:
-        report = self.state.result
+        report = self.state.report
         scores, caption = report.scores, "Rows above the dashed line are flagged."
-        if isinstance(final_step(report.detector), Detector):
+        if report.result.n_clusters is not None:
             limit = 1.0
-            if scores.max() > CEILING:
+            if np.nanmax(scores) > CEILING:
                 scores = np.minimum(scores, CEILING)
                 caption += f" Those beyond {CEILING} are drawn at {CEILING}."
         else:
-            limit = scores[~report.is_outlier].max(initial=scores.min())
-        x = report.table.rows.astype(np.float64)
-        window = Window.around(x, np.array([scores.min(), scores.max(), limit]))
+            limit = np.nanmax(scores[~report.is_outlier], initial=np.nanmin(scores))
+        x = np.arange(len(scores), dtype=np.float64)
+        window = Window.around(x, np.array([np.nanmin(scores), np.nanmax(scores), limit]))
         self.place(x, scores, window)
         self.paint(report)
         draw(self._limit, x=window[:2], y=[limit, limit])

@@ -1,41 +1,6 @@
-// The browser's half of LiveHtml in markup.py.
+// The browser's half of LiveHtml in runtime/live_html.py.
 
 const PIECE_BYTES = 1024 * 1024;
-
-// What makes an element the same one after a redraw.
-const identity = ({ dataset, name }) => dataset.key ?? `${dataset.action}/${dataset.value}/${name}`;
-
-// scrollIntoView would also scroll the notebook.
-function reveal(row) {
-  const area = row.closest(".nbo-scroll");
-  const heading = area.querySelector("thead").offsetHeight;
-  const lowest = row.offsetTop + row.offsetHeight - area.clientHeight;
-  area.scrollTop = Math.min(Math.max(area.scrollTop, lowest), row.offsetTop - heading);
-}
-
-// Replacing the HTML must not cost the user their focus, typing, scrolling or open menus.
-function redraw(el, html) {
-  const all = (selector) => [...el.querySelectorAll(selector)];
-  const focused = el.contains(document.activeElement) && identity(document.activeElement);
-  const typed = all("input[type=text]").map((input) => input.value);
-  const opened = all("details").map((details) => details.open);
-  const scrolled = all(".nbo-scroll").map((area) => [area.dataset.page, area.scrollTop]);
-  const wasSelected = all("[aria-selected=true]").map(identity);
-  el.innerHTML = html;
-  all("input[type=text]").forEach((input, i) => (input.value = typed[i] ?? ""));
-  all("details").forEach((details, i) => (details.open = opened[i] ?? details.open));
-  all(".nbo-scroll").forEach((area, i) => {
-    const [page, top] = scrolled[i] ?? [];
-    if (top && page === area.dataset.page) area.scrollTop = top;
-  });
-  const selected = all("[aria-selected=true]");
-  if (selected.length === 1 && !wasSelected.includes(identity(selected[0]))) reveal(selected[0]);
-  if (focused) {
-    all("[data-action], input, summary")
-      .find((element) => identity(element) === focused)
-      ?.focus({ preventScroll: true });
-  }
-}
 
 function save(name, bytes) {
   const link = document.createElement("a");
@@ -49,23 +14,54 @@ async function upload(model, action, file) {
   const pieces = Math.ceil(file.size / PIECE_BYTES) || 1;
   for (let piece = 0; piece < pieces; piece++) {
     const bytes = await file.slice(piece * PIECE_BYTES, (piece + 1) * PIECE_BYTES).arrayBuffer();
-    model.send({ piece, pieces }, undefined, [bytes]);
+    model.send({ piece, pieces, browser: BROWSER }, undefined, [bytes]);
   }
-  model.send({ action, value: file.name, uploaded: true });
+  model.send({ action, value: file.name, uploaded: true, browser: BROWSER });
+}
+
+// The text is the kernel's from here on, and its next redraw may replace it.
+function handOver(input) {
+  Object.assign(input, { typedIn: false, sent: true });
+  return input.value;
 }
 
 function act(model, el, element, event) {
   const { action, value, reads } = element.dataset;
   const details = {};
-  if (reads) {
-    const input = el.querySelector(`input[name="${reads}"]`);
-    details.text = input.value;
-    input.value = "";
-  }
+  if (reads) details.text = handOver(el.querySelector(`[name="${reads}"]`));
   if ("extends" in element.dataset) {
     details.extend = event.shiftKey || event.ctrlKey || event.metaKey;
   }
-  model.send({ action, value, details });
+  ask(model, action, value, details);
+}
+
+function commit(model, field) {
+  ask(model, field.dataset.change, field.dataset.value, { text: handOver(field) });
+}
+
+function onKey(model, el, event) {
+  const { target } = event;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+  if (isTextBox(target) || target.matches("select")) {
+    if (event.key === "Enter" && target.matches("input[data-change]")) commit(model, target);
+    return;
+  }
+  const key = event.key === " " ? "Space" : event.key;
+  const keyed = target.closest("[data-keyed]");
+  const row = target.matches("tr[data-action]") && target;
+  const next = row && { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling }[key];
+  if (keyed?.dataset.keys.split(" ").includes(key)) {
+    const value = target.dataset.value ?? keyed.dataset.value;
+    ask(model, keyed.dataset.keyed, value, { key, extend: event.shiftKey });
+  } else if (row && ["Enter", "Space"].includes(key) && !event.shiftKey) {
+    act(model, el, row, event);
+  } else if (next?.dataset?.action) {
+    next.focus();
+    act(model, el, next, event);
+  } else {
+    return;
+  }
+  event.preventDefault();
 }
 
 // JupyterLab takes Enter, arrows and letters as commands to the notebook, even on a focused
@@ -75,40 +71,61 @@ function keepPlainKeys({ target, key, ctrlKey, metaKey, altKey, shiftKey }) {
   target.closest?.(".nbo")?.toggleAttribute("data-lm-suppress-shortcuts", !forNotebook);
 }
 
-// There is none if the widget was closed while this script was loading.
-const channelOf = (model) =>
-  model.widget_manager.get_model(model.get("channel").replace("IPY_MODEL_", "")).catch(() => null);
-
 async function initialize({ model }) {
   // Heard once for the model, so that a widget shown twice does not download twice.
-  (await channelOf(model))?.on("msg:custom", ({ download }, [bytes]) => save(download, bytes));
+  (await channelOf(model))?.on("msg:custom", ({ download, browser }, [bytes]) => {
+    if (download && browser === BROWSER) save(download, bytes);
+  });
 }
 
 async function render({ model, el }) {
   const channel = await channelOf(model);
   if (!channel) return;
+  const prefix = `nbo${crypto.getRandomValues(new Uint32Array(1))}`;
   const stop = new AbortController();
-  const listen = (target, type, handler) =>
-    target.addEventListener(type, handler, { signal: stop.signal });
+  const listen = (target, type, handler, capture = false) =>
+    target.addEventListener(type, handler, { signal: stop.signal, capture });
   const closeMenus = (except) =>
     el.querySelectorAll("details.nbo-menu").forEach((menu) => {
       if (!menu.contains(except)) menu.open = false;
     });
 
+  // What is pressed must still be under the pointer when it is let go.
+  let pressed = false;
+  const draw = () => pressed || patch(el, channel.get("value"), prefix);
+  const release = () => {
+    if (!pressed) return;
+    pressed = false;
+    setTimeout(draw);
+  };
+  listen(el, "pointerdown", ({ button, target }) => {
+    pressed = button === 0 && !target.closest("select");
+  });
+  for (const type of ["pointerup", "pointercancel"]) listen(window, type, release, true);
+
   listen(el, "click", (event) => {
     const element = event.target.closest("[data-action]");
     if (!element || element.type === "file") return;
     // A tick shows the state, so it moves only once Python has agreed.
-    if (element.type === "checkbox") event.preventDefault();
+    if (["checkbox", "radio"].includes(element.type)) event.preventDefault();
     act(model, el, element, event);
     if (element.tagName === "BUTTON") closeMenus(null);
   });
-  const takeFile = async ({ target }) => {
-    if (!target.files.length) return;
+  listen(el, "input", ({ target }) => Object.assign(target, { typedIn: true, sent: false }));
+  listen(el, "focusin", ({ target }) => (target.sent = false));
+  listen(el, "pointerdown", ({ target }) => (target.sent = false));
+  listen(el, "focusout", ({ target }) => {
+    if (!isTextBox(target)) return;
+    if (target.typedIn && target.dataset.change) commit(model, target);
+    else if (!target.sent) setTimeout(draw);
+  });
+  listen(el, "change", async ({ target }) => {
+    if (target.matches("select[data-change]")) commit(model, target);
+    if (!target.files?.length) return;
     closeMenus(null);
     await upload(model, target.dataset.action, target.files[0]);
     target.value = "";
-  };
+  });
   listen(el, "dragover", (event) => event.target.closest(".nbo-drop") && event.preventDefault());
   listen(el, "drop", (event) => {
     const input = event.target.closest(".nbo-drop")?.querySelector("input[type=file]");
@@ -118,31 +135,29 @@ async function render({ model, el }) {
     upload(model, input.dataset.action, event.dataTransfer.files[0]);
   });
   listen(el, "keydown", (event) => {
-    const row = event.target.matches("tr[data-action]") && event.target;
-    const next = row && { ArrowDown: row.nextElementSibling, ArrowUp: row.previousElementSibling };
     if (event.key === "Escape") {
       closeMenus(null);
-    } else if (row && ["Enter", " "].includes(event.key)) {
-      event.preventDefault();
-      act(model, el, row, event);
-    } else if (row && next[event.key]?.dataset.action) {
-      event.preventDefault();
-      next[event.key].focus();
-      act(model, el, next[event.key], event);
+      handOver(event.target);
+      draw();
     }
+    onKey(model, el, event);
   });
   listen(document, "pointerdown", (event) => closeMenus(event.target));
-  window.addEventListener("keydown", keepPlainKeys, { capture: true, signal: stop.signal });
+  listen(window, "keydown", keepPlainKeys, true);
 
-  const draw = () => {
-    redraw(el, channel.get("value"));
-    // A redraw may detach an input whose dialog is open, and then its event no longer bubbles.
-    el.querySelectorAll("input[type=file]").forEach((input) => listen(input, "change", takeFile));
+  const hear = async ({ focus, answered, browser }) => {
+    if (browser !== BROWSER || !(focus || answered)) return;
+    // The redraw that came before this message is applied a moment after it.
+    await channel.state_change;
+    draw();
+    if (focus) el.querySelector(`[data-key="${CSS.escape(focus)}"]`)?.focus({ preventScroll: true });
   };
+  channel.on("msg:custom", hear);
   channel.on("change:value", draw);
   draw();
   return () => {
     stop.abort();
+    channel.off("msg:custom", hear);
     channel.off("change:value", draw);
   };
 }

@@ -10,13 +10,10 @@ import pandas as pd
 
 from ..._numeric.arrays import Floats
 from ...messages.wording import count
+from ...plotting.window import Window
 from ...study.contamination import MAX_SHARE, breakdown_curves, clump
-from ..controls import bind
-from ..markup import LiveHtml, box, button, segments, tag
 from ..plots.chart import FAINT_INK, Chart, draw
-from ..plots.window import Window
-from ..scheduling import Scheduler
-from ..view import View
+from ..runtime import LiveHtml, Scheduler, View, bind, box, button, segments, tag
 from .looks import CLOUD_COLOUR, LOOKS, PLANTED_COLOUR, Look
 
 _MODES = [

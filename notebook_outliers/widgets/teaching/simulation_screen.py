@@ -8,10 +8,7 @@ import pandas as pd
 from ...datasets import make_situation
 from ...plotting.palette import cluster_colour
 from ...study import published_table
-from ..controls import choice
-from ..markup import LiveHtml, box, button, tag
-from ..scheduling import Scheduler
-from ..view import View
+from ..runtime import LiveHtml, Scheduler, View, box, button, choice, tag
 from .looks import BAR_COLOUR, CLOUD_COLOUR, CLUSTERERS, LOOKS
 
 SITUATIONS = {1: "Three bars", 2: "Bars and a clump", 3: "A cross", 4: "Cross and a clump"}

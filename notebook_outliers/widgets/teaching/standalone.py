@@ -10,9 +10,7 @@ from traitlets import Unicode
 
 from ...messages.wording import listing
 from ...plotting.figure import png_bytes
-from ..markup import LiveHtml, button, stylesheet, tag
-from ..scheduling import Scheduler
-from ..view import View, close_widgets
+from ..runtime import LiveHtml, Scheduler, View, button, close_widgets, stylesheet, tag
 
 
 class Standalone(ipywidgets.Box):

@@ -1,6 +1,1 @@
-"""The controls, panels and marks of ThresholdGraph."""
-
-from .method import ThresholdMethod
-from .settings import ThresholdSettings
-
-__all__ = ["ThresholdMethod", "ThresholdSettings"]
+"""The state, rules, controls, panels and marks of ThresholdGraph."""

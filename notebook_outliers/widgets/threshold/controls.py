@@ -8,10 +8,22 @@ import ipywidgets
 import numpy as np
 
 from ..._numeric.arrays import Floats
-from ..controls import More, auto_slider, bind, checkbox, choice
-from ..markup import box
-from ..view import View
+from ..panels.fixed_share import FixedShare
+from ..runtime import (
+    More,
+    View,
+    auto_slider,
+    bind,
+    box,
+    checkbox,
+    choice,
+    steps,
+    typed,
+    typed_number,
+)
+from ..state import ExplorerState
 from .evolution import written
+from .state import ThresholdState
 
 SEARCHES = {"Exact search": "exact", "Genetic algorithm": "genetic"}
 OBJECTIVES = {"Gap after the clusters": "gap", "As published": "paper"}
@@ -23,11 +35,13 @@ _MAX_DECADES = 4
 _NOTCHES = 150
 
 
-def main_controls(view: View[Any]) -> list[ipywidgets.Widget]:
+def main_controls(view: View[ExplorerState]) -> list[ipywidgets.Widget]:
     """Return the controls that are always on show, and the two folded groups."""
+    own = view.state.part(ThresholdState)
     return [
         _threshold_slider(view),
         choice(view, "search", "Find T by", SEARCHES, "Both minimise the same fitness"),
+        view.adopt(FixedShare(view.state, view.scheduler, own, "the search")).widget,
         box(
             [
                 checkbox(
@@ -47,25 +61,24 @@ def main_controls(view: View[Any]) -> list[ipywidgets.Widget]:
     ]
 
 
-def _fitted(view: View[Any], read: Callable[[Any], Any], otherwise: Any) -> Any:
+def _fitted(view: View[ExplorerState], read: Callable[[Any], Any], otherwise: Any) -> Any:
     """Read from the fitted detector. The controls are also shown before any fit has succeeded."""
-    return otherwise if view.state.result is None else read(view.state.result.detector)
+    return read(view.state.report.detector) if view.state.has_fit else otherwise
 
 
-def _threshold_slider(view: View[Any]) -> ipywidgets.Widget:
+def _threshold_slider(view: View[ExplorerState]) -> ipywidgets.Widget:
     """Return a logarithmic slider, a box to type T into, and the "auto" tick.
 
     The slider counts notches, because a `FloatLogSlider` rounds the T that it is given to its step
     and sends that back as if the user had chosen it.
     """
-    state = view.state
+    state = view.state.part(ThresholdState)
     slider = ipywidgets.IntSlider(
         max=_NOTCHES - 1,
         readout=False,
         description="Distance, T",
         tooltip="Rows within this distance are linked. Further right flags fewer rows",
     )
-    typed = ipywidgets.FloatText(tooltip="Type a distance")
     auto = ipywidgets.Checkbox(description="auto", tooltip="Search for T", indent=False)
 
     def threshold() -> float:
@@ -78,6 +91,9 @@ def _threshold_slider(view: View[Any]) -> ipywidgets.Widget:
     def slide(notch: int) -> None:
         state.threshold = float(written(notches()[notch]))
 
+    def take_text(text: str) -> None:
+        state.threshold = "auto" if text.strip() == "auto" else typed_number(text, "T")
+
     def set_auto(is_auto: bool) -> None:
         state.threshold = "auto" if is_auto else threshold()
 
@@ -85,9 +101,9 @@ def _threshold_slider(view: View[Any]) -> ipywidgets.Widget:
         return int(np.abs(notches() - threshold()).argmin())
 
     bind(view, slider, "threshold", read=nearest_notch, write=slide, also="result")
-    bind(view, typed, "threshold", read=lambda: float(written(threshold())), also="result")
+    field = typed(view, "threshold result", "T", lambda: written(threshold()), take_text)
     bind(view, auto, "threshold", read=lambda: state.threshold == "auto", write=set_auto)
-    return box([slider, typed, auto], "nbo-auto-slider", "nbo-threshold")
+    return box([slider, field, auto], "nbo-auto-slider", "nbo-threshold")
 
 
 def _notches(lengths: Floats) -> Floats:
@@ -97,21 +113,14 @@ def _notches(lengths: Floats) -> Floats:
     return np.geomspace(low, min(positive[-1] * 1.2, low * 10**_MAX_DECADES), _NOTCHES)
 
 
-def _steps(
-    view: View[Any], name: str, label: str, values: tuple[Any, ...], tooltip: str
-) -> ipywidgets.Widget:
-    options = {str(value): value for value in values}
-    return choice(view, name, label, options, tooltip, ipywidgets.SelectionSlider)
-
-
-def _fitness_controls(view: View[Any]) -> list[ipywidgets.Widget]:
+def _fitness_controls(view: View[ExplorerState]) -> list[ipywidgets.Widget]:
     size = ipywidgets.IntSlider(
         min=2, max=30, description="Smallest cluster", tooltip="Smaller groups are outliers"
     )
     return [
         choice(view, "objective", "Fitness", OBJECTIVES, "What makes one T better than another"),
-        _steps(view, "distance_weight", "Weight of T, a", WEIGHTS, "More flags more rows"),
-        _steps(view, "outlier_weight", "Weight of outliers, b", WEIGHTS, "More flags fewer rows"),
+        steps(view, "distance_weight", "Weight of T, a", WEIGHTS, "More flags more rows"),
+        steps(view, "outlier_weight", "Weight of outliers, b", WEIGHTS, "More flags fewer rows"),
         auto_slider(
             view,
             "min_cluster_size",
@@ -123,14 +132,14 @@ def _fitness_controls(view: View[Any]) -> list[ipywidgets.Widget]:
     ]
 
 
-def _genetic_controls(view: View[Any]) -> list[ipywidgets.Widget]:
+def _genetic_controls(view: View[ExplorerState]) -> list[ipywidgets.Widget]:
     rates = tuple(tenths / 10 for tenths in range(11))
     seed = ipywidgets.BoundedIntText(max=2**32, description="Seed", tooltip="Picks another run")
     stall = ipywidgets.IntText(
         description="Stall limit (0: none)",
         tooltip="Stop after this many generations with no better T",
     )
-    state = view.state
+    state = view.state.part(ThresholdState)
 
     def set_stall_limit(limit: int) -> None:
         state.stall_limit = limit or None
@@ -139,7 +148,7 @@ def _genetic_controls(view: View[Any]) -> list[ipywidgets.Widget]:
         return state.random_state if isinstance(state.random_state, int) else 0
 
     return [
-        _steps(
+        steps(
             view,
             "population_size",
             "Population",
@@ -148,23 +157,23 @@ def _genetic_controls(view: View[Any]) -> list[ipywidgets.Widget]:
         ),
         choice(view, "coding", "Coding", CODINGS, "How bits are read as a number"),
         choice(view, "parent_selection", "Selection", SELECTIONS, "How parents are picked"),
-        _steps(
+        steps(
             view,
             "tournament_size",
             "Tournament size",
             (1, 2, 3, 4, 5, 7, 10),
             "Individuals that compete to be one parent",
         ),
-        _steps(view, "crossover_rate", "Crossover", rates, "The share of pairs that swap bits"),
-        _steps(
+        steps(view, "crossover_rate", "Crossover", rates, "The share of pairs that swap bits"),
+        steps(
             view,
             "mutation_rate",
             "Mutation",
             (0, 0.01, 0.02, 0.05, "auto", 0.1, 0.2, 0.3, 0.5),
             "The chance that a bit flips. auto: one bit per chromosome",
         ),
-        _steps(view, "elites", "Elites", (0, 1, 2, 3, 5, 10), "The fittest, which survive as is"),
-        _steps(
+        steps(view, "elites", "Elites", (0, 1, 2, 3, 5, 10), "The fittest, which survive as is"),
+        steps(
             view,
             "generations",
             "Generation limit",

@@ -5,35 +5,34 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from ..markup import LiveHtml, tag
-from ..scheduling import Scheduler
-from ..view import View
+from ..runtime import LiveHtml, Scheduler, View, tag
+from ..state import ExplorerState
 
 MAX_ROWS = 50
 
 
-class DistanceMatrix(View[Any]):
+class DistanceMatrix(View[ExplorerState]):
     """Distances up to T are tinted. A click on one selects its two rows."""
 
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
         actions = {"pair": lambda pair: state.select([int(one) for one in pair.split()])}
         self.widget = LiveHtml(scheduler, "nbo-column", "nbo-grow", actions=actions)
         self.follow("result selected", self._redraw)
 
     def _redraw(self) -> None:
-        report = self.state.result
+        report = self.state.report
         table, detector = report.table, report.detector
-        rows = np.arange(len(table.rows))
+        seen = report.seen
+        rows = np.arange(len(seen.positions))
         if len(rows) > MAX_ROWS:
-            rows = table.matrix_rows(self.state.selected)
-            rows = rows[rows >= 0]
+            rows = np.flatnonzero(np.isin(seen.positions, self.state.selected))
         if not 2 <= len(rows) <= MAX_ROWS:
             words = f"Select 2 to {MAX_ROWS} rows to read the distances between them."
             self.widget.show(tag("div.nbo-empty", words))
             return
-        points = detector.space_.transform(table.matrix[rows])
-        distances, positions = cdist(points, points), table.rows[rows]
+        points = detector.space_.transform(seen.matrix[rows])
+        distances, positions = cdist(points, points), seen.positions[rows]
         names = table.row_names(positions)
         style = ".2f" if 10 <= distances.max() < 1e7 else "#.3g"
 

@@ -9,12 +9,12 @@ from ..._numeric.arrays import Floats
 from ..._numeric.genetic import as_bits
 from ...detectors.threshold_graph import Evolution, Objective
 from ...plotting.palette import CLUSTER_COLOURS
-from ..markup import LiveHtml, box, tag
+from ...plotting.window import Window, padded_range
 from ..plots.chart import ACCENT, FAINT_INK, INK, draw
-from ..plots.window import Window, padded_range
-from ..scheduling import Scheduler
-from ..view import View
+from ..runtime import LiveHtml, Scheduler, View, box, tag
+from ..state import ExplorerState
 from .small_chart import SmallChart
+from .state import ThresholdState
 
 MAX_INDIVIDUALS = 200
 MAX_CHROMOSOMES = 12
@@ -31,13 +31,13 @@ def _key(symbol: str, colour: str, words: str) -> Any:
     return tag("span", tag("span", symbol, style=f"color:{colour}"), f" {words}")
 
 
-class EvolutionPanel(View[Any]):
+class EvolutionPanel(View[ExplorerState]):
     """The curve always. The history and the chromosomes once a genetic search has begun."""
 
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
         self.curve = self.adopt(FitnessCurve(state, scheduler))
-        self.history = self.adopt(History(state, scheduler))
+        self.history = self.adopt(FitnessHistory(state, scheduler))
         self._bits = LiveHtml(scheduler, "nbo-chromosomes")
         self._below = box([self.history.widget, self._bits], "nbo-generations")
         self._status = LiveHtml(scheduler, "nbo-caption", "nbo-search-status")
@@ -45,7 +45,7 @@ class EvolutionPanel(View[Any]):
         self.follow("result", self._redraw)
 
     def _redraw(self) -> None:
-        detector = self.state.result.detector
+        detector = self.state.report.detector
         evolution = detector.evolution_
         below = [] if evolution is None else [self._below]
         self.widget.children = [self.curve.widget, *below, self._status]
@@ -61,7 +61,10 @@ class EvolutionPanel(View[Any]):
         latest, reason = evolution.history[-1], evolution.stop_reason
         is_optimum = latest.best_threshold == evolution.objective.optimum
         words = f"Best T {written(latest.best_threshold)}, from generation {latest.found_in}"
-        if reason != "generations" or len(evolution.history) > self.state.generations:
+        if (
+            reason != "generations"
+            or len(evolution.history) > self.state.part(ThresholdState).generations
+        ):
             rule = {"stall": "Stalled", "generations": "Finished", "optimum": "Stopped"}[
                 str(reason)
             ]
@@ -97,10 +100,10 @@ def _chromosomes(evolution: Evolution) -> Any:
     return tag("div.nbo-bits", rows)
 
 
-class FitnessCurve(View[Any]):
+class FitnessCurve(View[ExplorerState]):
     """Fitness against T, with the exact optimum, the present T and the population."""
 
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
         self._chart = chart = SmallChart(self, "nbo-fitness", log_x=True)
         self.widget = chart.widget
@@ -128,7 +131,7 @@ class FitnessCurve(View[Any]):
         self.follow("result", self._redraw)
 
     def _redraw(self) -> None:
-        detector = self.state.result.detector
+        detector = self.state.report.detector
         objective, evolution = detector.objective_, detector.evolution_
         thresholds, fitness, window = _sampled(objective)
         self._chart.look_at(window)
@@ -166,10 +169,10 @@ def _sampled(objective: Objective) -> tuple[Floats, Floats, Window]:
     return thresholds, fitness, Window(low / margin, high * margin, *heights)
 
 
-class History(View[Any]):
+class FitnessHistory(View[ExplorerState]):
     """The best and the mean fitness of each generation."""
 
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
         self._chart = chart = SmallChart(self, "nbo-grow")
         self.widget = chart.widget
@@ -188,7 +191,7 @@ class History(View[Any]):
         self.follow("result", self._redraw)
 
     def _redraw(self) -> None:
-        evolution = self.state.result.detector.evolution_
+        evolution = self.state.report.detector.evolution_
         if evolution is None:
             return
         fitness = np.array([generation.fitness for generation in evolution.history])
@@ -196,6 +199,6 @@ class History(View[Any]):
         optimum = evolution.objective(np.array([evolution.objective.optimum]))
         # The axis grows in leaps, since a chart that rescales on every frame is hard to read.
         reach = 10 * 2 ** np.ceil(np.log2(max(len(fitness) - 1, 10) / 10))
-        reach = min(reach, max(self.state.generations, 1))
+        reach = min(reach, max(self.state.part(ThresholdState).generations, 1))
         self._chart.look_at(Window(0, reach, *padded_range(np.append(lines, optimum))))
         draw(self._lines, x=np.arange(len(fitness)), y=lines)

@@ -9,6 +9,8 @@ from ..._numeric.arrays import Floats, Ints
 from ...plotting.palette import OUTLIER_COLOUR
 from ..plots.chart import FAINT_INK, draw, polyline
 from ..plots.scatterplot import Layer, Scatterplot
+from .rules import distance_units
+from .state import ThresholdState
 
 MAX_LINKS = 1000
 MAX_CIRCLES = 200
@@ -26,7 +28,8 @@ class TreeLinks(Layer):
     """The tree's links up to T. Of many, the longest: the others are hidden under the points."""
 
     def __init__(self, plot: Scatterplot) -> None:
-        super().__init__(plot)
+        self.own = plot.state.part(ThresholdState)
+        super().__init__(plot, self.own)
         self._lines = self.mark(
             bqplot.Lines, colors=[FAINT_INK], stroke_width=0.9, opacities=[0.7], labels=["links"]
         )
@@ -34,14 +37,14 @@ class TreeLinks(Layer):
         self.follow_plot(self._redraw, also="show_links")
 
     def _redraw(self) -> None:
-        plot, detector = self.plot, self.state.result.detector
+        plot, detector = self.plot, self.state.report.detector
         tails, heads, lengths = detector.links_
         n_linked = lengths.searchsorted(detector.threshold_, side="right")
         # Along an axis that is not measured, linked rows lie anywhere, so links are a scribble.
-        wanted = self.state.show_links and plot.projection.basis is not None
+        wanted = self.own.show_links and plot.projection.basis is not None
         in_view = self._links_in_view(detector.links_) if wanted else np.arange(0)
         shown = in_view[: in_view.searchsorted(n_linked)][-MAX_LINKS:]
-        ends = np.column_stack([tails[shown], heads[shown]])
+        ends = self.state.report.seen.positions[np.column_stack([tails[shown], heads[shown]])]
         _draw_pieces(self._lines, plot.x[ends], plot.y[ends])
 
     def _links_in_view(self, links: Any) -> Ints:
@@ -50,6 +53,7 @@ class TreeLinks(Layer):
         if self._in_view[0] is not links or self._in_view[1] is not plot.visible:
             inside = np.zeros(len(plot.x), dtype=bool)
             inside[plot.visible] = True
+            inside = inside[self.state.report.seen.positions]
             touching = inside[links.tails] | inside[links.heads]
             numbers = np.flatnonzero(touching & (links.lengths > 0))
             self._in_view = (links, plot.visible, numbers)
@@ -57,13 +61,11 @@ class TreeLinks(Layer):
 
 
 class Circles(Layer):
-    """A circle of radius T around each row, or around the oddest of many.
-
-    While they show, the axes are held at true scale, so that they are round.
-    """
+    """A circle of radius T around each row, or around the oddest of many."""
 
     def __init__(self, plot: Scatterplot) -> None:
-        super().__init__(plot)
+        self.own = plot.state.part(ThresholdState)
+        super().__init__(plot, self.own)
         self._inliers, self._outliers = (
             self.mark(
                 bqplot.Lines,
@@ -75,16 +77,14 @@ class Circles(Layer):
             for colour, shade in ((FAINT_INK, 0.35), (OUTLIER_COLOUR, 0.8))
         )
         self.follow_plot(self._redraw, also="show_circles")
-        self.on_stop(lambda: setattr(self.state, "y_per_x", None))
 
     def _redraw(self) -> None:
-        plot, report = self.plot, self.state.result
-        units = self._units() if self.state.show_circles else None
-        self.state.y_per_x = None if units is None else float(units[1] / units[0])
+        plot, report = self.plot, self.state.report
+        units = distance_units(plot.projection) if self.own.show_circles else None
         if units is None:
             self._inliers.visible = self._outliers.visible = False
             return
-        rows = plot.visible
+        rows = plot.visible[~np.isnan(report.result.scores[plot.visible])]
         if len(rows) > MAX_CIRCLES:
             rows = rows[np.argpartition(-report.scores[rows], MAX_CIRCLES)[:MAX_CIRCLES]]
         across, up = units * report.detector.threshold_
@@ -92,10 +92,3 @@ class Circles(Layer):
             centres = rows[report.is_outlier[rows] == flagged, None]
             x, y = plot.x[centres], plot.y[centres]
             _draw_pieces(mark, x + across * np.cos(_ANGLES), y + up * np.sin(_ANGLES))
-
-    def _units(self) -> Floats | None:
-        """Return how long a unit of distance is on each axis. None if an axis is not measured."""
-        projection = self.plot.projection
-        if projection.basis is None:
-            return None
-        return projection.space.scale @ projection.basis if projection.columns else np.ones(2)

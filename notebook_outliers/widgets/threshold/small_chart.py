@@ -1,21 +1,19 @@
 """A chart with a title in place of axis labels, so that several fit into the side panel."""
 
-from typing import Any
-
 import bqplot
 import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator
+from traitlets import HasTraits
 
-from ..markup import LiveHtml, box
+from ...plotting.window import Window
 from ..plots.chart import Chart
-from ..plots.window import Window
-from ..view import View
+from ..runtime import LiveHtml, View, box
 
 
 class SmallChart(Chart):
     """`title` takes the heading and the key. `log_x` makes the x axis logarithmic."""
 
-    def __init__(self, parent: View[Any], *classes: str, log_x: bool = False) -> None:
+    def __init__(self, parent: View[HasTraits], *classes: str, log_x: bool = False) -> None:
         super().__init__(parent, whole_x=not log_x)
         self.figure.fig_margin = {"top": 4, "bottom": 20, "left": 42, "right": 12}
         self._log_x = log_x

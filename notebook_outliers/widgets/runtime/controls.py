@@ -1,31 +1,38 @@
 """Ordinary ipywidgets controls, each tied to a trait of the state."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import ipywidgets
+from traitlets import HasTraits
 
-from .markup import LiveHtml, box, button, tag
+from ...reading.numbers import parse_number
+from .live_html import LiveHtml, box
+from .markup import button, tag
 from .view import View
 
 
 def bind(
-    view: View[Any],
+    view: View[HasTraits],
     widget: ipywidgets.Widget,
     name: str,
     *,
     read: Callable[[], Any] | None = None,
     write: Callable[[Any], None] | None = None,
     prepare: Callable[[Any], None] | None = None,
+    finish: Callable[[], None] | None = None,
     also: str = "",
 ) -> ipywidgets.Widget:
     """Tie `widget.value` to the trait `name` of the view's state, and return the widget.
 
     `read()` and `write(value)` stand in for plain access to the trait. `prepare(value)` makes the
-    widget able to show a value, and `also` names other traits on which `read` depends.
+    widget able to show a value, and `finish()` follows once it does. `also` names other traits on
+    which `read` depends.
     """
-    get = read or (lambda: getattr(view.state, name))
-    put = write or (lambda value: setattr(view.state, name, value))
+    holder = view.holder_of(name)
+    get = read or (lambda: getattr(holder, name))
+    put = write or (lambda value: setattr(holder, name, value))
     # Comparing with the value last passed either way keeps a slow result from moving a slider
     # that has since been dragged on, and lets a queue of gestures collapse into the latest.
     agreed: Any = object()
@@ -52,6 +59,8 @@ def bind(
         if value != agreed or widget.value != before:
             widget.value = value
             agreed = widget.value
+        if finish:
+            finish()
         widget.observe(on_change, "value")
 
     widget.observe(on_change, "value")
@@ -60,7 +69,7 @@ def bind(
 
 
 def choice(
-    view: View[Any],
+    view: View[HasTraits],
     name: str,
     label: str,
     options: Mapping[str, Any],
@@ -84,13 +93,94 @@ def choice(
     return bind(view, widget, name, prepare=offer)
 
 
-def checkbox(view: View[Any], name: str, label: str, tooltip: str) -> ipywidgets.Widget:
+def typed(
+    view: View[HasTraits],
+    names: str,
+    label: str,
+    read: Callable[[], str],
+    write: Callable[[str], None],
+) -> ipywidgets.Widget:
+    """Return a box that shows `read()` as the traits `names` change, and takes text on Enter.
+
+    Unlike a text widget, it is left alone by redraws while the user is in it.
+    """
+    field = LiveHtml(view.scheduler, "nbo-typed", actions={"type": lambda _, text: write(text)})
+
+    def show() -> None:
+        look = {
+            "aria_label": label,
+            "title": "Type a value, and press Enter",
+            "spellcheck": "false",
+        }
+        field.show(tag("input", type="text", value=read(), data_change="type", **look))
+
+    view.follow(names, show)
+    return field
+
+
+def typed_number(text: str, label: str) -> float:
+    """Return the number that was typed for the control `label`."""
+    value = parse_number(text.strip().removesuffix("%"), "," if "," in text else ".")
+    if value is None or not math.isfinite(value):
+        raise ValueError(f'{label} takes a number, not "{text}".')
+    return value
+
+
+def steps(
+    view: View[HasTraits],
+    name: str,
+    label: str,
+    values: Sequence[float | str],
+    tooltip: str,
+    percent: bool = False,
+) -> ipywidgets.Widget:
+    """Return a slider over `values`, beside a box that takes any other.
+
+    A number that is typed or set from code joins the others in its place.
+    """
+    holder = view.holder_of(name)
+    slider = ipywidgets.SelectionSlider(
+        options=values, description=label, tooltip=tooltip, readout=False
+    )
+    sign = 1 if float(values[-1]) > float(values[0]) else -1
+
+    def offer(value: float | str) -> None:
+        if value not in slider.options:
+            earlier = [
+                place
+                for place, known in enumerate(values, start=1)
+                if not (isinstance(known, str) or isinstance(value, str))
+                and sign * known < sign * value
+            ]
+            at = max(earlier, default=0)
+            slider.options = [*values[:at], value, *values[at:]]
+
+    def read() -> str:
+        value = getattr(holder, name)
+        return value if isinstance(value, str) else f"{value * 100:g}%" if percent else f"{value:g}"
+
+    def write(text: str) -> None:
+        if text.strip() in values:
+            setattr(holder, name, text.strip())
+            return
+        number = float(f"{typed_number(text, label) / (100 if percent else 1):.12g}")
+        setattr(holder, name, int(number) if number.is_integer() else number)
+
+    bind(view, slider, name, prepare=offer)
+    return box([slider, typed(view, name, label, read, write)], "nbo-steps")
+
+
+def checkbox(view: View[HasTraits], name: str, label: str, tooltip: str) -> ipywidgets.Widget:
     """Return a tick box."""
     return bind(view, ipywidgets.Checkbox(description=label, tooltip=tooltip, indent=False), name)
 
 
 def auto_slider(
-    view: View[Any], name: str, slider: ipywidgets.Widget, chosen: Callable[[], Any], tooltip: str
+    view: View[HasTraits],
+    name: str,
+    slider: ipywidgets.Widget,
+    chosen: Callable[[], Any],
+    tooltip: str,
 ) -> ipywidgets.Widget:
     """Return `slider` beside an "auto" box, for a trait that is a number or "auto".
 
@@ -98,17 +188,19 @@ def auto_slider(
     the slider fixes the number.
     """
 
+    holder = view.holder_of(name)
+
     def is_auto() -> bool:
-        return getattr(view.state, name) == "auto"
+        return getattr(holder, name) == "auto"
 
     def widen(value: float) -> None:
         slider.max = max(slider.max, value)
 
     def set_auto(auto: bool) -> None:
-        setattr(view.state, name, "auto" if auto else slider.value)
+        setattr(holder, name, "auto" if auto else slider.value)
 
     def number() -> Any:
-        value = getattr(view.state, name)
+        value = getattr(holder, name)
         return value if isinstance(value, int | float) else chosen()
 
     auto = ipywidgets.Checkbox(description="auto", tooltip=tooltip, indent=False)
@@ -117,13 +209,16 @@ def auto_slider(
     return box([slider, auto], "nbo-auto-slider")
 
 
-class More(View[Any]):
+class More(View[HasTraits]):
     """Controls that few people need, built when they are first unfolded."""
 
     def __init__(
-        self, parent: View[Any], build: Callable[[], list[ipywidgets.Widget]], label: str = "More"
+        self,
+        parent: View[HasTraits],
+        build: Callable[[], list[ipywidgets.Widget]],
+        label: str = "More",
     ) -> None:
-        super().__init__(parent.state, parent.scheduler)
+        super().__init__(parent.state, parent.scheduler, *parent.others)
         self._build, self._label = build, label
         self._controls: list[ipywidgets.Widget] = []
         self._toggle = LiveHtml(self.scheduler, "nbo-more", actions={"more": self._set_open})

@@ -14,7 +14,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from .._numeric import progress
+from ..._numeric import progress
+from .updates import Updates
 
 # Work that ends this soon is drawn within its gesture, and no busy state flickers.
 PATIENCE = 0.08
@@ -31,10 +32,15 @@ def _running_loop() -> asyncio.AbstractEventLoop | None:
 
 
 class Scheduler:
-    """The clock of one widget. `on_error` receives whatever a gesture or a timer raises."""
+    """The clock of one widget. `on_error` receives whatever a gesture or a timer raises.
+
+    `browser` names the page that sent the latest gesture, since a kernel may serve several.
+    """
 
     def __init__(self, on_error: Callable[[Exception], None]) -> None:
         self.on_error = on_error
+        self.updates = Updates()
+        self.browser = ""
         self.in_gesture = False
         self._loop = _running_loop()
         self._context = contextvars.copy_context()
@@ -229,9 +235,10 @@ class Lane:
     def _finish(self, job: _Job) -> None:
         if job is not self._job:
             return
-        self.cancel()
-        error = job.future.exception()
-        if isinstance(error, Exception):
-            job.fail(error)
-        else:
-            job.deliver(job.future.result())
+        with self._scheduler.updates.batch():
+            self.cancel()
+            error = job.future.exception()
+            if isinstance(error, Exception):
+                job.fail(error)
+            else:
+                job.deliver(job.future.result())

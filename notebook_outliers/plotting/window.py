@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..._numeric.arrays import Floats, Mask
+from .._numeric.arrays import Floats, Mask
 
 _PADDING = 0.07
 
@@ -53,3 +53,8 @@ class Window(NamedTuple):
         half_height = half_width * height_per_width
         x, y = self.left + self.width / 2, self.bottom + self.height / 2
         return Window(x - half_width, x + half_width, y - half_height, y + half_height)
+
+    def centred_on(self, x: float, y: float) -> "Window":
+        """Return a window of the same size around a point."""
+        across, up = self.width / 2, self.height / 2
+        return Window(x - across, x + across, y - up, y + up)

@@ -1,0 +1,80 @@
+"""The explorer's traits for ClusterMahalanobis."""
+
+from typing import Any
+
+import pandas as pd
+import traitlets
+from traitlets import Bool, Bunch, Enum, Float, Instance, Int, Unicode, validate
+
+from ...detectors.diagnostics import DistancePairs
+from ...detectors.mahalanobis import MAX_COLUMNS, ClusterMahalanobis, smallest_cluster
+from ...messages.wording import count
+from ...tables import Table
+from ..method_state import MethodState, Settings
+
+
+def shape_refusal(table: Table) -> str:
+    """Return why a table has too many columns to be clustered, or "" if it has not."""
+    n_rows, n_columns = table.matrix.shape
+    if n_columns > MAX_COLUMNS:
+        return (
+            f"The Clusters method takes up to {MAX_COLUMNS} columns, and this table has "
+            f"{n_columns:,}."
+        )
+    if n_columns and n_rows < (needed := smallest_cluster(n_columns)):
+        return (
+            f"The Clusters method needs {needed} rows for {count(n_columns, 'column')}, and "
+            f"this table has {count(n_rows, 'row')}."
+        )
+    return ""
+
+
+class ClusterState(MethodState):
+    """Split the rows into clusters, and flag those outside the ellipsoid of every one."""
+
+    name = "clusters"
+    label = "Clusters"
+    tooltip = "Flag rows that are far from every cluster"
+    detector_class = ClusterMahalanobis
+
+    n_clusters = traitlets.Any("auto").tag(setting=True, per_table=True)
+    clusterer = traitlets.Any("gmm").tag(setting=True)
+    covariance = traitlets.Any("auto").tag(setting=True)
+    criterion = Unicode("bic").tag(setting=True)
+    alpha = Float(0.05).tag(setting=True)
+    contamination = traitlets.Any("auto").tag(setting=True)
+    shape = Unicode("auto").tag(setting=True)
+    rules = Unicode("calibrated").tag(setting=True)
+    group_verdicts = traitlets.Any(None).tag(setting=True, per_table=True)
+
+    round = Int(None, allow_none=True, help="The removal round on show, from 1. None: the result.")
+    show_ellipses = Bool(True)
+    tab = Enum(["Choose k", "Distances", "Groups"], "Choose k")
+    k_tab = Enum(["Curve", "All combinations"], "Curve")
+    distance_tab = Enum(["To the limit", "Robust or classical"], "To the limit")
+
+    # What the open tab needs beyond the fit. Each is None until it has been computed.
+    curve = Instance(pd.DataFrame, allow_none=True)
+    combinations = Instance(pd.DataFrame, allow_none=True)
+    distance_pairs = Instance(DistancePairs, allow_none=True)
+    diagnosis_stopped = Bool(False, help="Whether that work was cancelled, or failed.")
+
+    def revisions(self, changed: set[str]) -> Settings:
+        revised: Settings = {}
+        # Another fit has other groups, so a verdict on "group 2" would fall on different rows.
+        if "group_verdicts" not in changed:
+            revised["group_verdicts"] = None
+        # A fixed share overrides the test, so whoever moves the test's level means to use it.
+        if "alpha" in changed and "contamination" not in changed:
+            revised["contamination"] = "auto"
+        return revised
+
+    def refusal(self, table: Table) -> str:
+        return shape_refusal(table)
+
+    @validate("group_verdicts")
+    def _number_the_groups(self, proposal: Bunch) -> Any:
+        """JSON keeps the keys of saved verdicts as text."""
+        if not isinstance(verdicts := proposal.value, dict):
+            return verdicts
+        return {int(key) if str(key).isdecimal() else key: flag for key, flag in verdicts.items()}

@@ -1,0 +1,1 @@
+"""The rules that keep the shared state whole: the fit, the comparison, the axes, the selection."""

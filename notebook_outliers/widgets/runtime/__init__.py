@@ -1,0 +1,40 @@
+"""What every widget is built from: state, rules, views, scheduling and markup."""
+
+from .controls import More, auto_slider, bind, checkbox, choice, steps, typed, typed_number
+from .live_html import LiveHtml, Ruler, Scripted, box, script, stylesheet
+from .markup import button, file_input, join, menu, segments, tag
+from .pacing import FramePacer
+from .scheduling import Lane, Scheduler
+from .updates import State, Updates
+from .view import Rule, View, close_widgets
+
+__all__ = [
+    "FramePacer",
+    "Lane",
+    "LiveHtml",
+    "More",
+    "Rule",
+    "Ruler",
+    "Scheduler",
+    "Scripted",
+    "State",
+    "Updates",
+    "View",
+    "auto_slider",
+    "bind",
+    "box",
+    "button",
+    "checkbox",
+    "choice",
+    "close_widgets",
+    "file_input",
+    "join",
+    "menu",
+    "script",
+    "segments",
+    "steps",
+    "stylesheet",
+    "tag",
+    "typed",
+    "typed_number",
+]

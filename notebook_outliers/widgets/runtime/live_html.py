@@ -1,0 +1,178 @@
+"""Widgets that run a script of ours in the browser, and the boxes and styles around them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import anywidget
+import ipywidgets
+from traitlets import Instance, Int, List, Unicode
+
+from .markup import join
+from .scheduling import Scheduler
+
+_STATIC = files("notebook_outliers.widgets") / "static"
+
+
+def script(*names: str) -> str:
+    """Return files under static/ as one text, so that none is fetched over the network."""
+    return "\n".join((_STATIC / name).read_text(encoding="utf-8") for name in names)
+
+
+@cache
+def _styles() -> str:
+    return script(*sorted(file.name for file in _STATIC.iterdir() if file.name.endswith(".css")))
+
+
+def stylesheet() -> ipywidgets.HTML:
+    """Return the styles, as an invisible child for a box that has the class "nbo"."""
+    return ipywidgets.HTML(f"<style>{_styles()}</style>", _dom_classes=["nbo-hidden"])
+
+
+class _Styled(ipywidgets.DOMWidget):
+    """The stylesheet lays it out, so it needs no Layout: each is one more widget to open."""
+
+    layout = Instance(ipywidgets.Layout, allow_none=True).tag(
+        sync=True, **ipywidgets.widget_serialization
+    )
+
+
+class _Box(_Styled, ipywidgets.Box):
+    pass
+
+
+def box(children: Iterable[ipywidgets.Widget], *classes: str) -> ipywidgets.Box:
+    """Return a container that the stylesheet lays out, such as "nbo-row" or "nbo-column"."""
+    return _Box(list(children), _dom_classes=classes)
+
+
+class _Channel(ipywidgets.Widget):
+    """Carries whatever the kernel sends to a `Scripted`.
+
+    An anywidget whose script takes over two seconds to load, as it may in a busy browser, ignores
+    the kernel from then on. A plain widget has no such limit.
+    """
+
+    value = Unicode().tag(sync=True)
+
+
+class Scripted(_Styled, anywidget.AnyWidget):
+    """A widget whose `_esm` is `script("channel.js", ...)`, which has the browser's half of this.
+
+    The script calls `ask(model, action, value, details)`, and the handler named `action` then runs
+    as a gesture, with `value` and with `details` as keywords. The script hears `value` and `tell`
+    on `await channelOf(model)`.
+    """
+
+    channel = Instance(_Channel, ()).tag(sync=True, **ipywidgets.widget_serialization)
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        *classes: str,
+        actions: Mapping[str, Callable[..., Any]] | None = None,
+    ) -> None:
+        super().__init__(_dom_classes=list(classes))
+        self._scheduler = scheduler
+        self._actions = actions or {}
+        self._act = scheduler.gesture(self._dispatch)
+        self.on_msg(self._receive)
+
+    @property
+    def value(self) -> str:
+        """The text that every view of the widget holds, whenever it is opened."""
+        return str(self.channel.value)
+
+    @value.setter
+    def value(self, text: str) -> None:
+        self.channel.value = text
+
+    def tell(
+        self, message: Mapping[str, Any], buffers: Sequence[bytes] = (), browser: str | None = None
+    ) -> None:
+        """Send a message. Its "browser" is the one given, or else that of the latest gesture."""
+        self.channel.send({**message, "browser": browser or self._scheduler.browser}, list(buffers))
+
+    def _receive(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
+        if "action" in message:
+            self._act(message, message.get("details", {}))
+
+    def _dispatch(self, message: dict[str, Any], details: dict[str, Any]) -> None:
+        self._scheduler.browser = message.get("browser", "")
+        self._actions[message["action"]](message.get("value", ""), **details)
+
+
+class LiveHtml(Scripted):
+    """HTML whose elements call Python handlers. A redraw patches the page and replaces nothing.
+
+    A table of buttons costs one message this way, where a widget for each would cost hundreds.
+    A handler receives the element's `data-value`, and then these keywords:
+
+    ================  =========================================================================
+    `data-action`     Names the handler of a click. With `data-reads`, it gets the `text` of the
+                      input of that name. With `data-extends`, `extend` says whether Shift, Ctrl
+                      or Cmd was held. For a file input, the value is the file's name and
+                      `content` its bytes, and "receiving" hears what share has arrived.
+    `data-change`     On an input or a select: gets the `text` on Enter, on leaving, or on a choice.
+    `data-keyed`      Gets `key` and `extend` when a key listed in `data-keys` is pressed inside
+                      the element. Its value is that of the focused element. "Space" is the space.
+    ================  =========================================================================
+
+    `data-key` says which element is the same one after a redraw. It keeps its focus, its scrolling
+    and whatever is being typed in it. An input that is left alone shows the `value` last drawn.
+    """
+
+    _esm = script("vendor/idiomorph.js", "channel.js", "patching.js", "live_html.js")
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        *classes: str,
+        actions: Mapping[str, Callable[..., Any]] | None = None,
+    ) -> None:
+        super().__init__(scheduler, "nbo-html", *classes, actions=actions)
+        self._upload: list[bytes] = []
+
+    def show(self, *parts: Any) -> None:
+        """Show these tags and this text."""
+        self.value = str(join(*parts))
+
+    def focus(self, key: str) -> None:
+        """Move the keyboard to the element with this `data-key`, in the browser last used."""
+        self.tell({"focus": key})
+
+    def download(self, name: str, content: bytes, browser: str | None = None) -> None:
+        """Have one browser save a file: by default the one that was last used."""
+        self.tell({"download": name}, [content], browser)
+
+    def _receive(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
+        if "piece" in message:
+            # Files come in pieces, since Jupyter drops the connection on a message over 10 MB.
+            self._upload[message["piece"] :] = [bytes(buffer) for buffer in buffers]
+            if "receiving" in self._actions:
+                share = message["piece"] / message["pieces"]
+                self._act(message | {"action": "receiving", "value": share}, {})
+        elif message.get("uploaded"):
+            content, self._upload = b"".join(self._upload), []
+            self._act(message, {"content": content})
+        else:
+            super()._receive(_, message, buffers)
+
+    def _dispatch(self, message: dict[str, Any], details: dict[str, Any]) -> None:
+        try:
+            super()._dispatch(message, details)
+        finally:
+            if "text" in details:
+                # Text that was refused changes nothing, so no redraw would take it off the screen.
+                self.tell({"answered": True})
+
+
+class Ruler(_Styled, anywidget.AnyWidget):
+    """Reports the width and height in pixels of the box that it is put in."""
+
+    _esm = script("ruler.js")
+    size = List(Int(), default_value=[520, 320]).tag(sync=True, echo_update=False)
+
+    def __init__(self) -> None:
+        super().__init__(_dom_classes=["nbo-ruler"])

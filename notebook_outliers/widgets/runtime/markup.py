@@ -1,0 +1,67 @@
+"""HTML in which text stays text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from markupsafe import Markup, escape
+
+_VOID_TAGS = {"input", "br", "hr"}
+
+
+def tag(name: str, /, *children: Any, **attributes: Any) -> Markup:
+    """Return an element. Whatever is not itself a `tag` is escaped, and None is left out.
+
+    `name` may carry classes, as in "td.number". A child may be a list. In attribute names an
+    underscore stands for a hyphen.
+    """
+    name, *classes = name.split(".")
+    if classes:
+        attributes["class"] = " ".join(classes)
+    listed = "".join(
+        f' {key.replace("_", "-")}="{"" if value is True else escape(value)}"'
+        for key, value in attributes.items()
+        if value is not None and value is not False
+    )
+    closing = "" if name in _VOID_TAGS else f"</{name}>"
+    return Markup(f"<{name}{listed}>{join(*children)}{closing}")
+
+
+def join(*parts: Any) -> Markup:
+    """Return tags and escaped text, one after another."""
+    return Markup(
+        "".join(
+            join(*part) if isinstance(part, list) else escape(part)
+            for part in parts
+            if part is not None
+        )
+    )
+
+
+def button(label: Any, action: str, value: Any = "", *, tooltip: str, **attributes: Any) -> Markup:
+    """Return a button that calls the handler named `action` with `value`, as a string."""
+    return tag(
+        "button", label, data_action=action, data_value=str(value), title=tooltip, **attributes
+    )
+
+
+def segments(
+    action: str, choices: Iterable[tuple[Any, str, str]], chosen: Any, look: str = "segments"
+) -> Markup:
+    """Return a row of buttons, of which one is on. Each choice is a value, label and tooltip."""
+    buttons = [
+        button(label, action, value, tooltip=tooltip, aria_pressed=str(value == chosen).lower())
+        for value, label, tooltip in choices
+    ]
+    return tag(f"div.nbo-{look}", buttons, role="group")
+
+
+def menu(label: str, tooltip: str, items: list[Any]) -> Markup:
+    """Return a button that unfolds `items`."""
+    summary = tag("summary.nbo-button", label, title=tooltip)
+    return tag("details.nbo-menu", summary, tag("div.nbo-popup", items), data_key=f"menu {label}")
+
+
+def file_input(label: Any, action: str, accept: str, tooltip: str, look: str = "") -> Markup:
+    """Return a button that asks for a file, and hands it to the handler named `action`."""
+    field = tag("input", type="file", accept=accept, data_action=action, title=tooltip)
+    return tag(f"label{look}", label, field, title=tooltip)

@@ -1,0 +1,66 @@
+"""What fills each place of the explorer. Every entry is built as `entry(state, scheduler)`."""
+
+from collections.abc import Callable
+
+from traitlets import HasTraits
+
+from .clusters.diagnosing import Diagnoser
+from .clusters.rounds import RoundKeeper
+from .clusters.view import ClusterView
+from .downloads import DownloadMenu
+from .method_view import MethodView
+from .opening import Opener, OpenMenu, UploadPrompt
+from .other_methods import ConsensusView, CustomView
+from .panels.columns import ColumnPicker
+from .panels.row_table import RowTable
+from .reviewing import ReviewKeeper
+from .rules.axes import AxesKeeper
+from .rules.comparing import Comparer
+from .rules.fitting import Fitter
+from .rules.selection import FindingKeeper
+from .rules.stability import StabilityCounter
+from .runtime import Rule, Scheduler, View
+from .state import ExplorerState
+from .threshold.rules import Player, ScaleKeeper
+from .threshold.view import ThresholdView
+
+Build = Callable[[ExplorerState, Scheduler], View[HasTraits]]
+
+# They last as long as the explorer, and exist before it has a table.
+RULES: list[Callable[[ExplorerState, Scheduler], Rule[HasTraits]]] = [
+    Fitter,
+    Comparer,
+    StabilityCounter,
+    AxesKeeper,
+    FindingKeeper,
+    RoundKeeper,
+    Diagnoser,
+    Player,
+    ScaleKeeper,
+    Opener,
+    ReviewKeeper,
+]
+
+# These are always on screen, with or without a table.
+# In the header's second line, ahead of the notes:
+FILE_LINE: list[Build] = []
+# At the right end of the header:
+MENUS: list[Build] = [OpenMenu, DownloadMenu]
+# Across the whole width, under the header:
+BANNERS: list[Build] = []
+
+# Until there is a table.
+PROMPT: Build = UploadPrompt
+
+# Once there is a table, with or without a result: the column of settings, around the method's.
+SETTINGS_ABOVE: list[Build] = [ColumnPicker]
+METHOD_VIEWS: dict[str, Callable[[ExplorerState, Scheduler], MethodView]] = {
+    "clusters": ClusterView,
+    "threshold": ThresholdView,
+    "consensus": ConsensusView,
+    "custom": CustomView,
+}
+SETTINGS_BELOW: list[Build] = []
+
+# Under the plots, while there is a result.
+LOWER: Build = RowTable
