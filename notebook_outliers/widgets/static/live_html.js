@@ -65,10 +65,17 @@ function onKey(model, el, event) {
 }
 
 // JupyterLab takes Enter, arrows and letters as commands to the notebook, even on a focused
-// control. Saving and running cells should still reach it.
+// control. Its selectors match the control itself, so that is what must opt out. Saving and running
+// cells should still reach the notebook, though not Shift+Enter in the middle of typing.
 function keepPlainKeys({ target, key, ctrlKey, metaKey, altKey, shiftKey }) {
-  const forNotebook = ctrlKey || metaKey || altKey || (shiftKey && key === "Enter");
-  target.closest?.(".nbo")?.toggleAttribute("data-lm-suppress-shortcuts", !forNotebook);
+  if (!target.closest?.(".nbo")) return;
+  const runs = shiftKey && key === "Enter" && !isTextBox(target);
+  target.toggleAttribute("data-lm-suppress-shortcuts", !(ctrlKey || metaKey || altKey || runs));
+}
+
+// After a click on a plot the keyboard would otherwise be the cell's, where R makes it Raw.
+function keepFocusInside({ target }) {
+  target.closest?.(".nbo")?.setAttribute("tabindex", "-1");
 }
 
 async function initialize({ model }) {
@@ -144,6 +151,7 @@ async function render({ model, el }) {
   });
   listen(document, "pointerdown", (event) => closeMenus(event.target));
   listen(window, "keydown", keepPlainKeys, true);
+  listen(window, "pointerdown", keepFocusInside, true);
 
   const hear = async ({ focus, answered, browser }) => {
     if (browser !== BROWSER || !(focus || answered)) return;
