@@ -6,7 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..export.sheets import csv_bytes, workbook_bytes
+from ..export.csv_files import csv_bytes
+from ..export.excel import workbook_bytes
+from ..export.file_tables import FileTable
 from ..reading.saving import Destination, deliver
 from .progress import LABS, Progress
 
@@ -53,7 +55,8 @@ def mark(folder: Path, output: Path | None = None) -> str:
     table = results(folder)
     if output:
         as_csv = output.suffix.lower() == ".csv"
-        deliver(csv_bytes(table) if as_csv else workbook_bytes({"Results": table}), output)
+        sheet = FileTable.of(table)
+        deliver(csv_bytes(sheet) if as_csv else workbook_bytes({"Results": sheet}), output)
     summary = table[["student", "lab", "right", "out_of", "file", "note"]]
     return summary.astype("string").fillna("").to_string(index=False)
 

@@ -31,7 +31,7 @@ def may_be_codes(digits: pa.ChunkedArray, first: list[str]) -> bool:
 def are_codes(digits: pa.Array) -> bool:
     """Whether a column of cells that all read as numbers holds names, and no measurements."""
     if matches(digits, "[.,]").any():
-        return _are_sections(digits) or _are_padded_classes(digits)
+        return _are_sections(digits) or _are_padded_classes(digits) or _are_assorted(digits)
     if not (spelled := matches(digits, _SPELLED)).any():
         return False
     lengths = pc.binary_length(digits).to_numpy()
@@ -49,6 +49,11 @@ def _are_padded_classes(digits: pa.Array) -> bool:
         return False
     before = pc.binary_length(pc.replace_substring_regex(digits, r"\..*", ""))
     return len(before.unique()) == 1 < len(pc.binary_length(digits).unique())
+
+
+def _are_assorted(digits: pa.Array) -> bool:
+    """References from several sources, such as 007 and 4.2. No instrument writes both."""
+    return bool(matches(digits, _SPELLED).mean() > 0.1 and not matches(digits, ",").any())
 
 
 def _are_sections(digits: pa.Array) -> bool:

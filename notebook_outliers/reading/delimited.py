@@ -10,7 +10,7 @@ from ..messages.remedies import Note, Refusal, Remedy
 from .content import START_BYTES, count_line_ends, peek, read_whole
 from .encoding import as_utf8, find_encoding
 from .layout import HEAD_ROWS, NO_ROWS, Layout, find_layout, preview_of
-from .numbers import looks_numeric, shown_mark
+from .numbers import is_missing, looks_numeric, shown_mark
 from .sheet import Preview, ReadingOptions, Sheet
 from .sources import check_lines, check_size
 from .splitting import MAX_ROW_BYTES, regular, row_too_long, split_columns, split_rows
@@ -152,5 +152,5 @@ def _quoted_columns(head: bytes, body: list[list[str]], separator: str) -> list[
     quoted = {cell.decode() for cell in re.findall(rb'"([^"]*)"', head)}
     needless = re.compile(rf'[^"\r\n{re.escape(separator)}]+').fullmatch
     columns = [filter(needless, cells) for cells in zip(*body[:20], strict=False)]
-    votes = [[cell in quoted for cell in cells] for cells in columns]
+    votes = [[c in quoted for c in cells if not is_missing(c)] for cells in columns]
     return [j for j, vote in enumerate(votes) if 2 * sum(vote) > len(vote)]

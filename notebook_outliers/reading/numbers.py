@@ -136,6 +136,9 @@ class NumberText:
         n_strays, n_censored = map(np.count_nonzero, (numbers.strays, numbers.censored))
         # Bounds with no number beside them name classes, as "<18" and ">65" do.
         are_numbers = 2 * n_strays < n_filled > n_strays + n_censored
+        # In "1. Single" and "2. Married" the commonest word is no unit: it has only one number.
+        if numbers.unit and n_strays and len(numbers.spelled.unique()) == 1:
+            return None
         return numbers if are_numbers or not n_filled else None
 
     @classmethod

@@ -1,8 +1,10 @@
 """Write a file so that it is either whole or untouched."""
 
+import errno
 import os
 import shutil
 import uuid
+from pathlib import Path
 
 from .sources import local_path
 
@@ -16,6 +18,21 @@ def deliver(content: bytes, path: Destination | None) -> bytes | None:
     target = local_path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {target.name}: there is no folder {target.parent}.")
+    try:
+        _write(content, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    return None
+
+
+def _write(content: bytes, target: Path) -> None:
+    if target.exists():
+        # A rename asks only the folder's leave, and would replace a file that was protected.
+        if not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
+            raise PermissionError(errno.EACCES, "It is read-only. Save under another name")
+        if not target.is_file():
+            target.write_bytes(content)
+            return
     # A rename is atomic only within one file system, so the draft sits beside its target.
     draft = target.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
@@ -28,4 +45,3 @@ def deliver(content: bytes, path: Destination | None) -> bytes | None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
-    return None

@@ -1,11 +1,11 @@
 """Reports and comparisons: what `detect` and `compare` return."""
 
 from ..assessment import Explanation, Options
-from ..export.frames import EXPORTS
 from ..review import DECISIONS, Review
 from .building import build_report
 from .comparison import Comparison, compare
 from .detection import detect
+from .downloads import EXPORTS
 from .report import Report
 
 __all__ = [

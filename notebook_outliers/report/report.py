@@ -1,5 +1,6 @@
 """An assessment with its ways out: tables, files, figures and code."""
 
+import warnings
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -9,7 +10,10 @@ import pandas as pd
 from ..assessment import Assessment
 from ..assessment.stability import count_votes
 from ..detectors.shared_work import SharedWork
-from ..export import frames as exports
+from ..export.csv_files import csv_bytes
+from ..export.file_tables import annotated_table, cleaned_table, corrections_table, worksheets
+from ..export.frames import Outcome, beside, verdict_frame
+from ..messages.remedies import Note
 from ..reading.saving import Destination, deliver
 from ..review.review import Review
 
@@ -17,6 +21,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from ..plotting.geometry import Projection
+
+
+class FlaggedRowsKept(UserWarning):
+    """A cleaned table keeps the rows of a large finding on which nobody has decided."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,23 +51,38 @@ class Report(Assessment):
 
     @cached_property
     def _frame(self) -> pd.DataFrame:
-        return exports.verdict_frame(self)
+        return verdict_frame(self)
 
     def outliers(self) -> pd.DataFrame:
         """Return the flagged rows, oddest first, with their own columns and their verdicts."""
-        return self.annotated().iloc[self.flagged]
+        table, rows = self.table, self.flagged
+        own = table.source if table.source.columns.nlevels == 1 else table.frame
+        return beside(own.iloc[rows], verdict_frame(self, rows))
 
     def with_stability(self, shared: SharedWork | None = None) -> "Report":
         """Return this report with the number of settings under which each row is flagged."""
         return replace(self, stability=count_votes(self.seen, len(self.table), shared))
 
     def annotated(self, review: Review | None = None) -> pd.DataFrame:
-        """Return the table with verdicts and decisions after its own columns, which all stay."""
-        return exports.annotated(self, review)
+        """Return the corrected table with verdicts and decisions after its own columns."""
+        return Outcome(self, review).annotated(self.to_frame())
 
     def cleaned(self, review: Review | None = None) -> pd.DataFrame:
-        """Return the table without rejected rows, and without outliers that have no decision."""
-        return exports.cleaned(self, review)
+        """Return the corrected table without rejected rows and outliers that have no decision.
+
+        An undecided finding of more than 50 rows stays, with a warning that says so.
+        """
+        return self._to_clean(review).cleaned()
+
+    def kept_note(self, review: Review | None = None) -> Note | None:
+        """Return the text of the warning that `cleaned` would give, if any."""
+        return Outcome(self, review).kept_note
+
+    def _to_clean(self, review: Review | None) -> Outcome:
+        outcome = Outcome(self, review)
+        if outcome.kept_note:
+            warnings.warn(outcome.kept_note, FlaggedRowsKept, stacklevel=3)
+        return outcome
 
     def to_csv(
         self,
@@ -67,11 +90,19 @@ class Report(Assessment):
         *,
         review: Review | None = None,
         cleaned: bool = False,
+        separator: str | None = None,
+        decimal: str | None = None,
     ) -> bytes | None:
-        """Export the annotated table, or the cleaned one, as CSV."""
-        from ..export.sheets import csv_bytes
+        """Export the annotated table, or the cleaned one, as CSV.
 
-        return deliver(csv_bytes(exports.for_file(self, review, cleaned)), path)
+        The cells of a file are written as they were saved, with its separator and decimal mark
+        unless others are given. Under another `decimal`, numbers are written as bare digits.
+        """
+        if cleaned:
+            table = cleaned_table(self._to_clean(review))
+        else:
+            table = annotated_table(Outcome(self, review), self._frame)
+        return deliver(csv_bytes(table, separator, decimal), path)
 
     def to_excel(
         self,
@@ -80,12 +111,18 @@ class Report(Assessment):
         review: Review | None = None,
         cleaned: bool = False,
     ) -> bytes | None:
-        """Export a workbook of the outliers, all rows and the notes, or of the cleaned table."""
-        from ..export.sheets import workbook_bytes
+        """Export a workbook of all rows and the outliers, or of the cleaned table.
 
-        rows = exports.for_file(self, review, cleaned)
-        sheets = {"Cleaned": rows} if cleaned else exports.worksheets(self, rows)
-        return deliver(workbook_bytes(sheets), path)
+        Further sheets hold the corrections and the notes.
+        """
+        from ..export.excel import workbook_bytes
+
+        outcome = self._to_clean(review) if cleaned else Outcome(self, review)
+        return deliver(workbook_bytes(worksheets(outcome, None if cleaned else self._frame)), path)
+
+    def to_log(self, path: Destination | None = None, *, review: Review) -> bytes | None:
+        """Export the corrections as CSV: the row, column, old value, new value and note of each."""
+        return deliver(csv_bytes(corrections_table(Outcome(self, review))), path)
 
     def to_html(
         self, path: Destination | None = None, *, review: Review | None = None

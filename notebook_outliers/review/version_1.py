@@ -155,7 +155,9 @@ def _text_values(cells: pd.Series) -> Floats | pd.Series:
 
 
 def _numbers(text: pa.Array) -> NumberText | None:
-    return NumberText.of(_as_then_spelled(text))
+    numbers = NumberText.scan(_as_then_spelled(text))
+    n_filled = max(np.count_nonzero(~numbers.missing), 1)
+    return numbers if 2 * np.count_nonzero(numbers.strays) < n_filled else None
 
 
 def _as_then_spelled(text: pa.Array) -> pa.Array:

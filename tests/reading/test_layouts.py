@@ -216,6 +216,7 @@ def test_one_typo_does_not_turn_thousands_into_fractions():
         ("x\n39.1 mm\n40.5 mm\n", {"x": [39.1, 40.5]}),
         ("x\n1 250\n3 400\n", {"x": [1250, 3400]}),
         ("name,x\nAnn,1\nBob,5\nMax,2\n", {"name": ["Ann", "Bob", "Max"], "x": [1, 5, 2]}),
+        ("s,x\n2. Wed,1\n2. Wed,5\n1. Single,2\n", {"s": ["2. Wed", "2. Wed", "1. Single"]}),
         ("seat,x\n12A,1\n14A,2\n", {"seat": ["12A", "14A"], "x": [1, 2]}),
         ('size,x\n5" nail,1\nbolt,2\n', {"size": ['5" nail', "bolt"], "x": [1, 2]}),
         ("k,x,y\na,?,oops\nb,1,5\nc,2,7\nd,4,1\n", {"y": ["oops", 5, 7, 1]}),

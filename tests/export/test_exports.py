@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
 import notebook_outliers as nbo
-from notebook_outliers.export import sheets
+from notebook_outliers.export import excel
 from notebook_outliers.report import EXPORTS
 from notebook_outliers.tables import TableFile
 
@@ -142,11 +142,11 @@ def test_every_download_works_without_outliers_or_decisions(export):
     assert len(report.flagged) == 0
     content = export.make(report, nbo.Review(report))
     assert isinstance(content, bytes)
-    assert len(content) > 100
+    assert len(content) > (40 if export is EXPORTS["corrections"] else 100)
 
 
 def test_more_rows_than_a_worksheet_holds_are_refused(report, monkeypatch):
-    monkeypatch.setattr(sheets, "EXCEL_ROWS", 300)
+    monkeypatch.setattr(excel, "EXCEL_ROWS", 300)
     with pytest.raises(ValueError, match="Export CSV"):
         report.to_excel()
 

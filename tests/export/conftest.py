@@ -1,0 +1,3 @@
+from ..report.conftest import penguins, report
+
+__all__ = ["penguins", "report"]

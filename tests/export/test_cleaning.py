@@ -1,0 +1,156 @@
+import errno
+import io
+import tempfile
+import warnings
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import notebook_outliers as nbo
+from notebook_outliers.export import excel
+from notebook_outliers.reading import TableFile
+from notebook_outliers.report import EXPORTS, build_report
+from notebook_outliers.tables import with_cells
+
+from .test_cells_unchanged import SAVED, csv_rows
+
+
+@pytest.fixture(scope="module")
+def with_a_group():
+    """Eighty rows lie far from the 2,000 others, and the last row is alone."""
+    X = np.random.default_rng(0).normal(size=(2081, 3))
+    X[2000:2080] += 60
+    X[2080] = -25
+    report = nbo.detect(X)
+    assert set(report.flagged) >= set(range(2000, 2081))
+    return report
+
+
+def test_a_large_finding_stays_until_it_is_decided_on(with_a_group):
+    report, group = with_a_group, np.arange(2000, 2080)
+    with pytest.warns(UserWarning, match="keeps 80 flagged rows: 80 in a separate group"):
+        cleaned = report.cleaned()
+    assert set(group) <= set(cleaned.index)
+    assert 2080 not in cleaned.index
+
+    review = nbo.Review(report)
+    review.mark("reject", positions=group[:30])
+    with pytest.warns(UserWarning, match="keeps 50 flagged rows"):
+        assert len(csv_rows(report.to_csv(review=review, cleaned=True))) == len(cleaned) - 30 + 1
+    with warnings.catch_warnings(action="error"):
+        book = openpyxl.load_workbook(io.BytesIO(EXPORTS["cleaned excel"].make(report, review)))
+        assert "keeps 50 flagged rows" in list(book["Notes"].values)[-1][0]
+        review.mark("reject", positions=group)
+        assert report.cleaned(review).index.isin(group).sum() == 0
+
+
+def orders_with(**corrections):
+    report = nbo.detect(SAVED / "orders.csv")
+    review = nbo.Review(report)
+    for column, value in corrections.items():
+        review.correct(1, column, value, note="From the invoice")
+    return report, review
+
+
+def test_corrections_are_written_as_the_file_writes_its_cells():
+    report, review = orders_with(
+        zip="04109", date="2024-04-05", discount=7, price=-1234.5, weight=None, country="NO"
+    )
+    assert csv_rows(report.to_csv(review=review, cleaned=True), ";")[2][:8] == [
+        *("002", "NO", "+447700900101", "04109", "05.04.2024", "7,0%", "-1234,50 €", "")
+    ]
+    assert report.cleaned(review).loc[1, "price"] == -1234.5
+    assert report.table.frame.loc[1, "price"] == 48.84
+    assert report.annotated(review).loc[1, "corrected"].count(",") == 5
+
+
+@pytest.mark.parametrize(
+    ("cells", "value", "written"),
+    [
+        (["$1,250.00", "$980.50", "$12.25"], 1234567.5, "$1,234,567.50"),
+        (["1.250,5", "980,25", "12"], 2500, "2.500"),
+        (["1 250", "980", "12"], 2500.25, "2 500,25"),
+        (["1.5", "NA", "2.5"], None, "NA"),
+        (["0.5", "1.5", "2.5"], 0.00001, "0.00001"),
+        (["500,-", "12,50", "7,25"], 8.5, "8,5"),
+        (["3/14/2024", "12/1/2024", "1/2/2024"], "2024-04-05", "4/5/2024"),
+        (["14-Mar-24", "01-Dec-24", "02-Jan-24"], "2024-04-05", "05-Apr-24"),
+        (["2024-03-14T08:00:00", "2024-03-15T09:30:00"], "2024-04-05", "2024-04-05T00:00:00"),
+        (["TRUE", "FALSE", "TRUE"], False, "FALSE"),
+    ],
+)
+def test_a_correction_takes_the_style_of_its_column(cells, value, written):
+    x = np.random.default_rng(0).normal(size=60).round(3)
+    lines = [f"{cells[i % len(cells)]};{round(x[i] * 1000)}\n" for i in range(60)]
+    report = nbo.detect(("a;x\n" + "".join(lines)).encode(), columns=["x"])
+    review = nbo.Review(report)
+    review.correct(0, "a", value)
+    assert csv_rows(report.to_csv(review=review), ";")[1][0] == written
+
+
+def test_corrections_are_logged_and_coloured():
+    report, review = orders_with(price=50)
+    line = ["order 002", "3", "price", "48,84 €", "50,00 €", "From the invoice"]
+    header = ["row", "line", "column", "old", "new", "note"]
+    assert csv_rows(report.to_log(review=review), ";") == [header, line]
+    for cleaned in (False, True):
+        book = openpyxl.load_workbook(io.BytesIO(report.to_excel(review=review, cleaned=cleaned)))
+        assert list(map(str, list(book["Corrections"].values)[1])) == line
+        green = [c for row in book.active for c in row if c.fill.fgColor.rgb == "FFC9EBD0"]
+        assert [(cell.coordinate, cell.value) for cell in green] == [("G3", 50)]
+
+
+def test_a_table_that_was_checked_again_exports_its_corrections():
+    report, review = orders_with(price=50)
+    again = build_report(with_cells(report.table, review.corrected_frame()))
+    assert csv_rows(again.to_csv(), ";")[2][5:7] == ["8,0%", "50,00 €"]
+
+
+def test_a_corrected_outlier_stays(report):
+    review = nbo.Review(report)
+    review.correct(5, "body_mass_g", 3650)
+    assert report.cleaned(review).loc[5, "body_mass_g"] == 3650
+    assert 30 not in report.cleaned(review).index
+
+
+def test_exports_name_the_file_the_sheet_and_the_line():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["x", "y"])
+    table.loc[17, "x"] = 90
+    with pd.ExcelWriter(buffer := io.BytesIO()) as writer:
+        for month in ("February", "March"):
+            table.to_excel(writer, sheet_name=month, index=False)
+    report = nbo.detect(TableFile(buffer.getvalue(), "sales.xlsx", sheet="March"))
+    assert EXPORTS["cleaned"].name_for(report.table) == "sales-March-cleaned.csv"
+    book = openpyxl.load_workbook(io.BytesIO(report.to_excel()))
+    assert book["Notes"]["A2"].value == "From sales.xlsx, sheet March."
+    assert [row[:2] for row in book["Outliers"].values][:2] == [("line", "x"), (19, 90)]
+
+
+def test_more_columns_than_a_worksheet_holds_are_refused(report, monkeypatch):
+    monkeypatch.setattr(excel, "EXCEL_COLUMNS", 10)
+    with pytest.raises(ValueError, match="11 columns, and a worksheet holds 10"):
+        report.to_excel()
+
+
+def test_a_read_only_file_is_not_replaced(report, tmp_path):
+    (path := tmp_path / "final.csv").write_text("signed off")
+    path.chmod(0o444)
+    with pytest.raises(PermissionError, match=r"read-only.*final\.csv"):
+        report.to_csv(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["signed off"]
+
+
+@pytest.mark.parametrize("n_files_that_fit", [0, 3])
+def test_a_full_disk_under_an_excel_export_is_named(report, monkeypatch, n_files_that_fit):
+    make, room = tempfile.mkstemp, iter(range(n_files_that_fit))
+
+    def make_while_there_is_room(**options):
+        if next(room, None) is None:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return make(**options)
+
+    monkeypatch.setattr(tempfile, "mkstemp", make_while_there_is_room)
+    with pytest.raises(OSError, match=r"temporary files.*No space left.*export CSV"):
+        report.to_excel()
