@@ -1,137 +1,157 @@
-"""Python source that gives a report again. Every value is written as a literal."""
+"""Python source that gives a report and its review again."""
 
-import inspect
+import base64
+import gzip
 import keyword
-import math
-import sys
-from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+import os
+from typing import Any
 
-import numpy as np
+import pandas as pd
 
+from ..assessment import Assessment
 from ..messages.wording import count
-from ..review.review import Review
+from ..reading import TableFile
+from ..review import Review
+from ..tables import Table, prepare
+from .literals import PACKAGE, Source, wrapped
 
-if TYPE_CHECKING:
-    from ..report.report import Report
-
-_PACKAGE = __name__.partition(".")[0]
-_LINE = 88
-
-
-class _Source:
-    """Writes values as expressions, and remembers the imports that those need."""
-
-    def __init__(self) -> None:
-        self._imports: dict[str, set[str]] = defaultdict(set)
-
-    def imports(self) -> list[str]:
-        found = sorted(self._imports.items())
-        return [f"from {module} import {', '.join(sorted(names))}" for module, names in found]
-
-    def of(self, value: Any, indent: int = 0) -> str:
-        if isinstance(value, np.generic):
-            value = value.item()
-        if isinstance(value, float) and not math.isfinite(value):
-            return f'float("{value}")'
-        if value is None or isinstance(value, bool | int | float | str | range):
-            return repr(value)
-        inner = indent + 4
-        if isinstance(value, np.ndarray):
-            return f"{self._name(np.array)}({self.of(value.tolist(), indent)})"
-        if isinstance(value, list):
-            return wrapped("[", [self.of(item, inner) for item in value], "]", indent)
-        if isinstance(value, dict):
-            items = [f"{self.of(key)}: {self.of(item, inner)}" for key, item in value.items()]
-            return wrapped("{", items, "}", indent)
-        if type(value) is tuple:
-            items = [self.of(item, inner) for item in value]
-            return f"({items[0]},)" if len(items) == 1 else wrapped("(", items, ")", indent)
-        if inspect.isclass(value) or inspect.isroutine(value) or isinstance(value, np.ufunc):
-            return self._name(value)
-        return self._construction(value, indent)
-
-    def _construction(self, value: Any, indent: int) -> str:
-        arguments = []
-        for name, parameter in inspect.signature(type(value)).parameters.items():
-            if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
-                continue
-            if not hasattr(value, name):
-                raise _unwritable(value)
-            setting = getattr(value, name)
-            if repr(setting) != repr(parameter.default):
-                arguments.append(f"{name}={self.of(setting, indent + 4)}")
-        return wrapped(f"{self._name(type(value))}(", arguments, ")", indent)
-
-    def _name(self, thing: Any) -> str:
-        """Import `thing` from the shallowest module that offers it."""
-        name, parts = thing.__name__, getattr(thing, "__module__", "numpy").split(".")
-        for depth in range(1, len(parts) + 1):
-            module = ".".join(parts[:depth])
-            if getattr(sys.modules.get(module), name, None) is thing:
-                if parts[0] == _PACKAGE and depth <= 2:
-                    return ".".join(["nbo", *parts[1:depth], name])
-                # What the user defined is in scope in their notebook.
-                if module != "__main__":
-                    self._imports[module].add(name)
-                return name
-        raise _unwritable(thing)
+# A notebook is slow to show a cell that holds more.
+MAX_BYTES_IN_CODE = 2_000_000
 
 
-def _unwritable(value: Any) -> ValueError:
-    return ValueError(
-        f"The detector's setting {value!r} cannot be written as code. Use a whole number as a "
-        "seed, and functions or classes that can be imported by name."
-    )
-
-
-def wrapped(opening: str, items: list[str], closing: str, indent: int = 0) -> str:
-    """Join `items` on one line, or fill as many indented lines as they need."""
-    flat = opening + ", ".join(items) + closing
-    if len(flat) + indent <= _LINE - 12 and "\n" not in flat:
-        return flat
-    margin, lines = " " * (indent + 4), [""]
-    for item in items:
-        if lines[-1] and (len(margin + lines[-1] + item) > _LINE - 2 or "=" in item):
-            lines.append("")
-        lines[-1] += f"{item}, "
-    body = "".join(f"{margin}{line.rstrip()}\n" for line in lines)
-    return f"{opening}\n{body}{' ' * indent}{closing}"
-
-
-def detector_source(report: "Report") -> str:
+def detector_source(report: Assessment) -> str:
     """Return the expression that makes the report's detector, or else its description."""
     try:
-        return _Source().of(report.recipe)
+        return Source().of(report.recipe)
     except ValueError:
         return repr(report.recipe)
 
 
-def script(report: "Report", review: Review | None, variable: str) -> str:
-    """Return code that leaves the result in `report`, and any decisions in `review`."""
+def script(report: Assessment, review: Review | None, variable: str) -> str:
+    """Return code that takes a table with no file from `variable`."""
     if not variable.isidentifier() or keyword.iskeyword(variable):
         raise ValueError(f"variable must be a Python name, such as 'df', not {variable!r}.")
-    table, source = report.table, _Source()
-    if origin := table.origin:
-        options = [f"{name}={value!r}" for name, value in origin.options.items()]
-        lines = [f"{variable} = " + wrapped("nbo.read_table(", [repr(origin.path), *options], ")")]
+    return script_with(report, review, variable, "reference")
+
+
+def script_with(
+    report: Assessment, review: Review | None, data: str | None, reference: str | None
+) -> str:
+    """Return code that leaves the result in `report`, and any decisions in `review`.
+
+    `data` and `reference` are expressions for tables that have no file. With None, and for an
+    upload, the code holds the table itself.
+    """
+    code, table, options = _Script(), report.table, report.options
+    review = review and review.on(table)
+    is_corrected = review is not None and table.source is not review.table.source
+    subject = code.table("data", review.table if review else table, data)
+    arguments = {
+        "cells": options.cells != "auto" and code.of(options.cells),
+        "by": options.by and code.of(list(options.by)),
+        "ranges": options.ranges and code.of(options.ranges, 4),
+        "missing": (codes := options.missing or table.choices.missing) and code.of(codes, 4),
+        "reference": options.reference is not None and code.reference(options.reference, reference),
+        "stability": report.stability is not None and "True",
+    }
+    code.lines.append(f"detector = {code.of(report.recipe)}")
+    subject, columns = code.choices(subject, table)
+    keywords = [f"{name}={value}" for name, value in arguments.items() if value]
+
+    def detect(subject: str) -> None:
+        call = wrapped("nbo.detect(", [subject, "detector", *columns, *keywords], ")")
+        code.lines.append(f"report = {call}")
+
+    if review is None or review.is_empty:
+        detect(subject)
     else:
-        lines = [f"# `{variable}` is your table of {count(len(table), 'row')}."]
-    lines.append(f"detector = {source.of(report.recipe)}")
-    lines.append(f"columns = {source.of(table.columns)}")
-    stability = "" if report.stability is None else ", stability=True"
-    lines.append(f"report = nbo.detect({variable}, detector, columns{stability})")
-    if review is not None and len(rows := review.positions()):
-        review = review.on(table)
-        batches: dict[tuple[str, str], list[int]] = defaultdict(list)
-        for row, *key in zip(
-            rows.tolist(), review.decisions(rows), review.notes(rows), strict=True
-        ):
-            batches[key[0], key[1]].append(row)
-        lines += ["", "review = nbo.Review(report)"]
-        for (decision, note), positions in batches.items():
-            arguments = [repr(decision or None), f"positions={source.of(positions, 4)}"]
-            lines.append(wrapped("review.mark(", arguments + [f"note={note!r}"] * bool(note), ")"))
-        lines.append("cleaned = report.cleaned(review)")
-    lines.append("print(report)")
-    return "\n".join([*source.imports(), f"import {_PACKAGE} as nbo", "", *lines, ""])
+        code.decisions(review)
+        if is_corrected:
+            code.lines.append(f"review = nbo.Review.load(saved_review, {subject})")
+            detect("review.corrected_table()")
+        else:
+            detect(subject)
+            code.lines.append("review = nbo.Review.load(saved_review, report)")
+        code.lines += ["cleaned = report.cleaned(review)", "print(review.matched)"]
+    lines = [*code.imports(), f"import {PACKAGE} as nbo", "", *code.lines, "print(report)", ""]
+    return "\n".join(lines)
+
+
+class _Script(Source):
+    """Gathers statements. Each method adds those that it needs, and returns an expression."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[str] = []
+
+    def table(self, name: str, given: Table, expression: str | None) -> str:
+        if given.origin:
+            return self._file(name, given.origin)
+        if expression is None and (packed := self._packed(name, _as_parquet(given.frame))):
+            self.lines.append(f"{name} = nbo.read_table({packed})")
+        elif expression is None or expression.isidentifier():
+            name = expression or name
+            self.lines.append(f"# `{name}` is your table of {count(len(given), 'row')}.")
+        else:
+            self.lines.append(f"{name} = {expression}")
+        return name
+
+    def reference(self, given: Any, expression: str | None) -> str:
+        if isinstance(given, str | os.PathLike):
+            return repr(os.fspath(given))
+        if isinstance(given, TableFile):
+            return self._file("reference", given)
+        table = given.table if isinstance(given, Assessment) else prepare(given)
+        return self.table("reference", table, expression)
+
+    def choices(self, subject: str, table: Table) -> tuple[str, list[str]]:
+        """Return the table with the roles that were chosen, and the argument for its columns."""
+        choices, columns = table.choices, []
+        if choices.columns is not None:
+            self.lines.append(f"columns = {self.of(list(choices.columns))}")
+            columns = ["columns"]
+        chosen = {"exclude": list(choices.exclude), "roles": dict(choices.roles)}
+        if not (keywords := [f"{name}={self.of(v, 4)}" for name, v in chosen.items() if v]):
+            return subject, columns
+        call = wrapped(f"{self.name(prepare)}(", [subject, *columns, *keywords], ")")
+        self.lines.append(f"prepared = {call}")
+        return "prepared", []
+
+    def decisions(self, review: Review) -> None:
+        fields = []
+        for name, value in review.to_dict().items():
+            if isinstance(value, list) and value:
+                rows = "".join(f"        {row!r},\n" for row in value)
+                fields.append(f"    {name!r}: [\n{rows}    ],")
+            elif value:
+                fields.append(f"    {name!r}: {value!r},")
+        comment = "# Each decision finds its row by the digests of its cells, wherever the row is."
+        self.lines += ["", comment, "saved_review = {", *fields, "}", ""]
+
+    def _file(self, name: str, file: TableFile) -> str:
+        arguments = [repr(file.path)]
+        if isinstance(file.source, bytes):
+            if packed := self._packed(name, file.source):
+                arguments.insert(0, packed)
+            else:
+                self.lines.append("# The file was uploaded. Put it beside this code.")
+        arguments += [f"{option}={self.of(value)}" for option, value in file.options.items()]
+        self.lines.append(f"{name} = " + wrapped(f"{self.name(TableFile)}(", arguments, ")"))
+        return name
+
+    def _packed(self, name: str, content: bytes | None) -> str | None:
+        if content is None or len(content) > 10 * MAX_BYTES_IN_CODE:
+            return None
+        if len(packed := gzip.compress(content, mtime=0)) > MAX_BYTES_IN_CODE:
+            return None
+        comment = "# This table has no file here, so this code holds all of it. Share it with care."
+        self.lines += [comment, f"packed_{name} = {base64.b64encode(packed).decode()!r}"]
+        return f"{self.name(gzip.decompress)}({self.name(base64.b64decode)}(packed_{name}))"
+
+
+def _as_parquet(frame: pd.DataFrame) -> bytes | None:
+    if frame.size > MAX_BYTES_IN_CODE:
+        return None
+    # Parquet takes no column of numbers and words, which mean the same when all are text.
+    mixed = [name for name, cells in frame.items() if "mixed" in pd.api.types.infer_dtype(cells)]
+    return frame.astype(dict.fromkeys(mixed, "string")).to_parquet()

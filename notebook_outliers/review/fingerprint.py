@@ -192,11 +192,10 @@ class Fingerprint:
             digests[:, j] = cell_digests(self.columns[name].take(positions))
         return digests
 
-    @cached_property
-    def sample(self) -> Ints:
-        """The first row, the last, and others from all over the table."""
+    def sample(self, size: int) -> Ints:
+        """Return the first row, the last, and up to `size` from all over the table."""
         n_rows = len(self.table)
-        size = min(n_rows, SAMPLE_ROWS, _SAMPLE_CELLS // len(self.columns) + 8)
+        size = min(n_rows, size, _SAMPLE_CELLS // len(self.columns) + 8)
         return np.union1d(np.random.default_rng(0).choice(n_rows, size, False), [0, n_rows - 1])
 
     def describe(self, positions: Ints, entries: Mapping[int, Entry]) -> RowRecords:

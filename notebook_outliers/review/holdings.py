@@ -121,9 +121,9 @@ def _check_first_version(saved: dict[str, Any], here: Fingerprint) -> None:
     raise _another_table(cause, advice)
 
 
-def as_file(holdings: Holdings, here: Fingerprint) -> bytes:
+def as_file(holdings: Holdings, here: Fingerprint, n_sampled: int = SAMPLE_ROWS) -> bytes:
     """Return the content of a review file."""
-    positions = np.union1d(np.fromiter(holdings.entries, dtype=np.intp), here.sample)
+    positions = np.union1d(np.fromiter(holdings.entries, dtype=np.intp), here.sample(n_sampled))
     size = _BLOCK_CELLS // len(here.columns) + 1
     blocks = (
         here.describe(positions[start : start + size], holdings.entries)

@@ -12,13 +12,18 @@ from numpy.typing import ArrayLike
 
 from ..reading.saving import Destination, deliver
 from ..reading.sources import local_path
-from ..tables import Table, prepare
+from ..tables import Table, prepare, with_cells
 from . import document
 from .editing import Editing
 from .entries import BLANK
 from .fingerprint import Fingerprint
 from .holdings import NOTHING, Holdings, Matched, as_file, merged, placed
+from .reopening import as_then_opened, file_settings
 from .shared_file import SharedFile
+
+Saved = Destination | bytes | Mapping[str, Any]
+
+_SAMPLE_IN_CODE = 12
 
 
 class Review(Editing):
@@ -46,7 +51,7 @@ class Review(Editing):
         table = getattr(data, "table", None)
         super().__init__(table if isinstance(table, Table) else prepare(data))
         self.matched: Matched | None = None
-        self._settings: Mapping[str, Any] = {}
+        self._settings: Mapping[str, Any] = file_settings(self.table)
         self._detach()
 
     def _detach(self) -> None:
@@ -65,13 +70,15 @@ class Review(Editing):
         self._detach()
 
     @classmethod
-    def load(cls, source: Destination | bytes, data: Any) -> Self:
+    def load(cls, source: Saved, data: Any) -> Self:
         """Return the review saved at a path, or given as bytes, on the rows of `data`.
 
         The table may have been sorted, extended, cut or corrected. An unrelated one is refused.
+        A file is read with the options that it had then, but for those given now.
         """
-        review = cls(data)
-        review.restore(source)
+        saved = document.parsed(_content(source))
+        review = cls(as_then_opened(data, saved))
+        review._merge(saved)
         review._ledger.done.clear()
         return review
 
@@ -117,19 +124,32 @@ class Review(Editing):
             self._ledger.write(step)
             self._announce()
 
-    def restore(self, source: Destination | bytes) -> Matched:
+    def restore(self, source: Saved) -> Matched:
         """Merge a saved review into this one, as one step that `undo` takes back.
 
         Where both have decided on a row, the decision made here stays. Saved settings replace
         these. The result says what was matched.
         """
-        is_path = isinstance(source, str | os.PathLike)
-        content = local_path(source).read_bytes() if is_path else bytes(source)  # type: ignore[arg-type]
-        theirs, self.matched = placed(document.parsed(content), self._fingerprint)
+        return self._merge(document.parsed(_content(source)))
+
+    def catch_up(self, content: bytes, base: bytes | None = None) -> Matched:
+        """Take in another copy of this review, outside the history that `undo` takes back.
+
+        With the `base` that both grew from, whatever was removed there is removed here.
+        """
+        theirs, matched = placed(document.parsed(content), self._fingerprint)
+        earlier = placed(document.parsed(base), self._fingerprint)[0] if base else NOTHING
+        self._take_in(merged(earlier, self._holdings, theirs)._replace(settings=self._settings))
+        self._announce()
+        return matched
+
+    def _merge(self, saved: document.Document | document.FirstVersion) -> Matched:
+        theirs, self.matched = placed(saved, self._fingerprint)
         news = merged(NOTHING, self._holdings, theirs)
         if news.entries:
             self._ledger.commit(news.entries)
-        self._unmatched, self._settings = dict(news.unmatched), {**news.settings, **theirs.settings}
+        self._unmatched = dict(news.unmatched)
+        self._settings = {**self._settings, **theirs.settings, **file_settings(self.table)}
         self._announce()
         return self.matched
 
@@ -145,7 +165,31 @@ class Review(Editing):
 
     def to_bytes(self) -> bytes:
         """Return the review as JSON."""
-        return as_file(self._holdings, self._fingerprint)
+        # The copy lets another thread write the file while decisions go on.
+        now = self._holdings._replace(entries=dict(self._ledger.entries))
+        return as_file(now, self._fingerprint)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return a short form, without settings, for source code. `load` takes it too."""
+        bare = self._holdings._replace(settings={})
+        return json.loads(as_file(bare, self._fingerprint, _SAMPLE_IN_CODE))
+
+    def blank(self) -> Self:
+        """Return a review of the same table that holds nothing."""
+        review = type(self)(self.table)
+        review._fingerprint = self._fingerprint
+        return review
+
+    def corrected_table(self) -> Table:
+        """Return the table with the corrections made, to give to `detect` for a second look.
+
+        Errors that others hid can then come out, and this review still applies to the result.
+        """
+        if not self.n_corrected:
+            return self.table
+        table = with_cells(self.table, self.corrected_frame())
+        self._stand_ins.append(weakref.ref(table.source))
+        return table
 
     def save(self, path: Destination) -> None:
         """Write the review as JSON. A failed write leaves any earlier file whole."""
@@ -182,3 +226,11 @@ class Review(Editing):
         finally:
             for callback in list(self._watchers):
                 callback()
+
+
+def _content(source: Saved) -> bytes:
+    if isinstance(source, Mapping):
+        return json.dumps(source).encode()
+    return (
+        local_path(source).read_bytes() if isinstance(source, str | os.PathLike) else bytes(source)
+    )

@@ -5,9 +5,11 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import notebook_outliers as nbo
+from notebook_outliers.tables import TableFile
 
 from .conftest import state
 
@@ -134,3 +136,13 @@ def test_a_failed_save_leaves_the_old_file_whole(review, tmp_path, monkeypatch):
         review.save(path)
     assert path.read_bytes() == before
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_is_read_again_with_the_options_that_it_had(penguins, tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "years.xlsx") as book:
+        penguins.iloc[:200].to_excel(book, sheet_name="First", index=False)
+        penguins.iloc[200:].to_excel(book, sheet_name="Second", index=False)
+    review = nbo.Review(TableFile(path, sheet="Second"))
+    review.mark("reject", positions=[3])
+    again = nbo.Review.load(review.to_bytes(), path)
+    assert (len(again.table), again.decisions([3])) == (144, ["reject"])

@@ -1,0 +1,83 @@
+"""Exported code gives the same result, wherever it is run."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import notebook_outliers as nbo
+from notebook_outliers.export.code import script_with
+from notebook_outliers.tables import TableFile, prepare
+
+from .conftest import state
+
+
+def run(code, **scope):
+    exec(code, scope)
+    return scope
+
+
+def test_decisions_land_on_their_rows_in_a_file_that_was_sorted(penguins, tmp_path):
+    penguins.to_csv(path := tmp_path / "birds.csv", sep=";", index=False)
+    report = nbo.detect(TableFile(path, separator=";"))
+    review = nbo.Review(report)
+    review.mark("reject", positions=[30], note='"""\nraise SystemExit')
+    review.correct(5, "body_mass_g", 3650)
+    code = report.to_code(review=review)
+    penguins.iloc[::-1].to_csv(path, sep=";", index=False)
+    again = run(code)
+    assert again["review"].notes([343 - 30]) == review.notes([30])
+    pd.testing.assert_frame_equal(
+        again["cleaned"].iloc[::-1].reset_index(drop=True),
+        report.cleaned(review).reset_index(drop=True),
+    )
+
+
+@pytest.mark.parametrize("is_upload", [True, False])
+def test_a_table_with_no_file_and_no_name_travels_in_the_code(penguins, is_upload):
+    table = penguins.astype({"body_mass_g": object}).replace(3.65, "heavy")
+    upload = TableFile(table.to_csv(index=False).encode(), "birds.csv")
+    report = nbo.detect(upload if is_upload else table)
+    review = nbo.Review(report)
+    review.mark("keep", positions=[30])
+    again = run(script_with(report, review, None, None))
+    np.testing.assert_array_equal(again["report"].scores, report.scores)
+    assert state(again["review"]) == state(review)
+
+
+def test_every_option_is_carried(penguins):
+    options = {
+        "cells": False,
+        "by": "species",
+        "ranges": {"body_mass_g": (2000, None), "seen": (pd.Timestamp("2008-01-01"), None)},
+        "missing": {"bill_depth_mm": {18.7}},
+    }
+    penguins["seen"] = pd.date_range("2007-12-30", periods=len(penguins))
+    table = prepare(penguins, exclude=["sex"], roles={"flipper_length_mm": "unused"})
+    report = nbo.detect(table, **options)
+    again = run(report.to_code(variable="birds"), birds=penguins)["report"]
+    np.testing.assert_array_equal(again.scores, report.scores)
+    assert (again.options.cells, again.options.by) == (False, ("species",))
+    assert again.options.ranges == options["ranges"]
+    assert again.table.roles == report.table.roles
+
+
+@pytest.mark.parametrize("kind", ["file", "variable", "nameless"])
+def test_a_reference_is_carried(penguins, tmp_path, kind):
+    trusted, new = penguins.iloc[40::2], penguins.iloc[:40]
+    trusted.to_parquet(path := tmp_path / "trusted.parquet")
+    report = nbo.detect(new, reference=path if kind == "file" else trusted)
+    code = script_with(report, None, "new", "trusted" if kind == "variable" else None)
+    again = run(code, new=new, **({"trusted": trusted} if kind == "variable" else {}))["report"]
+    assert again.options.reference is not None
+    np.testing.assert_array_equal(again.scores, report.scores)
+
+
+def test_a_second_look_at_the_corrected_table_is_repeated(penguins):
+    review = nbo.Review(penguins)
+    review.correct(5, "body_mass_g", 3650)
+    report = nbo.detect(review.corrected_table())
+    assert 5 not in report.flagged
+    assert review.on(report.table) is review
+    again = run(report.to_code(review=review), data=penguins)
+    np.testing.assert_array_equal(again["report"].scores, report.scores)
+    assert again["review"].corrections()["old"].tolist() == [3.65]
