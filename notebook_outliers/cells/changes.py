@@ -86,7 +86,9 @@ def new_levels(
 def _shift(table: Table, reference: Table, name: str) -> Shift | None:
     if name not in reference.parsed or table.parsed[name].kind == "date":
         return None
-    now, usual = (values[~np.isnan(values)] for values in (t.values(name) for t in (table, reference)))
+    now, usual = (
+        values[~np.isnan(values)] for values in (t.values(name) for t in (table, reference))
+    )
     if not len(now) or not len(usual):
         return None
     # Dry days are nil in any unit, so only the others can show a change.

@@ -24,7 +24,9 @@ def duplicate_rows(table: Table, reference: Table | None = None) -> list[Finding
     rows, keys = _repeated(rows, keys)
     if not len(rows):
         return []
-    numbering = [n for n in table.with_role("identifier") if guess_role(table.parsed[n]) == ROW_NUMBERS]
+    numbering = [
+        n for n in table.with_role("identifier") if guess_role(table.parsed[n]) == ROW_NUMBERS
+    ]
     for name, column in table.parsed.items():
         is_in_matrix = name in table.columns and not (column.strays or len(column.censored.bounds))
         if len(rows) and not is_in_matrix and name not in numbering:
@@ -66,7 +68,9 @@ def _log_chance_of_each(columns: list[Column], rows: Ints) -> Floats:
     for column in columns[:_MOST_COLUMNS]:
         values = np.nan_to_num(column.values(), nan=np.inf)
         ordered = np.sort(values)
-        n_same = np.searchsorted(ordered, values[rows], "right") - np.searchsorted(ordered, values[rows])
+        n_same = np.searchsorted(ordered, values[rows], "right") - np.searchsorted(
+            ordered, values[rows]
+        )
         if ordered[0] < ordered[-1]:
             surprises.append(np.log((n_same - 1).clip(1) / (len(values) - 1)))
             ranks.append(np.searchsorted(ordered, values[::step]))

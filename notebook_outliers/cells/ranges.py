@@ -74,7 +74,10 @@ def declared_range(column: Column, given: Any) -> tuple[float, float]:
 
 
 def _end(column: Column, end: Any) -> float:
-    value, example = math.nan, 'a date such as "2024-01-31"' if column.kind == "date" else "a number"
+    value, example = (
+        math.nan,
+        'a date such as "2024-01-31"' if column.kind == "date" else "a number",
+    )
     try:
         if column.kind == "date" and not isinstance(end, int | float):
             value = Column("", "date", pd.Series([pd.Timestamp(end)])).values()[0]

@@ -24,7 +24,8 @@ _SLIPS_A_CELL = 0.003
 # A level is suspect only beside one that is this many times as common.
 _COMMONER = 3
 _MOST_LEVELS_TO_EDIT = 2000
-_LONGEST_TO_EDIT = 80
+_LONGEST_TO_EDIT = 60
+_MOST_FREE_TEXTS = 200
 # The prior on how alike true levels are counts as much as this many levels of the column.
 _PRIOR_LEVELS = 3
 _SPACING = re.compile(r"[\s_]+")
@@ -39,7 +40,7 @@ class _Slip(NamedTuple):
 
 
 _LOOKS = _Slip("case, accents or spaces", 0.4, 0.001)
-_SHORT_CASE = _Slip("the case of a letter or two", 0.2, 0.02)
+_SHORT_CASE = _Slip("the case of a letter or two", 0.2, 0.005)
 _EXCHANGE = _Slip("two neighbours exchanged", 0.15, 0.003)
 _LETTER = _Slip("a letter more or less", 0.25, 0.01)
 _OTHER_LETTER = _Slip("another letter", 0.15, 0.03)
@@ -55,6 +56,8 @@ def misspelt_levels(table: Table, reference: Table | None = None) -> list[Findin
         if table.parsed[name].kind != "text":
             continue
         levels = table.parsed[name].levels
+        if table.roles[name] == "text" and len(levels.names) > _MOST_FREE_TEXTS:
+            continue
         own = dict(zip(levels.names, levels.counts.tolist(), strict=True))
         trusted: dict[str, int] = {}
         if reference is not None and name in reference.parsed:
@@ -99,6 +102,9 @@ def _misspellings(counts: Mapping[str, int]) -> Iterator[tuple[str, str, float]]
         odds = {}
         for meant, slip in candidates:
             slips = min(_SLIPS_A_CELL * counts[meant], 3) * slip.of_slips * 0.6 / n_rows**2
+            if n_rows > 1 and slip is not _LOOKS:
+                # A finger does not slip the same way in more than a few cells in a hundred.
+                slips *= min(0.02 * counts[meant] / (n_rows - 1), 1)
             likeness = _PRIOR_LEVELS * slip.of_levels + len(alike[slip])
             likeness = max(likeness / (_PRIOR_LEVELS + len(sound)), slip.of_levels)
             odds[meant] = slips / (true_levels * likeness / len(sound))
@@ -141,7 +147,7 @@ def _slip_between(found: str, meant: str) -> _Slip | None:
     if found[at + 1 :] == meant[at + 1 :]:
         return _OTHER_LETTER if in_word and _is_in_a_word(short, at) else _OTHER_MARK
     if found[at : at + 2] == meant[at : at + 2][::-1] and found[at + 2 :] == meant[at + 2 :]:
-        return _MARK if len(meant) < 3 or meant[at : at + 2].isdigit() else _EXCHANGE
+        return _MARK if len(meant) <= 3 or meant[at : at + 2].isdigit() else _EXCHANGE
     return None
 
 

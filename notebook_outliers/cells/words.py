@@ -39,7 +39,7 @@ def words_among_numbers(table: Table, reference: Table | None = None) -> list[Fi
 
 def is_exception(n_cells: int, n_rows: int) -> bool:
     """Whether so few cells hold a word that it is a fault of their rows, and not a convention."""
-    return n_cells <= max(10, 0.1 * n_rows)
+    return n_cells <= max(10, 0.02 * n_rows)
 
 
 def undisguised(text: str) -> str:

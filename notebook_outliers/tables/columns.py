@@ -53,8 +53,8 @@ class Column:
         The words among its numbers, by position.
     doubt : Note or None
         Why text that looks like numbers was left as text.
-    coded : bool
-        Whether the type or spelling of its numbers marks them as names.
+    labels : Series or None
+        The cells as they stand, if their type or spelling marks the numbers as names.
     spells_dates : bool
         Whether `cells` holds dates as text.
     usual_spelling : Spelling or None
@@ -69,7 +69,7 @@ class Column:
     strays: dict[int, str] = field(default_factory=dict)
     censored: Censored = field(default_factory=Censored)
     doubt: Note | None = None
-    coded: bool = False
+    labels: pd.Series | None = None
     spells_dates: bool = False
     usual_spelling: Spelling | None = None
     compass: Compass | None = None
@@ -92,6 +92,11 @@ class Column:
         """The roles that a user can give this column."""
         own = {"number": ("angle", "date"), "date": ("date",), "text": ("text",)}
         return ("measurement", *own.get(self.kind, ()), "category", "identifier", "unused")
+
+    @property
+    def coded(self) -> bool:
+        """Whether the type or spelling of its numbers marks them as names."""
+        return self.labels is not None
 
     @property
     def expects(self) -> str:
@@ -160,7 +165,7 @@ class Column:
     @cached_property
     def levels(self) -> Levels:
         """The column as a category. Text of nothing but spaces is a gap."""
-        cells = (self.recorded or self).cells
+        cells = (self.recorded or self).cells if self.labels is None else self.labels
         codes, distinct = cells.array.factorize()
         held = distinct.tolist()
         names = list(map(cell_text, held))

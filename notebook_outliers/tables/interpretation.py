@@ -17,6 +17,7 @@ from .columns import Censored, Column, cell_text
 from .dates import Spelling, are_dates
 
 _SAMPLE_ROWS = 32
+_MOST_CLASSES = 12
 
 
 def interpret(name: str, cells: pd.Series, missing: Sequence[Any] = ()) -> Column:
@@ -29,7 +30,8 @@ def interpret(name: str, cells: pd.Series, missing: Sequence[Any] = ()) -> Colum
     )
     if column.kind in ("number", "date"):
         hidden = np.isin(column.values(), _as_values(column, missing))
-        return replace(column, cells=column.cells.mask(hidden)) if hidden.any() else column
+        labels = None if column.labels is None else column.labels.mask(hidden)
+        return replace(column, cells=column.cells.mask(hidden), labels=labels)
     return column
 
 
@@ -64,7 +66,7 @@ def interpret_like(model: Column, cells: pd.Series, missing: Sequence[Any] = ())
 def _interpret(name: str, cells: pd.Series) -> Column:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         if cells.cat.categories.dtype.kind in "iuf":
-            return Column(name, "number", cells.astype(np.float64), coded=True)
+            return Column(name, "number", cells.astype(np.float64), labels=cells)
         return _words(name, cells)
     if types.is_bool_dtype(cells):
         return Column(name, "yes/no", cells)
@@ -102,7 +104,7 @@ def _interpret_text(name: str, cells: pd.Series, is_mixed: bool) -> Column:
     sample = _sample(cells)
     has_numbers = len(sample) < _SAMPLE_ROWS / 2 or any(map(looks_numeric, sample))
     numbers = NumberText.of(cells) if has_numbers else None
-    if numbers is None:
+    if numbers is None or _are_classes(numbers):
         return _words(name, cells.map(cell_text, na_action="ignore") if is_mixed else cells)
     if numbers.own_mark() is None and numbers.ambiguous.any() and np.isnan(numbers.typed).all():
         example = numbers.text[int(numbers.ambiguous.argmax())].as_py()
@@ -118,6 +120,15 @@ def _interpret_text(name: str, cells: pd.Series, is_mixed: bool) -> Column:
     return _numbers(name, numbers)
 
 
+def _are_classes(numbers: NumberText) -> bool:
+    """Whether a few numbers and a few words all recur, as "12 yrs" and "13-15 yrs" do."""
+    n_strays = np.count_nonzero(numbers.strays)
+    if n_strays < max(4, 0.05 * np.count_nonzero(~numbers.missing)):
+        return False
+    n_words = len(numbers.text.filter(numbers.strays).unique())
+    return n_strays >= 3 * n_words and len(pd.unique(numbers.values("."))) <= _MOST_CLASSES
+
+
 def _numbers(name: str, numbers: NumberText) -> Column:
     mark = numbers.own_mark()
     values, unread = numbers.values(mark or "."), numbers.strays
@@ -128,5 +139,5 @@ def _numbers(name: str, numbers: NumberText) -> Column:
     censored = Censored()
     if len(bounded := np.flatnonzero(numbers.censored)):
         censored = Censored(bounded, numbers.below[bounded], numbers.bounds(mark or ".")[bounded])
-    cells = pd.Series(values, copy=False)
-    return Column(name, "number", cells, numbers.words(unread), censored, coded=numbers.is_code())
+    column = Column(name, "number", pd.Series(values, copy=False), numbers.words(unread), censored)
+    return replace(column, labels=numbers.text.to_pandas()) if numbers.is_code() else column

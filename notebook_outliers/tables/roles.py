@@ -49,11 +49,13 @@ def guess_role(column: Column, others: Sequence[Column] = ()) -> Guess:
     values = _finite(column.values())
     if len(values) == 0:
         return EMPTY
+    if column.coded:
+        return _key(column)
     if len(values) > 1 and values.min() == values.max():
         return MEASUREMENT if column.strays or len(column.censored.positions) else CONSTANT
     if column.kind == "duration" or len(column.censored.positions):
         return MEASUREMENT
-    return _key(column) if column.coded else _role_of_numbers(column, values, others)
+    return _role_of_numbers(column, values, others)
 
 
 def calendar_kind(column: Column) -> Calendar | None:
@@ -87,8 +89,8 @@ def _role_of_numbers(column: Column, values: Floats, others: Sequence[Column]) -
 
 def _key(column: Column) -> Guess:
     """A key that recurs, as a product's number does, is context for its rows."""
-    values = _finite(column.values())
-    return Guess("category", "IDs") if 3 * len(np.unique(values)) <= len(values) else IDS
+    cells = column.cells if column.labels is None else column.labels
+    return Guess("category", "IDs") if 3 * cells.nunique() <= cells.count() else IDS
 
 
 def _role_of_text(column: Column) -> Guess:
