@@ -79,7 +79,8 @@ def without_strays(archive: ZipFile, part: str, extent: Extent) -> tuple[IO[byte
     """Return a copy of an .xlsx archive that lacks a sheet's few stray cells, and those cells."""
     if archive.getinfo(part).file_size > _MENDED_BYTES:
         extent.check()
-    sheet, strays = archive.read(part), []
+    sheet = archive.read(part)
+    strays: list[tuple[int, int]] = []
     while extent.stray and len(strays) < _MOST_STRAYS:
         strays.append(extent.stray)
         cell = rb"""<((?:\w+:)?c) [^>]*?\br=["']%b["'].*?</\1>""" % address(extent.stray).encode()

@@ -156,7 +156,7 @@ def _text_values(cells: pd.Series) -> Floats | pd.Series:
 
 def _numbers(text: pa.Array) -> NumberText | None:
     numbers = NumberText.scan(_as_then_spelled(text))
-    n_filled = max(np.count_nonzero(~numbers.missing), 1)
+    n_filled = max(int(np.count_nonzero(~numbers.missing)), 1)
     return numbers if 2 * np.count_nonzero(numbers.strays) < n_filled else None
 
 

@@ -11,14 +11,14 @@ from traitlets import All, Bunch, TraitError, TraitType
 from ..detectors.adapters import fresh_detector
 from ..messages.wording import count, listing
 from ..plotting.figure import png_bytes
+from ..reading.files import OPTIONS as READING_OPTIONS
 from ..report import Report
-from ..report.comparison import named, true_outliers
-from ..tables import column_names, prepare
+from ..report.comparison import named
 from . import slots
 from .clusters.state import ClusterState
 from .forwarding import Forwarding
 from .method_state import MethodState
-from .opening import read_data
+from .opening import open_data
 from .other_methods import ConsensusState, CustomState
 from .reviewing import ReviewingState
 from .rules.axes import projection_of
@@ -30,7 +30,6 @@ from .threshold.state import ThresholdState
 from .voice import on_screen
 
 METHODS: tuple[type[MethodState], ...] = (ClusterState, ThresholdState, ConsensusState)
-_READING = ("sheet", "separator", "decimal", "encoding", "header")
 # These name parts of a result, so they are set once there is one.
 _OF_A_RESULT = ("x", "y", "colour", "window", "selection", "round")
 _COMMANDS = ("play", "pause", "step", "run", "reset", "evolution")
@@ -130,7 +129,7 @@ class Explorer(Forwarding):
             self._offer_methods(detector, compare)
             self.forward()
             state.observe(self._announce, ["result", "selected"])
-            reading = {name: settings.pop(name) for name in _READING if name in settings}
+            reading = {name: settings.pop(name) for name in READING_OPTIONS if name in settings}
             afterwards = {name: settings.pop(name) for name in _OF_A_RESULT if name in settings}
             self._take_settings(settings)
             state.comparing |= bool(compare) or truth is not None
@@ -224,12 +223,7 @@ class Explorer(Forwarding):
                 raise ValueError("`columns` and `truth` name columns of a table. Pass `data` too.")
             return
         state.given_settings |= named_columns
-        table = read_data(data, columns, truth, reading)
-        table = prepare(table, roles=state.roles) if state.roles else table
-        if truth is not None:
-            true_outliers(table, truth)
-            (state.truth,) = column_names(table.source, [truth])
-        state.open(table)
+        open_data(state, data, columns, truth, reading)
 
     def _announce(self, change: Bunch) -> None:
         """Tell observers of the two traits that are read off the state."""

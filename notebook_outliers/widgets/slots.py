@@ -9,7 +9,7 @@ from .clusters.rounds import RoundKeeper
 from .clusters.view import ClusterView
 from .downloads import DownloadMenu
 from .method_view import MethodView
-from .opening import Opener, OpenMenu, UploadPrompt
+from .opening import FileLine, Opener, OpenMenu, ReadingPanel, UploadPrompt
 from .other_methods import ConsensusView, CustomView
 from .panels.columns import ColumnPicker
 from .panels.row_table import RowTable
@@ -43,11 +43,11 @@ RULES: list[Callable[[ExplorerState, Scheduler], Rule[HasTraits]]] = [
 
 # These are always on screen, with or without a table.
 # In the header's second line, ahead of the notes:
-FILE_LINE: list[Build] = []
+FILE_LINE: list[Build] = [FileLine]
 # At the right end of the header:
 MENUS: list[Build] = [OpenMenu, DownloadMenu]
 # Across the whole width, under the header:
-BANNERS: list[Build] = []
+BANNERS: list[Build] = [ReadingPanel]
 
 # Until there is a table.
 PROMPT: Build = UploadPrompt
