@@ -1,14 +1,16 @@
 """The `notebook-outliers` command. Heavy imports wait until the options have been checked."""
 
 import argparse
-import os
 import sys
-from dataclasses import replace
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
-from .files import create
-from .options import INPUT_ERRORS, OptionError, Parser, Request, one_line
+from .analysis import Analysis
+from .files import existing_file
+from .options import OptionError, Parser
+from .reporting import FILE_HELP, report_command
+from .wording import INPUT_ERRORS, one_line, printable
 
 _COMMAND = "notebook-outliers"
 _DESCRIPTION = """Find the odd rows of a table, with a reason for each.
@@ -17,22 +19,23 @@ _DESCRIPTION = """Find the odd rows of a table, with a reason for each.
   %(prog)s FILE                     open the explorer on a table
   %(prog)s report FILE -o out.html  write a report, with no browser
   %(prog)s tutorials [FOLDER]       only copy the tutorials
+  %(prog)s mark FOLDER              mark a class's progress files
 
-No file is ever overwritten. Arguments after -- go to JupyterLab.
+No file is overwritten unasked. Arguments after -- go to JupyterLab.
 """
-_WRITERS = {".html": "to_html", ".csv": "to_csv", ".xlsx": "to_excel", ".png": "to_png"}
-_FILE_HELP = "a CSV, TSV, Excel or Parquet file"
 
 
 def main(arguments: list[str] | None = None) -> int:
-    """Run the command, and return 0, 1 for bad input or 2 for bad options."""
+    """Run the command, and return 0, 1 for bad input, 2 for bad options or 3 for findings."""
     arguments = sys.argv[1:] if arguments is None else arguments
     # Results hold users' text, which a pipe on Windows cannot always encode.
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         match arguments:
             case ["report", *rest]:
-                _report(rest)
+                return report_command(f"{_COMMAND} report", rest)
+            case ["mark", *rest]:
+                _mark(rest)
             case ["tutorials", *rest]:
                 _tutorials(rest)
             case _:
@@ -47,15 +50,15 @@ def main(arguments: list[str] | None = None) -> int:
 
 def _open(arguments: list[str]) -> None:
     parser = Parser(_COMMAND, description=_DESCRIPTION)
-    parser.add_argument("file", nargs="?", type=_existing_file, metavar="FILE", help=_FILE_HELP)
+    parser.add_argument("file", nargs="?", type=existing_file, metavar="FILE", help=FILE_HELP)
     parser.add_argument("--version", action="version", version=f"%(prog)s {version(_COMMAND)}")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     parser.add_argument("--port", type=_port, help="the port for JupyterLab")
-    parser.add_table_options()
+    parser.add_table_options("keep the review in this file (default: NAME.review.json)")
     cut = arguments.index("--") if "--" in arguments else len(arguments)
     options, for_jupyter = parser.parse_args(arguments[:cut]), arguments[cut + 1 :]
-    request = Request.of(options)
-    if options.file is None and request != Request():
+    analysis = Analysis.of(options).with_saved(options.settings)
+    if options.file is None and (analysis != Analysis() or options.review or options.settings):
         parser.error("name the file before the options")
     for_jupyter += ["--no-browser"] * options.no_browser
     for_jupyter += [] if options.port is None else [f"--port={options.port}"]
@@ -68,10 +71,8 @@ def _open(arguments: list[str]) -> None:
         _copy_tutorials(folder)
         opening = notebooks.Opening(folder / notebooks.QUICK_START, notebooks.quick_start_code())
     else:
-        # A bad table is better refused here than in a notebook that it would leave behind.
-        columns = request.table(options.file).columns
-        request = replace(request, columns=request.columns and columns)
-        opening = notebooks.new_explorer(root, options.file, request)
+        analysis = _checked(options.file, analysis, options.review)
+        opening = notebooks.new_explorer(root, options.file, analysis, options.review)
     print(f"Opening {opening.path.relative_to(root)}. Press Ctrl+C to stop.", flush=True)
 
     from .launch import open_in_jupyterlab
@@ -79,33 +80,35 @@ def _open(arguments: list[str]) -> None:
     open_in_jupyterlab(root, opening, for_jupyter)
 
 
-def _report(arguments: list[str]) -> None:
-    parser = Parser(f"{_COMMAND} report", description="Print the outliers, and write reports.")
-    parser.add_argument("file", type=_existing_file, metavar="FILE", help=_FILE_HELP)
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=_new_report,
-        action="append",
-        default=[],
-        metavar="OUT",
-        help=f"a new file that ends in {', '.join(_WRITERS)}; may be given more than once",
-    )
-    parser.add_argument(
-        "--stability", action="store_true", help="count the settings that flag each row"
-    )
-    parser.add_table_options()
+def _checked(file: str, analysis: Analysis, review: str | None) -> Analysis:
+    """Refuse a bad table here, rather than in a notebook that it would leave behind."""
+    from ..reading import AmbiguousNumbers, TableFile
+    from ..review import Review
+    from ..tables import column_names, prepare
+
+    source = TableFile(file, **analysis.reading)
+    if analysis.reference:
+        existing_file(analysis.reference)
+    # The explorer asks how to read ambiguous numbers.
+    with suppress(AmbiguousNumbers):
+        analysis = analysis.naming(source)
+        given = analysis.keywords
+        table = prepare(source, given.get("columns"), missing=given.get("missing"))
+        column_names(table.source, [*given.get("by", ()), *given.get("ranges", ())])
+        if review and Path(review).exists():
+            Review.load(review, table)
+    return analysis
+
+
+def _mark(arguments: list[str]) -> None:
+    parser = Parser(f"{_COMMAND} mark", description="Mark a folder of students' progress files.")
+    parser.add_argument("folder", type=Path, metavar="FOLDER", help="where the .json files are")
+    parser.add_argument("-o", "--output", type=Path, metavar="OUT", help="a new .csv or .xlsx file")
     options = parser.parse_args(arguments)
-    request = Request.of(options)
 
-    from ..report import detect
+    from ..course.marking import mark
 
-    report = detect(request.table(options.file), request.detector(), stability=options.stability)
-    # Every file is made before any is written, so that a refusal leaves nothing behind.
-    contents = {path: getattr(report, _WRITERS[path.suffix.lower()])() for path in options.output}
-    for path, content in contents.items():
-        create(path, content)
-    print(report, *(f"Wrote {path}" for path in contents), sep="\n")
+    print(*map(printable, mark(options.folder, options.output).splitlines()), sep="\n")
 
 
 def _tutorials(arguments: list[str]) -> None:
@@ -123,25 +126,6 @@ def _copy_tutorials(folder: Path) -> None:
 
     n_copied = copy_tutorials(folder)
     print(f"Tutorials are in {folder} ({n_copied} copied; none overwritten).")
-
-
-def _existing_file(text: str) -> str:
-    if Path(text).is_dir():
-        raise IsADirectoryError(f"{text} is a folder. Name a table in it.")
-    if not Path(text).exists():
-        raise FileNotFoundError(f"There is no file {Path(text).absolute()}.")
-    return text
-
-
-def _new_report(text: str) -> Path:
-    path = Path(text)
-    if path.suffix.lower() not in _WRITERS:
-        raise argparse.ArgumentTypeError(f"{text} must end in one of {', '.join(_WRITERS)}")
-    if os.path.lexists(path):
-        raise FileExistsError(f"{text} already exists. Remove it, or choose another name.")
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"Cannot write {path.name}: there is no folder {path.parent}.")
-    return path
 
 
 def _port(text: str) -> int:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from dataclasses import replace
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -10,13 +11,16 @@ from IPython.core.magic import no_var_expand
 
 import notebook_outliers as nbo
 
-from .options import INPUT_ERRORS, Parser, Request, one_line
+from .analysis import Analysis
+from .options import OptionError, Parser
+from .wording import INPUT_ERRORS, one_line
 
 _NAME = "outliers"
 _DESCRIPTION = """Open the explorer on a table, and return it.
 
   %outliers df
   %outliers "sales 2024.xlsx" --sheet March
+  %outliers february --reference january --by store --range price=0: --review february.json
   explorer = %outliers df.dropna() --method threshold --columns mass "bill length"
 """
 # A shell would drop the backslashes of a Windows path and the quotes inside df[["a", "b"]].
@@ -33,7 +37,7 @@ def _parser() -> Parser:
         help="a variable, an expression or a file; with none, the explorer asks for a file",
     )
     parser.add_argument("-h", "--help", action="store_true", help="show this text")
-    parser.add_table_options()
+    parser.add_table_options("keep the review in this file")
     return parser
 
 
@@ -60,17 +64,25 @@ def _is_file(text: str) -> bool:
 
 
 def _run(line: str, shell: InteractiveShell) -> Any:
+    from ..reading import TableFile
+
     parser = _parser()
     options = parser.parse_args([_QUOTED.sub(r"\1\3", word) for word in _WORD.findall(line)])
     if options.help:
         return parser.print_help()
-    request = Request.of(options)
+    analysis = Analysis.of(options).with_saved(options.settings)
+    if options.reference:
+        analysis = replace(analysis, reference=_find_data(options.reference, shell))
     if not options.data:
-        if request.columns or request.reading:
+        if analysis.keywords or analysis.reading or options.review:
             parser.error("name the table before the options")
-        return nbo.explore(detector=request.detector())
-    table = request.table(_find_data(" ".join(options.data), shell))
-    return nbo.explore(table, detector=request.detector())
+        return nbo.explore(**analysis.arguments())
+    data = _find_data(" ".join(options.data), shell)
+    if isinstance(data, str):
+        data = TableFile(data, **analysis.reading)
+    elif reading := Analysis.of(options).reading:
+        raise OptionError(f"--{next(iter(reading))} applies only to a file.")
+    return nbo.explore(data, review=options.review, **analysis.naming(data).arguments())
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:

@@ -5,14 +5,15 @@ The Jupyter server imports this module, so it must not load pandas or the detect
 
 import itertools
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import nbformat
 
+from .analysis import Analysis
 from .files import create
-from .options import METHODS, Request
 
 TUTORIALS_FOLDER = "outlier-tutorials"
 INDEX = "index.ipynb"
@@ -20,6 +21,7 @@ QUICK_START = "01-quick-start.ipynb"
 # The wheel takes the same patterns in pyproject.toml. They leave out the labs' solutions.
 _FOR_STUDENTS = ("*.ipynb", "labs/*.ipynb")
 _KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+_LINE_LENGTH = 88
 _FOLLOW_UP = """# The flagged rows as a DataFrame, for the settings above.
 explorer.report.outliers()"""
 
@@ -31,45 +33,74 @@ class Opening(NamedTuple):
     code: list[str]
 
 
-def explorer_code(file: str | None, request: Request) -> str:
+def explorer_code(file: str | None, analysis: Analysis, review: str | None = None) -> str:
     """Return a cell that shows the explorer. Every name from the user is written as a literal."""
-    imports, arguments = ["import notebook_outliers as nbo"], []
+    imports, arguments = ["import notebook_outliers as nbo"], [] if file is None else [repr(file)]
+    arguments += _keywords(analysis.reading)
+    if name := analysis.detector_name:
+        arguments.append(f"detector=nbo.{name}({', '.join(_keywords(analysis.parameters))})")
+    arguments += _keywords(analysis.keywords)
+    if analysis.reference_reading:
+        imports.append("from notebook_outliers.tables import TableFile")
+        source = [repr(analysis.reference), *_keywords(analysis.reference_reading)]
+        arguments.append(f"reference=TableFile({', '.join(source)})")
+    elif analysis.reference:
+        arguments.append(f"reference={analysis.reference!r}")
+    # An explorer with no file may be served to many people, who must not share one review.
     if file is not None:
-        source = repr(file)
-        if request.reading:
-            imports.append("from notebook_outliers.tables import TableFile")
-            source = _call("TableFile", [source], dict(request.reading))
-        arguments.append(source)
-    if request.method != Request.method or request.settings:
-        detector = _call(f"nbo.{METHODS[request.method]}", [], request.settings)
-        arguments.append(f"detector={detector}")
-    call = _call("nbo.explore", arguments, {"columns": request.columns} if request.columns else {})
-    return "\n".join([*imports, "", f"explorer = {call}", "explorer"])
+        arguments.append(f"review={review or _review_name(file, analysis)!r}")
+    call = f"explorer = nbo.explore({', '.join(arguments)})"
+    if len(call) > _LINE_LENGTH:
+        call = "\n".join(["explorer = nbo.explore(", *(f"    {one}," for one in arguments), ")"])
+    return "\n".join([*imports, "", call, "explorer"])
 
 
-def _call(function: str, arguments: list[str], literals: dict[str, Any]) -> str:
-    named = [f"{name}={value!r}" for name, value in literals.items()]
-    return f"{function}({', '.join([*arguments, *named])})"
+def _keywords(literals: dict[str, Any]) -> list[str]:
+    return [f"{name}={value!r}" for name, value in literals.items()]
 
 
-def new_explorer(folder: Path, file: str | None = None, request: Request | None = None) -> Opening:
-    """Write a notebook that explores `file`, a path from `folder`, under a name that is free."""
-    code = explorer_code(file, request or Request())
+def _review_name(file: str, analysis: Analysis) -> str:
+    """Name it after the table, so that a second notebook on that table finds the same review."""
+    path = Path(file)
+    parts = [path.parent.name[:15], path.stem[:40], str(analysis.reading.get("sheet", ""))[:15]]
+    return f"{'-'.join(_words(' '.join(parts))) or 'table'}.review.json"
+
+
+def _words(text: str) -> list[str]:
+    # Jupyter gives ":" and a leading "." a meaning.
+    return "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in text).split()
+
+
+def explorer_notebook(
+    file: str | None = None, analysis: Analysis | None = None, review: str | None = None
+) -> tuple[nbformat.NotebookNode, list[str]]:
+    """Return a notebook that explores `file`, a path from its folder, and the code to run."""
+    code = explorer_code(file, analysis or Analysis(), review)
     cells = map(nbformat.v4.new_code_cell, [code] if file is None else [code, _FOLLOW_UP])
-    notebook = nbformat.v4.new_notebook(cells=list(cells), metadata={"kernelspec": _KERNEL})
-    content = f"{nbformat.writes(notebook)}\n".encode()
-    # Jupyter gives ":" and a leading "." a meaning, and file systems allow a name 255 bytes.
-    stem = Path(file or "").stem[:50]
-    words = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in stem).split()
-    name = "-".join([*words, "outliers"])
-    numbers = itertools.count(2)
-    path = folder / f"{name}.ipynb"
+    return nbformat.v4.new_notebook(cells=list(cells), metadata={"kernelspec": _KERNEL}), [code]
+
+
+def notebook_names(file: str | None) -> Iterator[str]:
+    """Yield names for a notebook on `file` without end, the best first."""
+    # File systems allow a name 255 bytes.
+    name = "-".join([*_words(Path(file or "").stem[:50]), "outliers"])
+    yield f"{name}.ipynb"
+    yield from (f"{name}-{number}.ipynb" for number in itertools.count(2))
+
+
+def new_explorer(
+    folder: Path,
+    file: str | None = None,
+    analysis: Analysis | None = None,
+    review: str | None = None,
+) -> Opening:
+    """Write `explorer_notebook` in `folder`, under a name that is free."""
+    notebook, code = explorer_notebook(file, analysis, review)
+    content, names = f"{nbformat.writes(notebook)}\n".encode(), notebook_names(file)
     while True:
-        try:
-            create(path, content)
-            return Opening(path, [code])
-        except FileExistsError:
-            path = folder / f"{name}-{next(numbers)}.ipynb"
+        with suppress(FileExistsError):
+            create(path := folder / next(names), content)
+            return Opening(path, code)
 
 
 def originals() -> Path:
@@ -85,11 +116,18 @@ def tutorials_folder(working_folder: Path) -> Path:
     return working_folder if is_inside else working_folder / TUTORIALS_FOLDER
 
 
+def tutorial_files() -> Iterator[tuple[str, Path]]:
+    """Yield each tutorial and student lab: its path among the copies, and its original."""
+    source = originals()
+    for original in itertools.chain(*map(source.glob, _FOR_STUDENTS)):
+        yield original.relative_to(source).as_posix(), original
+
+
 def copy_tutorials(folder: Path) -> int:
     """Copy the tutorials and student labs that `folder` lacks, and return how many."""
-    source, n_copied = originals(), 0
-    for original in itertools.chain(*map(source.glob, _FOR_STUDENTS)):
-        copy = folder / original.relative_to(source)
+    n_copied = 0
+    for name, original in tutorial_files():
+        copy = folder / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):
             create(copy, original.read_bytes())

@@ -1,24 +1,16 @@
-"""The options that the magic and the command share, and what they ask for."""
+"""The options that the magic and the command share."""
 
 import argparse
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
-
-import notebook_outliers as nbo
-
-if TYPE_CHECKING:
-    from ..tables import Table
+from typing import Any, NoReturn
 
 METHODS = {
     "clusters": "ClusterMahalanobis",
     "threshold": "ThresholdGraph",
     "consensus": "Consensus",
 }
-DEFAULT_METHOD = "clusters"
-_READING = ("separator", "decimal", "encoding", "sheet", "header")
-# What a table, a file or a setting can cause. Anything else is a bug, and keeps its traceback.
-INPUT_ERRORS = (ValueError, TypeError, OSError, MemoryError)
+# A leading zero or plus sign makes a label, as it does in a file.
+_NUMBER = re.compile(r"-?(0|[1-9]\d*|(?=\.\d))(\.\d+)?([eE][-+]?\d{1,2})?")
 
 
 class OptionError(ValueError):
@@ -34,24 +26,23 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise OptionError(f"{message}. See {self.prog} --help.")
 
-    def add_table_options(self) -> None:
-        """Add the options that `Request.of` reads."""
+    def add_table_options(self, review_help: str) -> None:
+        """Add the options that `Analysis.of` reads."""
+        several: dict[str, Any] = {"nargs": "+", "action": "extend"}
         add = self.add_argument_group("detection").add_argument
         add(
             "-m",
             "--method",
             type=str.lower,
             choices=METHODS,
-            default=DEFAULT_METHOD,
             help="ellipses around clusters (default), links between near rows, or both",
         )
         add(
             "-c",
             "--columns",
-            nargs="+",
-            action="extend",
             metavar="NAME",
             help="the columns to measure (default: all numbers that are not labels)",
+            **several,
         )
         add(
             "--contamination",
@@ -59,10 +50,42 @@ class Parser(argparse.ArgumentParser):
             metavar="SHARE",
             help="flag this share of the rows, such as 0.02 (default: let the method decide)",
         )
-        add = self.add_argument_group(
-            "reading a file (found from the file by default)"
-        ).add_argument
-        add("--separator", type=_separator, metavar="CHAR", help="between fields, or 'tab'")
+        add(
+            "--cells",
+            action=argparse.BooleanOptionalAction,
+            help="check single cells (default: yes, unless the method is threshold)",
+        )
+
+        add = self.add_argument_group("what you know about the table").add_argument
+        add("--by", metavar="NAME", help="judge each row within its group", **several)
+        add(
+            "--range",
+            "--ranges",
+            dest="ranges",
+            type=_range,
+            metavar="NAME=LOW:HIGH",
+            help="flag every value outside it, such as age=0:110 or price=0:",
+            **several,
+        )
+        add(
+            "--missing",
+            type=_codes,
+            metavar="NAME=CODES",
+            help="values that stand for a gap, such as skin=0 or income=-99,-98",
+            **several,
+        )
+        add("--reference", metavar="TABLE", help="judge the rows against this trusted table")
+        add("--reference-sheet", metavar="NAME", help="its worksheet (default: as --sheet)")
+        add("--review", metavar="FILE", help=review_help)
+        add(
+            "--settings",
+            metavar="FILE",
+            help="take only the settings of this review, such as last month's",
+        )
+
+        reading = self.add_argument_group("reading a file (found from the file by default)")
+        add = reading.add_argument
+        add("--separator", type=separator, metavar="CHAR", help="between fields, or 'tab'")
         add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ','")
         add("--encoding", metavar="NAME", help="such as utf-8 or cp1252")
         add("--sheet", metavar="NAME", help="the worksheet of an Excel file")
@@ -79,62 +102,37 @@ def _share(text: str) -> float:
     return share
 
 
-def _separator(text: str) -> str:
+def separator(text: str) -> str:
+    """Return the character that an option names."""
     return "\t" if text.lower() in ("tab", r"\t") else text
 
 
-@dataclass(frozen=True)
-class Request:
-    """How to read a table and what to run on it. The default changes nothing."""
-
-    method: str = DEFAULT_METHOD
-    columns: list[str] | None = None
-    contamination: float | None = None
-    reading: tuple[tuple[str, Any], ...] = ()
-
-    @classmethod
-    def of(cls, options: argparse.Namespace) -> "Request":
-        given = vars(options)
-        reading = tuple((name, given[name]) for name in _READING if given[name] is not None)
-        return cls(options.method, options.columns, options.contamination, reading)
-
-    @property
-    def settings(self) -> dict[str, float]:
-        """The detector's parameters that were set."""
-        return {} if self.contamination is None else {"contamination": self.contamination}
-
-    def detector(self) -> Any:
-        return getattr(nbo, METHODS[self.method])(**self.settings)
-
-    def table(self, data: Any) -> "Table":
-        """Prepare a DataFrame, an array or the path of a file."""
-        from ..tables import TableFile, prepare
-
-        if isinstance(data, str):
-            data = TableFile(data, **dict(self.reading))
-        elif self.reading:
-            raise OptionError(f"--{self.reading[0][0]} applies only to a file.")
-        try:
-            return prepare(data, self.columns)
-        except ValueError:
-            # A name may hold a comma, so "a,b" counts as two names only after it failed as one.
-            names = [n.strip() for word in self.columns or () for n in word.split(",") if n.strip()]
-            if not names or names == self.columns:
-                raise
-            return prepare(data, names)
+def _range(text: str) -> tuple[str, tuple[Any, Any]]:
+    name, _, span = text.rpartition("=")
+    # A time of day has colons of its own, so two dots may stand between the ends instead.
+    ends = [_literal(end) for end in span.split(".." if ".." in span else ":")]
+    if not name or len(ends) != 2 or ends == [None, None]:
+        raise argparse.ArgumentTypeError(
+            f"give a column and its limits, such as age=0:110 or price=0:, not {text!r}"
+        )
+    low, high = ends
+    if isinstance(low, int | float) and isinstance(high, int | float) and low > high:
+        raise argparse.ArgumentTypeError(f"give the lower limit first in {text!r}")
+    return name, (low, high)
 
 
-def one_line(error: BaseException) -> str:
-    """Return an error as one line, with its remedy spelled as an option."""
-    text = str(error)
-    if isinstance(error, OSError) and error.strerror:
-        text = ": ".join(str(part) for part in (error.filename, error.strerror) if part) + "."
-    elif isinstance(error, MemoryError):
-        text = "There is not enough memory for this table. Pass fewer --columns."
-    text = re.sub(rf'\b({"|".join(_READING)})=("[^"]*"|\w+)?( to read_table)?', _as_option, text)
-    text = re.sub(r"`columns(=\[\.\.\.\])?`", "--columns", text)
-    return " ".join(text.splitlines())
+def _codes(text: str) -> tuple[str, list[Any]]:
+    name, _, listed = text.rpartition("=")
+    codes = [_literal(code) for code in listed.split(",")]
+    if not name or None in codes:
+        raise argparse.ArgumentTypeError(
+            f"give a column and its codes, such as skin=0 or income=-99,-98, not {text!r}"
+        )
+    return name, codes
 
 
-def _as_option(found: re.Match[str]) -> str:
-    return f"--{found[1]} {found[2] or ''}".rstrip()
+def _literal(text: str) -> int | float | str | None:
+    text = text.strip()
+    if not _NUMBER.fullmatch(text):
+        return text or None
+    return int(text) if text.lstrip("-").isdecimal() else float(text)

@@ -14,7 +14,7 @@ from traitlets import Dict, List, Unicode
 from traitlets.config import Configurable
 
 from . import notebooks
-from .options import one_line
+from .wording import one_line
 
 
 class NotebookOutliers(Configurable):

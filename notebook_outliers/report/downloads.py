@@ -75,6 +75,12 @@ EXPORTS = {
         "text/html",
         lambda report, review: report.to_html(review=review),
     ),
+    "json": Export(
+        "Findings (JSON)",
+        "findings.json",
+        "application/json",
+        lambda report, review: report.to_json(review=review),
+    ),
     "png": Export("Figure (PNG)", "outliers.png", "image/png", lambda report, _: report.to_png()),
     "code": Export(
         "Python code",

@@ -132,6 +132,14 @@ class Report(Assessment):
 
         return deliver(full_page(self, review).encode(), path)
 
+    def to_json(
+        self, path: Destination | None = None, *, review: Review | None = None
+    ) -> bytes | None:
+        """Export the findings for other programs, in a versioned format."""
+        from ..export.findings_json import findings_json
+
+        return deliver(findings_json(self, review), path)
+
     def figure(
         self, x: "str | Projection | None" = None, y: str | None = None, **options: Any
     ) -> "Figure":

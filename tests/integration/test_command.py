@@ -36,7 +36,8 @@ def test_report_follows_its_options(folder, frame, capsys):
     frame.to_csv("other.txt", sep="\t", decimal=",", index=False, encoding="utf-16")
     reading = ["--separator", "tab", "--decimal", ",", "--encoding", "utf-16", "--header", "1"]
     detection = ["-m", "threshold", "-c", "mass", "depth, mm", "--stability"]
-    assert main(["report", "other.txt", *reading, *detection, "-o", "out.csv"]) == 0
+    writing = ["-o", "out.csv", "--csv-separator", ",", "--csv-decimal", "."]
+    assert main(["report", "other.txt", *reading, *detection, *writing]) == 0
     expected = nbo.detect(frame, nbo.ThresholdGraph(), ["mass", "depth, mm"])
     written = pd.read_csv("out.csv")
     assert written.score.to_numpy() == pytest.approx(expected.scores, abs=1e-3)
@@ -52,7 +53,7 @@ def test_report_follows_its_options(folder, frame, capsys):
         ("report empty.csv -o out.html", 1, "Cannot read empty.csv"),
         ("empty.csv", 1, "Cannot read empty.csv"),
         ("report unclear.csv", 1, 'Pass --decimal "."'),
-        ("report words.csv", 1, "with --columns"),
+        ("report words.csv", 1, "ass --columns"),
         ("report birds.csv -o birds.csv", 1, "birds.csv already exists"),
         ("report birds.csv -o out.html -o empty.csv", 1, "empty.csv already exists"),
         ("report birds.csv -o absent/out.csv", 1, "there is no folder absent"),
@@ -62,6 +63,25 @@ def test_report_follows_its_options(folder, frame, capsys):
         ("tutorials birds.csv", 1, "birds.csv"),
         ("report birds.csv -o out.pdf", 2, "must end in one of .html, .csv, .xlsx"),
         ("report birds.csv --contamination 5", 2, "above 0 and up to 0.5"),
+        ("report birds.csv --cleaned birds.csv --overwrite", 1, "as an input"),
+        ("report birds.csv --reference words.csv -o words.csv --overwrite", 1, "as an input"),
+        ("report birds.csv --reference absent.csv", 1, "There is no file"),
+        ("birds.csv --reference absent.csv", 1, "There is no file"),
+        ("report birds.csv --review absent.json", 1, "There is no file"),
+        ("report birds.csv --review words.csv", 1, "not a saved review"),
+        ("birds.csv --review words.csv", 1, "not a saved review"),
+        ("birds.csv --by mas", 1, "Did you mean 'mass'?"),
+        ("birds.csv --range mas=0:1", 1, "Did you mean 'mass'?"),
+        ("mark absent", 1, "There is no folder"),
+        ("report birds.csv --cleaned out.html", 2, "must end in one of .csv, .xlsx."),
+        ("report birds.csv -o out.csv --cleaned ./out.csv", 2, "Two outputs go to"),
+        ("report birds.csv -o - --cleaned -", 2, "Two outputs go to"),
+        ("report birds.csv --log out.csv", 2, "needs --review"),
+        ("report birds.csv --range mass", 2, "such as age=0:110"),
+        ("report birds.csv --range mass=0,9", 2, "such as age=0:110"),
+        ("report birds.csv --range mass=9:0", 2, "lower limit first"),
+        ("report birds.csv --missing mass=", 2, "such as skin=0"),
+        ("report birds.csv --reference-sheet May", 2, "needs --reference"),
         ("report", 2, "required: FILE"),
         ("--colour", 2, "unrecognized arguments: --colour"),
         ("--port 70000", 2, "0 to 65535"),
@@ -94,6 +114,12 @@ def test_a_file_opens_a_notebook_that_gives_the_same_result(folder, frame, launc
     expected = nbo.detect(frame, nbo.ThresholdGraph(), ["mass", "bill length"])
     pd.testing.assert_frame_equal(scope["explorer"].report.to_frame(), expected.to_frame())
     scope["explorer"].close()
+
+
+def test_ambiguous_numbers_are_left_for_the_explorer_to_ask_about(folder, launches):
+    (folder / "unclear.csv").write_text("a;b\n1.234;2.500\n3.100;4.250\n")
+    assert main(["unclear.csv"]) == 0
+    assert len(launches) == 1
 
 
 def test_no_argument_opens_a_copy_of_the_quick_start(folder, launches, monkeypatch):

@@ -8,20 +8,38 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from notebook_outliers.integration import notebooks
+from notebook_outliers.integration.analysis import Analysis
 from notebook_outliers.integration.files import create
-from notebook_outliers.integration.options import Request
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(st.text(), st.text())
 @example("a'); print('b.csv", '"""\n%who\n!ls')
 def test_names_stay_text_in_generated_code(file, column):
-    request = Request(columns=[column], reading=(("sheet", column),))
-    call = ast.parse(notebooks.explorer_code(file, request)).body[-2].value
-    (table_file,), (columns,) = call.args, call.keywords
-    assert ast.literal_eval(table_file.args[0]) == file
-    assert ast.literal_eval(table_file.keywords[0].value) == column
-    assert ast.literal_eval(columns.value) == [column]
+    known = {"columns": [column], "ranges": {column: (0, None)}, "missing": {column: [column]}}
+    analysis = Analysis(keywords=known, reading={"sheet": column}, reference=f"{file}.csv")
+    call = ast.parse(notebooks.explorer_code(file, analysis)).body[-2].value
+    given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+    assert list(map(ast.literal_eval, call.args)) == [file]
+    assert re.fullmatch(r"[^./\\:]+\.review\.json", given.pop("review"))
+    assert given == known | {"sheet": column, "reference": f"{file}.csv"}
+
+
+def test_a_second_notebook_on_a_table_finds_the_first_ones_review(folder):
+    exec(notebooks.new_explorer(folder, "birds.csv").code[0], first := {})
+    first["explorer"].review.mark("reject", positions=[7], note="scale broke")
+    first["explorer"].close()
+    exec(notebooks.new_explorer(folder, "birds.csv").code[0], second := {})
+    assert second["explorer"].review.notes([7]) == ["scale broke"]
+    assert second["explorer"].review.path == folder / "birds.review.json"
+    second["explorer"].close()
+
+
+def test_sheets_and_folders_have_reviews_of_their_own_and_an_upload_has_none():
+    tables = [("a/x.xlsx", {}), ("b/x.xlsx", {}), ("b/x.xlsx", {"sheet": "May"})]
+    codes = [notebooks.explorer_code(file, Analysis(reading=reading)) for file, reading in tables]
+    assert len({re.search("review=.*json", code)[0] for code in codes}) == 3
+    assert "review" not in notebooks.explorer_code(None, Analysis())
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,176 @@
+"""The command as a step of a pipeline: streams, JSON, reviews and the exit status."""
+
+import io
+import json
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import notebook_outliers as nbo
+from notebook_outliers.integration.analysis import Analysis
+from notebook_outliers.integration.cli import main
+from notebook_outliers.integration.options import Parser
+from notebook_outliers.integration.wording import one_line
+from notebook_outliers.messages.remedies import Refusal, Remedy
+
+FORMAT_PAGE = Path(__file__).parents[2] / "docs" / "findings-format.md"
+
+
+def findings(*options, file="birds.csv"):
+    assert main(["report", file, "-o", "out.json", "--overwrite", *options]) == 0
+    return json.loads(Path("out.json").read_bytes())
+
+
+def rows_in(document):
+    return sorted({row for f in document["findings"] if f["flags"] for row in f["positions"]})
+
+
+def test_the_json_holds_what_the_report_does(folder):
+    document, report = findings(), nbo.detect("birds.csv")
+    assert (document["format"], document["version"]) == ("notebook-outliers findings", 1)
+    assert document == json.loads(report.to_json())
+    listed = pd.DataFrame(document["findings"])
+    pd.testing.assert_frame_equal(listed[report.findings().columns], report.findings())
+    assert document["counts"] == {
+        "rows": 60,
+        "flagged_rows": 2,
+        "unscored_rows": 0,
+        "findings": 2,
+        "undecided": 2,
+    }
+    (heavy,) = (f for f in document["findings"] if f["positions"] == [7])
+    cell = heavy["cells"][0]
+    assert (heavy["rows"], cell["column"], cell["value"]) == (["line 9"], "mass", 95)
+    assert 40 < cell["low"] < 50 < cell["high"] < 60
+
+
+def test_every_field_of_the_json_is_documented(folder):
+    def fields(value):
+        if isinstance(value, dict):
+            return set(value).union(*map(fields, value.values()))
+        return set().union(*map(fields, value)) if isinstance(value, list) else set()
+
+    assert fields(findings()) <= set(re.findall(r"`(\w+)`", FORMAT_PAGE.read_text("utf-8")))
+
+
+def test_the_status_is_three_until_every_finding_is_decided(folder, capsys):
+    check = ["report", "birds.csv", "--fail-on-outliers"]
+    assert main([*check, "-o", "out.html"]) == 3
+    assert Path("out.html").exists()
+    review = nbo.Review.open("birds.review.json", "birds.csv")
+    review.mark("keep", positions=[20])
+    capsys.readouterr()
+    assert main([*check, "--review", "birds.review.json"]) == 3
+    printed = capsys.readouterr().out
+    assert "1 undecided finding" in printed
+    assert "mass is 95" in printed
+    assert "bill length is 5" not in printed
+    review.correct(7, "mass", 49.5)
+    assert main([*check, "--review", "birds.review.json"]) == 0
+    assert findings("--review", "birds.review.json")["counts"]["undecided"] == 0
+
+
+def test_the_cleaned_table_follows_a_review_onto_a_sorted_file(folder, frame):
+    review = nbo.Review.open("birds.review.json", "birds.csv")
+    review.correct(7, "mass", 49.5, note="asked the keeper")
+    review.mark("reject", positions=[3])
+    saved = Path("birds.review.json").read_bytes()
+    frame[::-1].to_csv("sorted.csv", index=False)
+    outputs = ["--cleaned", "clean.csv", "--cleaned", "clean.xlsx", "--log", "log.csv"]
+    assert main(["report", "sorted.csv", "--review", "birds.review.json", *outputs]) == 0
+
+    frame.loc[7, "mass"] = 49.5
+    expected = frame.drop([3, 20])[::-1].reset_index(drop=True)
+    pd.testing.assert_frame_equal(pd.read_csv("clean.csv"), expected)
+    pd.testing.assert_frame_equal(pd.read_excel("clean.xlsx", engine="openpyxl"), expected)
+    assert "asked the keeper" in Path("log.csv").read_text("utf-8")
+    assert Path("birds.review.json").read_bytes() == saved
+
+
+def test_a_review_of_other_rows_is_refused_with_the_way_to_its_settings(folder, frame, capsys):
+    nbo.Review.open("birds.review.json", "birds.csv").mark("keep", positions=[7])
+    (frame + 0.123).to_csv("next.csv", index=False)
+    assert main(["report", "next.csv", "--review", "birds.review.json"]) == 1
+    assert "pass --settings birds.review.json" in capsys.readouterr().err
+
+
+def test_a_table_passes_from_standard_input_to_standard_output(folder, monkeypatch, capsysbinary):
+    lines = Path("birds.csv").read_bytes().splitlines()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"\n".join(lines))))
+    assert main(["report", "-", "--cleaned", "-"]) == 0
+    out, err = capsysbinary.readouterr()
+    assert out.splitlines() == [line for n, line in enumerate(lines) if n - 1 not in (7, 20)]
+    assert err.startswith(b"2 outliers in 60 rows")
+
+
+def test_the_json_can_be_printed(folder, capsys):
+    assert main(["report", "birds.csv", "-o", "-"]) == 0
+    assert rows_in(json.loads(capsys.readouterr().out)) == [7, 20]
+
+
+def test_overwrite_replaces_an_output(folder):
+    Path("out.json").write_text("last month's")
+    assert rows_in(findings()) == [7, 20]
+
+
+def test_a_cell_cannot_write_control_characters_to_the_terminal(folder, frame, capsys):
+    frame.rename(columns={"mass": "ma\x1b[2Jss"}).to_csv("birds.csv", index=False)
+    assert main(["report", "birds.csv"]) == 0
+    assert "ma [2Jss is 95" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("options", "keywords"),
+    [
+        (
+            "--range age=0:110 t=-1.5: --ranges a=b=:1e3",
+            {"ranges": {"age": (0, 110), "t": (-1.5, None), "a=b": (None, 1000.0)}},
+        ),
+        (
+            "--range at=2024-01-01T08:30..2025-01-01",
+            {"ranges": {"at": ("2024-01-01T08:30", "2025-01-01")}},
+        ),
+        (
+            "--missing skin=0,-99 zip=00000,n/a --missing skin=.5",
+            {"missing": {"skin": [0, -99, 0.5], "zip": ["00000", "n/a"]}},
+        ),
+        ("--by shop till --no-cells", {"by": ["shop", "till"], "cells": False}),
+    ],
+)
+def test_options_become_the_arguments_of_detect(options, keywords):
+    parser = Parser("test")
+    parser.add_table_options("")
+    assert Analysis.of(parser.parse_args(options.split())).arguments() == keywords
+
+
+def test_remedies_are_worded_as_options_and_the_cause_is_left_alone():
+    remedies = [
+        Remedy("for the other", "sheet", "Q1 sales"),
+        Remedy("to loosen it", "alpha"),
+        Remedy("to declare it", "missing", {"skin": [0]}),
+    ]
+    assert one_line(Refusal("The cell says sheet=3.", *remedies)) == (
+        "The cell says sheet=3. Pass --sheet 'Q1 sales' for the other, "
+        "or pass --missing skin=0 to declare it."
+    )
+
+
+def test_marking_a_class(folder, capsys):
+    Path("class").mkdir()
+    Path("class/broken.json").write_text("{")
+    assert main(["mark", "class", "-o", "marks.csv"]) == 0
+    assert "Not marked" in capsys.readouterr().out
+    assert pd.read_csv("marks.csv").file.tolist() == ["./broken.json"]
+
+
+def test_a_large_undecided_group_stays_in_the_cleaned_table_with_a_note(folder, capsys):
+    values = np.random.default_rng(0).normal(size=(3000, 2))
+    values[:70] += 30
+    pd.DataFrame(values, columns=["x", "y"]).to_csv("group.csv", index=False)
+    assert main(["report", "group.csv", "--cleaned", "clean.csv"]) == 0
+    assert (pd.read_csv("clean.csv").x > 20).sum() == 70
+    assert re.search("^Note: .*70", capsys.readouterr().out, re.MULTILINE)
