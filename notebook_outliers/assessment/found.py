@@ -45,9 +45,17 @@ class Found(Sequence[Finding]):
         for start in range(0, len(self), _PAGE**2):
             yield from self[start : start + _PAGE**2]
 
+    def place_of(self, finding: Finding) -> int:
+        """Return where one of the findings stands in the order, without making the others."""
+        if not len(finding.positions):
+            return int(np.argmax(self._order == self.listed.index(finding)))
+        (rows, places), row = self.places_by_row, finding.positions[0]
+        rivals = places[slice(*rows.searchsorted([row, row + 1]))]
+        return int(rivals[self._take(self._order[rivals]).index(finding)])
+
     def of_rows(self, positions: Ints) -> list[list[Finding]]:
         """Return the findings that name each row, in their order."""
-        rows, places = self._places_by_row
+        rows, places = self.places_by_row
         starts, stops = (np.searchsorted(rows, positions, side) for side in ("left", "right"))
         spans = [places[a:b].tolist() for a, b in zip(starts.tolist(), stops.tolist(), strict=True)]
         wanted = sorted({place for span in spans for place in span})
@@ -55,7 +63,8 @@ class Found(Sequence[Finding]):
         return [[made[place] for place in span] for span in spans]
 
     @cached_property
-    def _places_by_row(self) -> tuple[Ints, Ints]:
+    def places_by_row(self) -> tuple[Ints, Ints]:
+        """The rising positions of the rows that findings name, and the place of each finding."""
         rows = np.concatenate([*(f.positions for f in self.listed), self._lone.positions])
         sizes = [len(finding.positions) for finding in self.listed]
         sizes += [1] * len(self._lone.positions)

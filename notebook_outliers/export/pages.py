@@ -2,109 +2,121 @@
 
 import base64
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import jinja2
 import numpy as np
+from markupsafe import Markup
 
 from .._numeric.arrays import Ints
+from ..assessment import Assessment
 from ..detectors.adapters import detector_name
-from ..plotting.geometry import best_projection
-from ..review.review import Review
+from ..plotting.cell_marks import SIDE_COLOURS, CellMarks, written
+from ..plotting.strips import Profile, profile_of
+from ..review import Review
+from .cell_map import cell_map
 from .code import detector_source
+from .lines import Line, finding_lines, row_lines
 
-if TYPE_CHECKING:
-    from ..report.report import Explanation, Report
-
-_CARD_ROWS = 10
-_PAGE_ROWS = 1000
+_CARD_LINES = 10
+_CARD_MAP_COLUMNS = 8
+_PAGE_LINES = 1000
+_PAGE_MAP = 40, 10
+_NAMED_ROWS = 100
 _PROFILES = 12
 _PROFILE_COLUMNS = 6
 
 
+class _Listing(NamedTuple):
+    """The first lines of a list of `total`."""
+
+    lines: list[Any]
+    total: int
+
+    @property
+    def fields(self) -> list[str]:
+        """The fields of `Line` that any line has filled."""
+        return [name for name in Line._fields if any(getattr(line, name) for line in self.lines)]
+
+
 @cache
 def _template(name: str) -> jinja2.Template:
-    loader = jinja2.PackageLoader(__package__, "templates")
-    options: dict[str, Any] = {"trim_blocks": True, "lstrip_blocks": True}
-    return jinja2.Environment(loader=loader, autoescape=True, **options).get_template(name)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "templates"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals["colours"] = SIDE_COLOURS
+    return environment.get_template(name)
 
 
-def _listing(
-    report: "Report", positions: Ints, limit: int, review: Review | None = None
-) -> dict[str, Any]:
-    """Return the first rows of a list, ready to print, and the number left out."""
-    shown = positions[:limit]
-    rows = np.where(report.is_scored[shown], shown, -1)
-    blank = [""] * len(shown)
-    fields = {
-        "name": report.table.row_names(shown),
-        "score": [_score(report.scores[row]) if row >= 0 else "" for row in rows],
-        "reason": report.reasons(shown),
-        "votes": blank,
-        "decision": review.decisions(shown) if review else blank,
-        "note": review.notes(shown) if review else blank,
-    }
-    if stability := report.stability:
-        fields["votes"] = [
-            f"{stability.votes[row]} of {stability.n_settings}" if row >= 0 else "" for row in rows
-        ]
-    lines = [dict(zip(fields, line, strict=True)) for line in zip(*fields.values(), strict=True)]
-    present = {field: any(values) for field, values in fields.items()}
-    return {"lines": lines, "more": len(positions) - len(shown), "has": present}
+def profile_html(profile: Profile) -> Markup:
+    """Return a row's strips with their styles, as the page draws them."""
+    return Markup(_template("profile.html").render(profile=profile))
 
 
-def _score(score: float) -> str:
-    return f"{score:,.0f}" if 100 <= abs(score) < 1e6 else f"{score:#.3g}"
+def notebook_card(report: Assessment) -> str:
+    """Return the summary, the oddest findings, their cells and the notes, in any theme."""
+    findings = report.found[:_CARD_LINES]
+    lines = finding_lines(report, findings, None, report.stability)
+    return _template("card.html").render(
+        report=report,
+        findings=_Listing(lines, len(report.found)),
+        map=cell_map(report, findings, _CARD_LINES, _CARD_MAP_COLUMNS),
+    )
 
 
-def _profile(report: "Report", explanation: "Explanation") -> dict[str, Any]:
-    """Place each value on a strip whose middle third is the range of the row's peers."""
-    profile = explanation.profile
-    oddest = np.lexsort((-profile["deviation"].abs(), ~profile["blamed"]))[:_PROFILE_COLUMNS]
-    strips = []
-    for column, value, low, _, high, deviation, blamed in profile.iloc[
-        np.sort(oddest)
-    ].itertuples():
-        offset = (value - (low + high) / 2) / (high - low) if high > low else deviation
-        strips.append(
-            {
-                "column": column,
-                "value": report.table.write(column, value),
-                "range": f"{report.table.write(column, low)} to {report.table.write(column, high)}",
-                "percent": round(float(np.clip(50 + offset * 100 / 3, 2, 98)), 1),
-                "blamed": blamed,
-            }
-        )
-    return {"name": explanation.name, "n_peers": explanation.n_peers, "strips": strips}
-
-
-def notebook_card(report: "Report") -> str:
-    """Return the summary, the oddest rows and the notes, in the notebook's own colours."""
-    flagged = _listing(report, report.flagged, _CARD_ROWS)
-    return _template("card.html").render(report=report, flagged=flagged)
-
-
-def full_page(report: "Report", review: Review | None) -> str:
+def full_page(report: Assessment, review: Review | None) -> str:
     """Return a page that needs no network and no script."""
-    from ..plotting.figure import png_bytes
+    # Importing matplotlib would slow down every card.
+    from ..plotting.figure import png_bytes, scatter_figure
 
-    axes = best_projection(report).with_log_axes()
-    table = report.table
-    reviewed = np.empty(0, dtype=np.intp)
-    if review is not None:
-        review = review.on(table)
-        reviewed = np.setdiff1d(review.positions(), np.append(report.flagged, report.unscored))
+    table, findings, marks = report.table, report.found[:_PAGE_LINES], CellMarks(report)
+    review = review.on(table) if review is not None else None
+    reviewed = review.positions() if review is not None else np.arange(0)
+    lone = dict.fromkeys(int(f.positions[0]) for f in findings if len(f.positions) == 1)
+    profiles = [profile_of(report, marks, p, _PROFILE_COLUMNS) for p in list(lone)[:_PROFILES]]
+
+    def rows(positions: Ints, most: int) -> _Listing:
+        return _Listing(row_lines(report, positions[:most], review, None), len(positions))
+
+    lines = finding_lines(report, findings, review, report.stability)
     return _template("page.html").render(
         report=report,
         review=review,
         # A page travels, so it names the file but not the folders above it.
         source=table.origin.file_name if table.origin else None,
-        figure=base64.b64encode(png_bytes(report.figure(axes, title=""), dpi=180)).decode(),
-        has_limits=hasattr(report.detector, "ellipsoids_"),
-        flagged=_listing(report, report.flagged, _PAGE_ROWS, review),
-        reviewed=_listing(report, reviewed, _PAGE_ROWS, review),
-        unscored=_listing(report, report.unscored, _PAGE_ROWS // 10, review),
-        profiles=[_profile(report, report.explain(p)) for p in report.flagged[:_PROFILES]],
+        figure=base64.b64encode(png_bytes(scatter_figure(report, title=""), dpi=180)).decode(),
+        findings=_Listing(lines, len(report.found)),
+        members=[_members(report, finding.positions) for finding in findings],
+        map=cell_map(report, findings, *_PAGE_MAP),
+        profiles=[profile for profile in profiles if profile.strips],
+        corrections=_corrections(report, review),
+        reviewed=rows(
+            reviewed[report.is_scored[reviewed] > report.is_outlier[reviewed]], _PAGE_LINES
+        ),
+        unscored=rows(report.unscored, _NAMED_ROWS),
         method=detector_name(report.detector),
         settings=detector_source(report),
     )
+
+
+def _members(report: Assessment, positions: Ints) -> _Listing | None:
+    """Name the rows that a finding's line opens to."""
+    if len(positions) < 2:
+        return None
+    return _Listing(report.table.row_names(positions[:_NAMED_ROWS]), len(positions))
+
+
+def _corrections(report: Assessment, review: Review | None) -> _Listing:
+    if review is None:
+        return _Listing([], 0)
+    table, log = report.table, review.corrections()
+    shown = log.iloc[:_PAGE_LINES]
+    names = table.row_names(shown["position"].to_numpy(np.intp))
+    lines = [
+        (name, one.column, *(written(table, one.column, v) for v in (one.old, one.new)), one.note)
+        for name, one in zip(names, shown.itertuples(), strict=True)
+    ]
+    return _Listing(lines, len(log))

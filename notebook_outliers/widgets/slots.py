@@ -8,11 +8,13 @@ from .clusters.diagnosing import Diagnoser
 from .clusters.rounds import RoundKeeper
 from .clusters.view import ClusterView
 from .downloads import DownloadMenu
+from .lower.list_keeper import ListKeeper
+from .lower.pane import LowerPane
 from .method_view import MethodView
 from .opening import FileLine, Opener, OpenMenu, ReadingPanel, UploadPrompt
 from .other_methods import ConsensusView, CustomView
 from .panels.columns import ColumnPicker
-from .panels.row_table import RowTable
+from .panels.context import GroupKeeper
 from .reviewing import ReviewKeeper
 from .rules.axes import AxesKeeper
 from .rules.comparing import Comparer
@@ -33,6 +35,8 @@ RULES: list[Callable[[ExplorerState, Scheduler], Rule[HasTraits]]] = [
     StabilityCounter,
     AxesKeeper,
     FindingKeeper,
+    GroupKeeper,
+    ListKeeper,
     RoundKeeper,
     Diagnoser,
     Player,
@@ -63,4 +67,4 @@ METHOD_VIEWS: dict[str, Callable[[ExplorerState, Scheduler], MethodView]] = {
 SETTINGS_BELOW: list[Build] = []
 
 # Under the plots, while there is a result.
-LOWER: Build = RowTable
+LOWER: Build = LowerPane

@@ -44,7 +44,7 @@ class ExplorerPage:
         self.page.mouse.down()
         self.page.mouse.move(*self.point(*end), steps=4)
         self.page.mouse.up()
-        expect(self.root.get_by_role("button", name=re.compile("^Selected"))).to_be_visible()
+        expect(self.root.locator(".nbo-views option:checked")).to_contain_text("Selected")
 
     def colours(self):
         fills = self.dots.evaluate_all("dots => dots.map((dot) => dot.style.fill)")

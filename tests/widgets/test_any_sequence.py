@@ -24,7 +24,9 @@ GENERATIONS = 4
 CLICKS = [
     "tab",
     "row",
-    "list",
+    "view",
+    "finding",
+    "unfold",
     "round",
     "verdict",
     "group",

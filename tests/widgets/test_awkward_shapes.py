@@ -85,7 +85,7 @@ def test_the_next_table_goes_back_to_clusters(explore):
 def test_a_clean_wide_table_shows_components_and_its_closest_rows(explore):
     explorer = explore(table_of(np.random.default_rng(0).normal(size=(200, 10))))
     assert (len(explorer.report.flagged), explorer.x) == (0, "principal components")
-    user.click(explorer, "list", "closest")
+    user.change(explorer, "list", "closest")
     assert user.listed(explorer) == np.argsort(-explorer.report.scores)[:5].tolist()
 
 

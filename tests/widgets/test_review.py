@@ -87,13 +87,13 @@ def test_rows_are_decided_singly_or_together_with_a_note_and_undo(explorer):
 
 def test_the_table_follows_a_review_that_code_edits(explorer):
     explorer.review.mark("unsure", labels=[8], note="ask the lab")
-    user.click(explorer, "list", "reviewed")
+    user.change(explorer, "list", "reviewed")
     assert user.listed(explorer) == [8]
     assert "ask the lab" in user.words(explorer)
 
 
 def test_rows_that_were_not_scored_are_listed_with_the_reason(explorer):
-    user.click(explorer, "list", "unscored")
+    user.change(explorer, "list", "unscored")
     assert user.listed(explorer) == [3, 271]
     user.click(explorer, "row", 3)
     assert "missing" in user.words(explorer)

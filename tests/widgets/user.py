@@ -69,6 +69,19 @@ def click(root, action, value="", **details):
     offered(root, action)[str(value)]._handle_custom_msg(message, [])
 
 
+def change(root, action, text, value=None):
+    """Type into a box, or choose from a menu."""
+    (widget,) = {
+        widget
+        for widget in on_screen(root, LiveHtml)
+        for _, attributes in elements(widget.value)
+        if (attributes.get("data-change"), attributes.get("data-value")) == (action, value)
+    }
+    widget._handle_custom_msg(
+        {"action": action, "value": value or "", "details": {"text": text}}, []
+    )
+
+
 def upload(root, action, name, content, meanwhile=lambda: None):
     widget = offered(root, action)[None]
     middle = len(content) // 2

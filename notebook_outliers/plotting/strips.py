@@ -1,0 +1,61 @@
+"""A row's profile: for each column a strip with the usual range, and a mark for the row's value."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..assessment import Assessment
+from .cell_marks import CellMarks
+from .palette import cluster_colour
+
+
+class Strip(NamedTuple):
+    """One column. `start`, `stop` and `place` are percentages of the strip's length."""
+
+    column: str
+    value: str
+    usual: str
+    start: float
+    stop: float
+    place: float | None
+    blamed: bool
+
+
+class Profile(NamedTuple):
+    name: str
+    n_peers: int
+    colour: str
+    strips: list[Strip]
+
+
+def profile_of(report: Assessment, marks: CellMarks, position: int, most: int) -> Profile:
+    """Return the strips of a row's `most` oddest columns, the blamed ones first."""
+    table, explanation = report.table, report.explain(position)
+    lines, odd = explanation.profile, marks.of_rows(np.array([position]))
+    values, lows, highs, deviations = (
+        lines[name].to_numpy(float) for name in ("value", "low", "high", "deviation")
+    )
+    blamed = lines["blamed"].to_numpy(bool)
+    strips = []
+    for j in np.lexsort((-np.nan_to_num(np.abs(deviations)), ~blamed))[:most]:
+        column, low, high = lines.index[j], lows[j], highs[j]
+        # An odd cell is drawn against the range that its reason quotes.
+        if (mark := odd.get((position, column))) and np.isfinite(mark.cells.high - mark.cells.low):
+            low, high = mark.cells.low, mark.cells.high
+        if np.isnan(low + high):
+            continue
+        usual = f"{table.write(column, low)} to {table.write(column, high)}"
+        text = table.write(column, values[j])
+        strips.append(Strip(column, text, usual, *_places(low, high, values[j]), bool(blamed[j])))
+    colour = cluster_colour(explanation.cluster or 0)
+    return Profile(explanation.name, explanation.n_peers, colour, strips)
+
+
+def _places(low: float, high: float, value: float) -> tuple[float, float, float | None]:
+    """The usual range takes the middle half of the strip, or less to make room for the value."""
+    # In units of the largest, so that no difference overflows.
+    points = np.array([low, high, value]) / (np.nanmax(np.abs([low, high, value])) or 1.0)
+    margin = (points[1] - points[0]) / 2 or 0.5
+    left, right = np.fmin(points[0] - margin, points[2]), np.fmax(points[1] + margin, points[2])
+    start, stop, place = (100 * (points - left) / (right - left)).round(1).tolist()
+    return start, stop, None if np.isnan(place) else place

@@ -1,0 +1,92 @@
+"""The pane under the plots: a bar, and then the list, the table or the columns."""
+
+from collections.abc import Callable
+
+from markupsafe import Markup
+
+from ..panels.review_bar import ReviewBar
+from ..runtime import LiveHtml, Scheduler, View, box, button, segments, tag
+from ..state import ExplorerState
+from .columns_view import ColumnsView
+from .finding_list import FindingList
+from .listings import Listing
+from .state import PaneState
+from .table_view import TableView
+
+_VIEWS: dict[str, tuple[Callable[[ExplorerState, Scheduler], View[ExplorerState]], str]] = {
+    "Findings": (FindingList, "What was found. Keys: arrows, K keep, R reject, U unsure, A accept"),
+    "Table": (TableView, "Your own rows and columns, with the odd cells marked"),
+    "Columns": (ColumnsView, "Each column's distribution, role, allowed range and codes"),
+}
+_LISTS = {
+    "findings": "All findings",
+    "disputed": "Disputed",
+    "flagged": "Flagged",
+    "removed": "Removed so far",
+    "closest": "Closest",
+    "picked": "Selected",
+    "reviewed": "Reviewed",
+    "changed": "Changed since",
+    "unscored": "Not scored",
+}
+
+
+class LowerPane(View[ExplorerState]):
+    """Only the view on show exists."""
+
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
+        self.pane = pane = state.part(PaneState)
+        super().__init__(state, scheduler, pane)
+        actions = {
+            "view": lambda view: pane.update({"view": view}),
+            "list": lambda _, text: pane.update({"listed": text}),
+            "scope": lambda _, text: pane.update({"scope": text}),
+            "tall": lambda _: pane.update({"tall": not pane.tall}),
+        }
+        self._choices = LiveHtml(scheduler, "nbo-row", "nbo-views", actions=actions)
+        review = self.adopt(ReviewBar(state, scheduler))
+        self._bar = box([self._choices, review.widget], "nbo-row", "nbo-review")
+        self.widget = box([self._bar], "nbo-column", "nbo-lower")
+        self.shown: View[ExplorerState] | None = None
+        self.follow("view", self._replace_view)
+        self.follow("view tall lists listed scope selected", self._redraw_bar)
+
+    def _replace_view(self) -> None:
+        self.retire(self.shown)
+        self.shown = self.adopt(_VIEWS[self.pane.view][0](self.state, self.scheduler))
+        self.widget.children = [self._bar, self.shown.widget]
+
+    def _redraw_bar(self) -> None:
+        pane = self.pane
+        tabs = segments("view", [(name, name, tip) for name, (_, tip) in _VIEWS.items()], pane.view)
+        tip = "Show the plots again" if pane.tall else "Use the plots' room for this view"
+        pressed = str(pane.tall).lower()
+        tall = button(
+            tag("span.nbo-chevron"), "tall", tooltip=tip, aria_label=tip, aria_pressed=pressed
+        )
+        self._choices.show(tall, tabs, self._menu())
+
+    def _menu(self) -> Markup | None:
+        pane = self.pane
+        if pane.view == "Columns":
+            return None
+        labels = {name: self._label(name, listing) for name, listing in pane.lists.items()}
+        action, chosen = "list", pane.listed
+        if pane.view == "Table":
+            action, chosen, labels = "scope", pane.scope, {"all": "All rows", **labels}
+        options = [
+            tag("option", label, value=name, selected=name == chosen)
+            for name, label in labels.items()
+        ]
+        tip = "Which rows to show"
+        return tag("select", options, data_change=action, aria_label=tip, title=tip)
+
+    def _label(self, name: str, listing: Listing) -> str:
+        """Selected rows stay listed while the user goes through them, under a name that says so."""
+        label = f"In {self.pane.column}" if name == "column" else _LISTS[name]
+        selected = self.state.selected
+        if name == "picked" and (
+            len(selected) != len(listing) or listing.rank_of(selected, None) is None
+        ):
+            label = "Selected earlier"
+        return f"{label} ({len(listing):,})"

@@ -1,0 +1,157 @@
+"""What the rows are judged against: the whole table, their own group, or a trusted table."""
+
+from functools import partial
+from os import PathLike
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+from traitlets import Instance, Int
+
+from ..._numeric.arrays import Ints
+from ...messages.wording import listing
+from ...reading import SUFFIXES, TableFile
+from ...tables import Table, column_names
+from ...tables.columns import cell_text
+from ..runtime import LiveHtml, Rule, Scheduler, State, View, button, file_input, tag
+from ..state import ExplorerState
+
+# A menu of more is of no use, so the groups with the most flags come first.
+MAX_LISTED_GROUPS = 300
+
+
+class RowGroups(NamedTuple):
+    """The number of each row's group under the columns `by`, and the first row of each group."""
+
+    frame: pd.DataFrame
+    by: list[str]
+    labels: Ints
+    leaders: Ints
+
+    @classmethod
+    def of(cls, table: Table, by: list[str]) -> "RowGroups":
+        labels = table.frame.groupby(by, dropna=False, sort=False, observed=True).ngroup()
+        leaders = np.flatnonzero(~labels.duplicated().to_numpy())
+        return cls(table.frame, by, labels.to_numpy(), leaders[np.argsort(labels.iloc[leaders])])
+
+    def name(self, number: int) -> str:
+        cells = (self.frame[name].iloc[self.leaders[number]] for name in self.by)
+        return ", ".join("missing" if pd.isna(cell) else cell_text(cell) for cell in cells)
+
+
+class GroupState(State):
+    """The groups of the result on show, and the one that is shown alone, if any."""
+
+    groups = Instance(RowGroups, allow_none=True)
+    shown = Int(None, allow_none=True).tag(per_table=True)
+
+
+class GroupKeeper(Rule[ExplorerState]):
+    """Narrows the plots and the lists to one group. It changes no verdict."""
+
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
+        self.own = state.part(GroupState)
+        super().__init__(state, scheduler, self.own)
+        self.watch("result", self._regroup)
+        self.watch("shown", self._narrow)
+
+    def _regroup(self) -> None:
+        report, old = self.state.result, self.own.groups
+        by = column_names(report.table.source, report.options.by) if report else []
+        if report and old and old.frame is report.table.frame and old.by == by:
+            return
+        self.own.groups = None
+        self.own.update({"groups": RowGroups.of(report.table, by) if report and by else None})
+        self.own.shown = None
+
+    def _narrow(self) -> None:
+        state, groups, shown = self.state, self.own.groups, self.own.shown
+        if groups is None or shown is None:
+            state.group_rows = None
+            return
+        state.group_rows, state.window = np.flatnonzero(groups.labels == shown), None
+        # A decision must not reach rows that have left the screen.
+        if not (stay := groups.labels[state.selected] == shown).all():
+            state.select(state.selected[stay])
+
+
+class ContextPicker(View[ExplorerState]):
+    """A menu that sets `by` and `reference`, and under it a choice of the group to show."""
+
+    widget: LiveHtml
+
+    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
+        self.own = own = state.part(GroupState)
+        super().__init__(state, scheduler, own)
+        actions: dict[str, Any] = {
+            "by": self._toggle,
+            "reference": lambda name, content: state.update(
+                {"reference": TableFile(content, name)}
+            ),
+            "no reference": lambda _: state.update({"reference": None}),
+            "group": lambda _, text: own.update({"shown": int(text) if text else None}),
+        }
+        self.widget = LiveHtml(scheduler, "nbo-context", "nbo-columns", actions=actions)
+        self.follow("by reference table result groups shown", self._redraw)
+
+    def _by(self) -> list[str]:
+        return column_names(self.state.table.source, self.state.options.by)
+
+    def _toggle(self, name: str) -> None:
+        by = self._by()
+        self.state.by = ([one for one in by if one != name] if name in by else [*by, name]) or None
+
+    def _redraw(self) -> None:
+        by, reference = self._by(), self.state.reference
+        offered = dict.fromkeys([*self.state.table.with_role("category", "date"), *by])
+        tick = partial(tag, "input", type="checkbox", data_action="by")
+        boxes = [
+            tag("label", tick(checked=name in by, data_value=name), tag("span.nbo-clip", name))
+            for name in offered
+        ]
+        tip = "Upload a table that you trust, such as last month's"
+        items = [
+            tag("p", "Judge each row within its…" if boxes else "No column groups the rows"),
+            boxes,
+            tag("hr"),
+            file_input("Against a trusted table…", "reference", ",".join(SUFFIXES), tip),
+            None
+            if reference is None
+            else button("Remove it", "no reference", tooltip="Judge the table by itself again"),
+        ]
+        parts = [f"by {listing(by)}"] * bool(by)
+        parts += [f"against {_name_of(reference)}"] if reference is not None else []
+        words = ", ".join(parts) or "as one table"
+        label = tag("span.nbo-clip", words[0].upper() + words[1:])
+        summary = tag("summary.nbo-button", label, title=f"The rows are judged {words}")
+        popup = tag("div.nbo-popup.nbo-scroll", items)
+        self.widget.show(tag("details.nbo-menu", summary, popup), self._group_menu())
+
+    def _group_menu(self) -> Markup | None:
+        groups, report, shown = self.own.groups, self.state.result, self.own.shown
+        if groups is None or report is None:
+            return None
+        flags = np.bincount(groups.labels[report.flagged], minlength=len(groups.leaders))
+        listed = np.argsort(-flags, kind="stable")[:MAX_LISTED_GROUPS].tolist()
+        names = {n: groups.name(n) for n in [*listed, *([] if shown is None else [shown])]}
+        options = [
+            tag("option", f"All {len(flags):,} groups", value="", selected=shown is None),
+            [
+                tag(
+                    "option",
+                    names[n] + f" ({flags[n]:,} flagged)" * bool(flags[n]),
+                    value=str(n),
+                    selected=n == shown,
+                )
+                for n in sorted(names, key=lambda n: (-flags[n], names[n].casefold()))
+            ],
+        ]
+        tip = "Show one group or all"
+        return tag("select", options, data_change="group", aria_label=tip, title=tip)
+
+
+def _name_of(reference: Any) -> str:
+    if isinstance(reference, str | PathLike):
+        reference = TableFile(reference)
+    return reference.file_name if isinstance(reference, TableFile) else "a trusted table"

@@ -1,0 +1,106 @@
+"""The list of findings, and its agreement with the selection."""
+
+import numpy as np
+import pytest
+
+import notebook_outliers as nbo
+
+from . import user
+from .pane_user import CLUMP, LONE, lines, menu_shows, press_in_list, table_with_a_group
+
+
+@pytest.fixture
+def grouped(explore):
+    return explore(table_with_a_group())
+
+
+def the_group(explorer):
+    (place,) = (value for action, value in lines(explorer) if action == "finding")
+    return place
+
+
+def test_a_group_is_one_line_that_opens_to_its_rows(grouped):
+    assert set(user.listed(grouped)) == set(LONE)
+    assert len(lines(grouped)) == len(LONE) + 1
+    user.click(grouped, "finding", the_group(grouped))
+    assert grouped.selection == CLUMP.tolist()
+    user.click(grouped, "unfold", the_group(grouped))
+    members = []
+    while "member page" in user.page(grouped):
+        assert set(user.listed(grouped)) == set(LONE)
+        members += [value for action, value in lines(grouped) if action == "member"]
+        page = len(members) // 8
+        if len(members) == len(CLUMP):
+            break
+        user.click(grouped, "member page", page)
+    assert members == CLUMP.tolist()
+
+
+def test_a_row_picked_on_the_plot_opens_its_group_at_that_row(grouped):
+    grouped.selection = [641]
+    assert lines(grouped, selected=True) == [("member", 641)]
+    press_in_list(grouped, "ArrowDown")
+    assert grouped.selection == [642]
+    press_in_list(grouped, "ArrowLeft")
+    assert grouped.selection == CLUMP.tolist()
+    assert not user.offered(grouped, "member")
+
+
+def test_a_narrower_brush_narrows_the_list(grouped):
+    grouped.selection = range(100, 200)
+    assert menu_shows(grouped) == "Selected (100)"
+    grouped.selection = range(100, 112)
+    assert menu_shows(grouped) == "Selected (12)"
+    assert sorted(user.listed(grouped)) == list(range(100, 112))
+    user.click(grouped, "row", 103)
+    assert menu_shows(grouped) == "Selected earlier (12)"
+    assert lines(grouped, selected=True) == [("row", 103)]
+
+
+def test_selected_rows_that_a_refit_unflags_stay_listed(grouped):
+    user.click(grouped, "row", 5)
+    user.click(grouped, "row", 300, extend=True)
+    assert menu_shows(grouped).startswith("All findings")
+    grouped.columns = ["a", "b"]
+    assert not grouped.report.is_outlier[300]
+    assert sorted(lines(grouped, selected=True)) == [("row", 5), ("row", 300)]
+
+
+def test_the_keys_decide_on_every_finding_in_turn(grouped):
+    found = list(grouped.report.found)
+    press_in_list(grouped, "ArrowDown", "r", "K", "u", "r")
+    for finding, decision in zip(found, ["reject", "keep", "unsure", "reject"], strict=True):
+        assert set(grouped.review.decisions(finding.positions)) == {decision}
+    press_in_list(grouped, "z")
+    assert set(grouped.review.decisions(found[-1].positions)) == {""}
+
+
+def test_a_partly_decided_finding_says_so(grouped):
+    grouped.review.mark("reject", positions=CLUMP[:10])
+    assert "10 reject, 50 undecided" in user.words(grouped)
+
+
+def test_the_rows_that_a_round_removed_are_listed(explore, penguins):
+    explorer = explore(penguins, nbo.ClusterMahalanobis.paper(n_clusters=3))
+    explorer.round = 1
+    removed = explorer.state.replay.positions
+    assert len(removed)
+    assert menu_shows(explorer) == f"Removed so far ({len(removed)})"
+    assert set(user.listed(explorer)) <= set(removed.tolist())
+    assert len(user.listed(explorer)) == min(len(removed), 15)
+
+
+def test_whatever_is_selected_is_highlighted_in_the_list(grouped):
+    random = np.random.default_rng(1)
+    pool = np.array([*LONE, *CLUMP[:3], 10, 11])
+    for _ in range(40):
+        if random.random() < 0.5:
+            grouped.selection = random.choice(pool, random.integers(1, 4), replace=False)
+        else:
+            action, value = lines(grouped)[random.integers(len(lines(grouped)))]
+            user.click(grouped, action, value, extend=bool(random.random() < 0.4))
+        shown = set()
+        for action, value in lines(grouped, selected=True):
+            shown |= set(grouped.report.found[value].positions if action == "finding" else [value])
+        selection = set(grouped.selection)
+        assert shown == selection or (shown < selection and len(selection) > 15)
