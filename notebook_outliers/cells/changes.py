@@ -46,11 +46,12 @@ def changed_columns(table: Table, reference: Table | None) -> list[Finding]:
             if share_empty ** len(table) < _CHANCE and len(table) >= 5:
                 changes.append(ColumnChange(name, "empty"))
     kinds = {"missing": "missing column", "empty": "missing column", "extra": "extra column"}
-    found = [(kinds[change.change], change) for change in changes]
+    found: list[tuple[str, ColumnChange | Shift]] = [(kinds[c.change], c) for c in changes]
     shifts = (_shift(table, reference, name) for name in table.with_role("measurement"))
+    found += [("shift", shift) for shift in shifts if shift]
     return [
         Finding(kind, (evidence.column,), np.arange(0), _SCORE, evidence, flags=False)
-        for kind, evidence in (*found, *(("shift", shift) for shift in shifts if shift))
+        for kind, evidence in found
     ]
 
 

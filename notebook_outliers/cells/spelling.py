@@ -9,7 +9,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import combinations
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -138,8 +137,8 @@ def _like_pairs(counts: Mapping[str, int]) -> Iterator[tuple[str, str, _Slip]]:
 
 
 def _slip_between(found: str, meant: str) -> _Slip | None:
-    at = len(commonprefix([found, meant]))
     short, long = sorted((found, meant), key=len)
+    at = next((i for i, letter in enumerate(short) if letter != long[i]), len(short))
     in_word = len(meant) > 3 and _is_in_a_word(long, at)
     if len(short) < len(long):
         is_spacing = long[at] in " -.'" and not any(map(str.isdigit, long[max(at - 1, 0) : at + 2]))

@@ -14,7 +14,7 @@ def in_rows(n_rows: int) -> str:
 
 @dataclass(frozen=True)
 class Word:
-    """`n_rows` cells hold one of `n_words` texts, such as `texts`, in place of what is `expected`."""
+    """`n_rows` cells hold one of `n_words` texts, such as `texts`, and not what is `expected`."""
 
     column: str
     texts: tuple[str, ...]

@@ -69,10 +69,11 @@ def is_named_code(name: str, sample: Floats) -> bool:
     """Whether a few small numbers stand under a name such as "region"."""
     words = words_of(name)
     if len(words) == 1 and _UNIT_OF_STUDY.fullmatch(words[0]):
-        return 2 * np.count_nonzero(np.diff(sample)) < len(sample)
+        return bool(2 * np.count_nonzero(np.diff(sample)) < len(sample))
     if not words or not _CATEGORY.fullmatch(words[-1]) or {"of", "per", "n"} & set(words):
         return False
-    return sample.min() >= 0 and sample.max() < 100 and 2 * len(np.unique(sample)) <= len(sample)
+    is_small = bool(sample.min() >= 0 and sample.max() < 100)
+    return is_small and 2 * len(np.unique(sample)) <= len(sample)
 
 
 def numbers_blocks(name: str, values: Floats) -> bool:
@@ -137,4 +138,4 @@ def _are_related(first: Floats, second: Floats) -> bool:
     ranks = [np.searchsorted(np.sort(v[both]), v[both]) for v in (first, second)]
     if not ranks[0].any():
         return False
-    return bool(abs(np.corrcoef(ranks)[0, 1]) > max(3.5 / both.sum() ** 0.5, 0.2))
+    return bool(abs(np.corrcoef(ranks[0], ranks[1])[0, 1]) > max(3.5 / both.sum() ** 0.5, 0.2))

@@ -122,7 +122,7 @@ def _interpret_text(name: str, cells: pd.Series, is_mixed: bool) -> Column:
 
 def _are_classes(numbers: NumberText) -> bool:
     """Whether a few numbers and a few words all recur, as "12 yrs" and "13-15 yrs" do."""
-    n_strays = np.count_nonzero(numbers.strays)
+    n_strays = int(np.count_nonzero(numbers.strays))
     if n_strays < max(4, 0.05 * np.count_nonzero(~numbers.missing)):
         return False
     n_words = len(numbers.text.filter(numbers.strays).unique())

@@ -117,7 +117,7 @@ def _has_two_values(values: Floats, sample: Floats) -> bool:
     at_low, at_high = np.count_nonzero(values == low), np.count_nonzero(values == high)
     if at_low + at_high != len(values):
         return False
-    fewest = min(at_low, at_high)
+    fewest = int(min(at_low, at_high))
     if (low, high) in ((0, 1), (1, 2), (-1, 1)):
         return fewest > 1 or ((low, high) == (0, 1) and len(values) >= 10)
     return fewest >= max(5, 0.1 * len(values))

@@ -1,0 +1,226 @@
+"""The four checks of dates. A cell is named by the first that it fails."""
+
+import math
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from ..._numeric.arrays import Floats, Ints
+from ...findings import GAP, Evidence, Finding, OddCells, score_of
+from ...findings.dates import DatesApart, FarDate, NoDate, OutOfOrder
+from ...findings.finding import MANY_ROWS
+from ...findings.words import Word
+from ...reading.numbers import is_missing
+from ...tables import Table
+from ...tables.dates import is_shaped_like_a_date
+from ..grouping import rows_by_value
+from ..words import is_exception
+from .gaps import bulk_of
+from .timeline import Repair, Timeline
+
+_CERTAIN = 12.0
+_LEAST_ROWS = 10
+_LEAST_ROWS_IN_ORDER = 20
+_MOST_PAIRED = 8
+
+
+def mistyped_dates(table: Table, reference: Table | None = None) -> list[Finding]:
+    """Return the findings on every column of dates.
+
+    New rows are expected to be later than their reference, so they are judged among themselves.
+    """
+    findings: list[Finding] = []
+    sound: dict[Timeline, Floats] = {}
+    for name in table.with_role("date"):
+        line = Timeline.of(table, name, reference)
+        times = line.times.copy()
+        for check in (_impossible, _far, _out_of_order):
+            for finding in list(check(line, times)):
+                findings.append(finding)
+                times[finding.positions] = np.nan
+        if line.unit and len(sound) < _MOST_PAIRED:
+            sound[line] = times
+    for first, second in combinations(sound, 2):
+        if first.unit == second.unit:
+            for finding in list(_apart(first, second, sound)):
+                findings.append(finding)
+                blamed = first if finding.columns[0] == first.column.name else second
+                sound[blamed][finding.positions] = np.nan
+    return findings
+
+
+def _finding(
+    line: Timeline,
+    rows: Any,
+    log_odds: float,
+    evidence: Evidence,
+    suggestion: Any,
+    span: tuple[float, float] = (math.nan, math.nan),
+    flags: bool = True,
+) -> Finding:
+    name = line.column.name
+    if line.calendar in ("yyyymmdd", "yyyymm"):
+        span = (math.nan, math.nan)
+    cell = suggestion.cell if isinstance(suggestion, Repair) else suggestion
+    cells = (OddCells(name, rows, *span, cell),)
+    return Finding("date", (name,), rows, float(score_of(log_odds)), evidence, cells, flags)
+
+
+def _repair(line: Timeline, times: Floats, rows: Ints, low: float, high: float) -> Repair | None:
+    """Prefer a date that lies between those of the rows around it, if they are in order."""
+    position = int(rows[0])
+    around = np.concatenate([times[max(position - 4, 0) : position], times[position + 1 :][:4]])
+    if len(rows) == 1 and 0 < position < len(times) - 1 and len(around) >= 5:
+        steps = np.diff(around)
+        if (steps >= 0).all() or (steps <= 0).all():
+            ends = sorted(times[[position - 1, position + 1]])
+            if between := _between(line, position, *ends):
+                return between
+    return line.repair(position, low, high)
+
+
+def _between(line: Timeline, position: int, low: float, high: float) -> Repair | None:
+    margin = (high - low) * 1e-6
+    return line.repair(position, low + margin, high - margin) or line.repair(position, low, high)
+
+
+def _impossible(line: Timeline, times: Floats) -> Iterator[Finding]:
+    column, n_rows = line.column, len(times)
+    if column.spells_dates:
+        codes, names = column.levels.codes, column.levels.names
+        rows = np.flatnonzero(np.isnan(times) & (codes >= 0))
+        groups = rows_by_value(rows, codes[rows])
+        groups = [group for group in groups if not is_missing(names[codes[group[0]]].strip())]
+    else:
+        values = column.values()
+        rows = np.flatnonzero(np.isnan(times) & np.isfinite(values))
+        groups = rows_by_value(rows, values[rows])
+    if len(groups) > MANY_ROWS:
+        rows, texts = np.sort(np.concatenate(groups)), [line.text(g[0])[:40] for g in groups[:3]]
+        words = Word(column.name, tuple(texts), len(groups), len(rows), "a date")
+        yield _finding(line, rows, _CERTAIN, words, None, flags=is_exception(len(rows), n_rows))
+        return
+    present = times[~np.isnan(times)] if groups else times[:0]
+    bulk = bulk_of(present, line.least_gap) if len(present) else None
+    for rows in groups:
+        text = line.text(rows[0])
+        is_shaped = column.kind == "number" or is_shaped_like_a_date(text)
+        repair = _repair(line, times, rows, bulk.low, bulk.high) if bulk else None
+        fault = "which is not in the calendar" if is_shaped else "not a date"
+        quoted = text if len(text) <= 40 else text[:39] + "…"
+        evidence = NoDate(column.name, quoted, len(rows), fault, repair and repair.text)
+        suggestion = repair or (GAP if len(rows) > 2 else None)
+        flags = is_exception(len(rows), n_rows)
+        yield _finding(line, rows, _CERTAIN, evidence, suggestion, flags=flags)
+
+
+def _far(line: Timeline, times: Floats) -> Iterator[Finding]:
+    present = times[~np.isnan(times)]
+    if len(present) < _LEAST_ROWS or line.calendar == "month":
+        return
+    low, high, odds_below, odds_above = bulk_of(present, max(line.least_gap, 1e-9))
+    far = np.flatnonzero((times < low) | (times > high))
+    if len(far) == 0 or low > high:
+        return
+    first, last = (line.text(int((times == end).argmax())) for end in (low, high))
+    for number, rows in enumerate(rows_by_value(far, times[far])):
+        time = times[rows[0]]
+        is_placeholder = line.is_placeholder(time)
+        is_slip = len(rows) <= max(3, 0.01 * len(present))
+        if not (is_slip or is_placeholder):
+            continue
+        is_tried = not is_placeholder and number < MANY_ROWS
+        repair = _repair(line, times, rows, low, high) if is_tried else None
+        n_others, meant = len(present) - len(far), repair and repair.text
+        evidence = FarDate(
+            line.column.name, line.text(rows[0]), len(rows), first, last, n_others, meant
+        )
+        log_odds = (odds_below if time < low else odds_above) + 2 * bool(repair or is_placeholder)
+        flags = is_slip or len(rows) <= 0.1 * len(present)
+        yield _finding(
+            line, rows, log_odds, evidence, GAP if is_placeholder else repair, (low, high), flags
+        )
+
+
+def _out_of_order(line: Timeline, times: Floats) -> Iterator[Finding]:
+    if len(times) < _LEAST_ROWS_IN_ORDER or not line.unit:
+        return
+    above, own, below = times[:-2], times[1:-1], times[2:]
+    low, high = np.minimum(above, below), np.maximum(above, below)
+    stray = np.maximum(low - own, own - high)
+    known = ~np.isnan(stray)
+    if np.count_nonzero(stray <= 0) < max(0.7 * known.sum(), _LEAST_ROWS_IN_ORDER - 6):
+        return
+    # The ends of a panel's blocks stray too, but their neighbours are far apart.
+    usual_step = np.quantile((high - low)[known], 0.75)
+    spikes = np.flatnonzero(stray > 5 * np.maximum(high - low, usual_step) + line.least_gap / 4)
+    n_strays = int(np.count_nonzero((stray > 0) & (high - low <= 2 * usual_step)))
+    if max(len(spikes), n_strays) > max(4, 0.02 * known.sum()) or len(spikes) > MANY_ROWS:
+        return
+    for at in spikes.tolist():
+        # A record that was entered late is out of order too, but no slip would put it back.
+        if repair := _between(line, at + 1, low[at], high[at]):
+            before, text, after = map(line.text, range(at, at + 3))
+            evidence = OutOfOrder(line.column.name, text, before, after, repair.text)
+            log_odds = math.log(known.sum() / len(spikes)) - 1
+            yield _finding(line, at + 1, log_odds, evidence, repair, (low[at], high[at]))
+
+
+def _apart(first: Timeline, second: Timeline, sound: dict[Timeline, Floats]) -> Iterator[Finding]:
+    lags = sound[second] - sound[first]
+    present = lags[~np.isnan(lags)]
+    if len(present) < _LEAST_ROWS_IN_ORDER:
+        return
+    if np.count_nonzero(present < 0) > np.count_nonzero(present > 0):
+        first, second, lags, present = second, first, -lags, -present
+    n_rows, n_reversed = len(present), np.count_nonzero(present < 0)
+    wall, usual_high = np.quantile(present[present >= 0], [0.1, 0.99])
+    # An order is a rule if lags crowd up to nil and stop there, and do not just thin out.
+    n_near = np.count_nonzero((present < 0) & (present >= -wall))
+    is_rule = n_reversed <= max(3, 0.005 * n_rows) and 10 * n_near <= np.sum(abs(present) <= wall)
+    is_rule = is_rule and n_rows >= 15 * n_reversed and wall <= usual_high / 4
+    low, high, odds_below, odds_above = bulk_of(present, first.least_gap)
+    low = max(low, 0.0) if is_rule else low
+    odd = np.flatnonzero((lags < low) | (lags > high))
+    for position in odd.tolist() if len(odd) <= MANY_ROWS else []:
+        lag, start, end = lags[position], sound[first][position], sound[second][position]
+        windows = {first: (end - high, end - low), second: (start + low, start + high)}
+        repairs = {
+            line: line.repair(position, *_within(window, np.delete(sound[line], odd)))
+            for line, window in windows.items()
+        }
+        is_reversed = bool(is_rule and lag < 0)
+        mendable = [line for line, repair in repairs.items() if repair]
+        # Some stays are long. A long one is suspect only if a slip explains it.
+        if not (is_reversed or mendable):
+            continue
+        line = mendable[0] if len(mendable) == 1 else second
+        other, repair = (
+            first if line is second else second,
+            repairs[line] if len(mendable) == 1 else None,
+        )
+        every = second.times - first.times
+        n_alike = np.count_nonzero(every < 0 if is_reversed else np.sign(lag) * every >= abs(lag))
+        if n_alike > 0.2 * n_rows:
+            continue
+        evidence = DatesApart(
+            *(line.column.name, line.text(position), other.column.name, other.text(position)),
+            is_before=bool((lag < 0) == (line is second)),
+            is_reversed=is_reversed,
+            n_alike=int(n_alike),
+            n_rows=int(np.count_nonzero(~np.isnan(every))),
+            meant=repair and repair.text,
+        )
+        log_odds = odds_below if lag < low else odds_above
+        if is_reversed:
+            log_odds = max(log_odds, math.log(n_rows / n_reversed) - 2.5)
+        yield _finding(line, position, log_odds, evidence, repair, windows[line])
+
+
+def _within(window: tuple[float, float], times: Floats) -> tuple[float, float]:
+    """Narrow a window to the times that the column has, and a little more."""
+    low, high = np.nanmin(times), np.nanmax(times)
+    margin = (high - low) / 50
+    return max(window[0], low - margin), min(window[1], high + margin)

@@ -1,0 +1,132 @@
+"""A column of dates on one scale, and the dates that a slip of the finger could hide."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..._numeric.arrays import Floats
+from ...tables import Table
+from ...tables.columns import Column, cell_text
+from ...tables.dates import Spelling, days_since_1970
+from ...tables.roles import calendar_kind
+from ..words import undisguised
+
+_DAY_AND_MONTH = re.compile(r"(?<![0-9])([0-9]{1,2})([-/.])([0-9]{1,2})(?![0-9:])")
+_CLOCK = re.compile(r"(?:,? |T)[0-9]{1,2}:.*")
+_YEAR = 365.25
+
+
+class Repair(NamedTuple):
+    """A date as text, and as the cell to put in the table."""
+
+    text: str
+    cell: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """`times` are in days for whole dates, and otherwise the column's own numbers."""
+
+    column: Column
+    cells: pd.Series
+    calendar: str | None
+
+    @classmethod
+    def of(cls, table: Table, name: str, reference: Table | None) -> "Timeline":
+        """Return a column's timeline. A reference tells best what its numbers are."""
+        column = table.parsed[name]
+        known = reference.parsed.get(name, column) if reference is not None else column
+        calendar = "days" if column.kind == "date" else calendar_kind(known)
+        return cls(column, table.frame[name], calendar)
+
+    @cached_property
+    def times(self) -> Floats:
+        """A time for each row, or NaN where there is none or it is impossible."""
+        return self._on_scale(self.column.values())
+
+    @property
+    def unit(self) -> str | None:
+        """What `times` count, if that is known, so that two columns can be compared."""
+        return {"days": "days", "yyyymmdd": "days", "year": "years"}.get(self.calendar or "")
+
+    @property
+    def least_gap(self) -> float:
+        """A date is not far from the others unless it is at least this far."""
+        return {"days": 20.0, "yyyymmdd": 20.0, "yyyymm": 200.0, "year": 5.0}.get(
+            self.calendar or "", 0.0
+        )
+
+    def text(self, position: int) -> str:
+        """Return a cell as the table writes it."""
+        if self.column.kind == "date" and not self.column.spells_dates:
+            return self.column.write(self.times[position])
+        return cell_text(self.cells.iloc[position : position + 1].tolist()[0]).strip()
+
+    def is_placeholder(self, time: float) -> bool:
+        """Whether programs and clerks put this date where they have none."""
+        if self.unit == "days":
+            # The first days of spreadsheets and of Unix, and the first and last years of all.
+            return time in (-25_569, -25_568, -25_567, 0) or not 2 < 1970 + time / _YEAR < 9998
+        return time <= 0 or set(f"{time:.0f}") == {"9"}
+
+    def repair(self, position: int, low: float, high: float) -> Repair | None:
+        """Return the date from `low` to `high` that is one slip from a cell, if just one is."""
+        found = self.text(position)
+        tiers = [list(dict.fromkeys(tier)) for tier in _slips(found)]
+        times = self._read([text for tier in tiers for text in tier])
+        for tier, own in zip(
+            tiers, np.split(times, np.cumsum(list(map(len, tiers)))), strict=False
+        ):
+            fitting = np.flatnonzero((own >= low) & (own <= high))
+            if len(np.unique(own[fitting])) == 1:
+                text = min((tier[at] for at in fitting), key=lambda t: abs(len(t) - len(found)))
+                return Repair(text, self._cell(text))
+            if len(fitting):
+                return None
+        return None
+
+    def _read(self, texts: list[str]) -> Floats:
+        if self.column.kind == "date":
+            return (self.column.spelling or Spelling()).read(texts)
+        return self._on_scale(pd.to_numeric(pd.Series(texts), errors="coerce").to_numpy(float))
+
+    def _cell(self, text: str) -> Any:
+        if self.column.kind == "number":
+            return float(text)
+        if self.column.spells_dates:
+            return text
+        return pd.Timestamp(text, tz=getattr(self.cells.dtype, "tz", None))
+
+    def _on_scale(self, values: Floats) -> Floats:
+        values = np.where(np.abs(values) < 1e30, values, np.nan)
+        if self.calendar == "yyyymmdd":
+            return days_since_1970(values // 10_000, values // 100 % 100, values % 100)
+        if self.calendar == "yyyymm":
+            return days_since_1970(values // 100, values % 100, np.ones_like(values))
+        if self.calendar == "month":
+            return np.where((values >= 1) & (values <= 12), values, np.nan)
+        return values
+
+
+def _slips(text: str) -> Iterator[list[str]]:
+    """Yield what may have been meant, the likeliest kind of slip first."""
+    clock = found[0] if (found := _CLOCK.search(text)) else ""
+    date = text.removesuffix(clock)[:40]
+    if not re.search("[A-Za-z]{3}", date):
+        yield [undisguised(date) + clock]
+    yield [_DAY_AND_MONTH.sub(r"\3\2\1", date, count=1) + clock]
+    places = [at for at, character in enumerate(date) if character.isdigit()]
+    edits = [
+        date[:at] + date[at + 1] + date[at] + date[at + 2 :] for at in places if at + 1 in places
+    ]
+    edits += [date[:at] + digit + date[at + 1 :] for at in places for digit in "0123456789"]
+    yield [edit + clock for edit in edits]
+    edits = [date[:at] + date[at + 1 :] for at in range(len(date))]
+    gaps = {*places, *(at + 1 for at in places)}
+    edits += [date[:at] + digit + date[at:] for at in sorted(gaps) for digit in "0123456789"]
+    yield [edit + clock for edit in edits]

@@ -1,0 +1,146 @@
+"""Which cell of a row broke a relation: the one whose repair leaves the likeliest row."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from ..._numeric.arrays import Floats, Ints
+from ...tables import Table
+from .relation import Relation
+
+_SAMPLE_ROWS = 1000
+_MOST_CONTEXT = 30
+_DEGREES = 5.0
+# Log odds: of a repair that mends another relation too, and of each mark of a usual slip.
+_ANOTHER_RELATION = 8.0
+_MOVED_POINT = 4.0
+_CODE = 3.0
+_SWAP = 3.0
+_OFF_THE_GRID = -3.0
+_CODES = (0, -1, -9, -99, -999, -9999, 99, 999, 9999, 99999)
+# A miss within this many tolerances may be rounding done twice.
+CLEAR_MISS = 3.0
+
+
+class Repair(NamedTuple):
+    """New `values` for `column` in some rows. The old ones go to `partner`, if there is one."""
+
+    column: int
+    partner: int | None
+    values: Floats
+    log_odds: Floats
+
+
+class Suspects:
+    """The columns of all relations and a few more, with a rough law for a row of them."""
+
+    def __init__(self, table: Table, trusted: Table, relations: Sequence[Relation]) -> None:
+        related = [name for relation in relations for name in relation.columns]
+        context = [name for name in trusted.with_role("measurement") if name in table.parsed]
+        self.names = list(dict.fromkeys([*related, *context[:_MOST_CONTEXT]]))
+        self._trusted, self._relations = trusted, relations
+        self.places = {r: [self.names.index(name) for name in r.columns] for r in relations}
+        step = len(trusted) // _SAMPLE_ROWS + 1
+        sample = np.array([trusted.values(name)[::step] for name in self.names]).T
+        self._scales = [_NormalScores(column) for column in sample.T]
+        z = self._scores(sample).clip(-3, 3)
+        self._precision = np.linalg.inv(z.T @ z / len(z) + 0.05 * np.eye(z.shape[1]))
+
+    def repairs(self, relation: Relation, rows: Floats) -> list[Repair]:
+        """Return every way to mend the relation in these rows. The log odds are relative."""
+        scores, found = self._scores(rows), []
+        for column, partner, values, bonus in self._candidates(relation, rows):
+            mended, z = applied(rows, column, partner, values), scores.copy()
+            for changed in (column,) if partner is None else (column, partner):
+                z[:, changed] = self._scales[changed](mended[:, changed])
+            distances = np.einsum("ij,ij->i", z @ self._precision, z)
+            odds = bonus - (_DEGREES + z.shape[1]) / 2 * np.log1p(distances / _DEGREES)
+            for other in self._relations:
+                if other is not relation and {column, partner} & set(self.places[other]):
+                    change = self.breaks(other, rows) * 1.0 - self.breaks(other, mended)
+                    odds += _ANOTHER_RELATION * change
+            found.append(Repair(column, partner, values, np.where(np.isfinite(values), odds, -1e9)))
+        return found
+
+    def breaks(self, relation: Relation, rows: Floats) -> np.ndarray:
+        """Return the rows that clearly break a relation."""
+        values = rows[:, self.places[relation]]
+        return (relation.misses(values) > CLEAR_MISS) | relation.undefined(values)
+
+    def _candidates(
+        self, relation: Relation, rows: Floats
+    ) -> Iterator[tuple[int, int | None, Floats, Floats]]:
+        places = self.places[relation]
+
+        def holds(column: int, partner: int | None, values: Floats) -> np.ndarray:
+            return relation.misses(applied(rows, column, partner, values)[:, places]) <= 1.001
+
+        for place, column in enumerate(places):
+            found, demanded = rows[:, column], relation.formula.demanded(rows[:, places], place)
+            decimals = self._trusted.parsed[self.names[column]].decimals
+            with np.errstate(all="ignore"):
+                shift = 10 ** np.round(np.log10(demanded / found))
+                moved, short = found * shift, np.round(demanded, max(decimals, 0))
+            is_moved, on_grid = holds(column, None, moved), holds(column, None, short)
+            bonus = _MOVED_POINT * is_moved + _CODE * np.isin(found, _CODES)
+            if self._scales[column].is_on_grid(decimals):
+                bonus = bonus + _OFF_THE_GRID * ~on_grid
+            values = np.where(on_grid, short, demanded)
+            yield column, None, np.where(is_moved & (shift < 1), moved, values), bonus
+            with np.errstate(invalid="ignore"):
+                near = np.abs(rows - demanded[:, None]) < 0.1 * np.abs(demanded - found)[:, None]
+            for partner in _swappable(near, column, places, place):
+                values = rows[:, partner]
+                if (fits := holds(column, partner, values)).any():
+                    # Among columns of few values, one will hold the demanded value by chance.
+                    luck = np.log(self._scales[partner].n_distinct / (3 * rows.shape[1]))
+                    bonus = np.full(len(rows), min(luck, _SWAP))
+                    yield column, partner, np.where(fits, values, np.nan), bonus
+
+    def _scores(self, rows: Floats) -> Floats:
+        return np.array([scale(v) for scale, v in zip(self._scales, rows.T, strict=True)]).T
+
+
+def _swappable(near: np.ndarray, column: int, places: list[int], place: int) -> Ints:
+    """Return the later members, and the other columns that hold about what is demanded."""
+    chosen = np.count_nonzero(near, axis=0) > 0
+    chosen[places] = False
+    chosen[places[place + 1 : place + 4]] = True
+    return np.flatnonzero(chosen)
+
+
+def applied(rows: Floats, column: int, partner: int | None, values: Floats) -> Floats:
+    """Return the rows after a repair."""
+    mended = rows.copy()
+    if partner is not None:
+        mended[:, partner] = rows[:, column]
+    mended[:, column] = values
+    return mended
+
+
+class _NormalScores:
+    """A column's values as standard normal ones, continued slowly past its ends. Gaps are 0."""
+
+    def __init__(self, values: Floats) -> None:
+        ordered = np.sort(values[~np.isnan(values)])
+        # The ends of the sample may be the very errors that are to be judged.
+        cut = len(ordered) // 200 + (len(ordered) > 4)
+        inner = ordered[cut : len(ordered) - cut] if len(ordered) else np.zeros(1)
+        self._knots, first, counts = np.unique(inner, return_index=True, return_counts=True)
+        self._scores = ndtri((cut + first + counts / 2) / (len(inner) + 2 * cut))
+        self.n_distinct = len(self._knots)
+        middle = inner[len(inner) // 2]
+        reaches = np.array([middle - inner[0], inner[-1] - middle])
+        self._reaches = np.maximum(reaches, 0.05 * reaches.max() + 1e-300) / 2.5
+
+    def __call__(self, values: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            below = np.arcsinh(np.maximum(self._knots[0] - values, 0) / self._reaches[0])
+            above = np.arcsinh(np.maximum(values - self._knots[-1], 0) / self._reaches[1])
+        scores = np.interp(values, self._knots, self._scores) + 2 * (above - below)
+        return np.where(np.isfinite(values), scores.clip(-1e3, 1e3), 0.0)
+
+    def is_on_grid(self, decimals: int) -> bool:
+        return bool(np.mean(np.round(self._knots, decimals) == self._knots) > 0.9)
