@@ -1,16 +1,19 @@
 """The Jupyter server's half of the JupyterLab extension: it writes the notebooks."""
 
+import asyncio
 import json
-from pathlib import Path
+import posixpath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+import nbformat
 from jupyter_core.utils import ensure_async
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
 from jupyter_server.serverapp import ServerApp
-from jupyter_server.utils import ApiPath, to_os_path, url_path_join
+from jupyter_server.utils import url_path_join
 from tornado import web
-from traitlets import Dict, List, Unicode
+from traitlets import Dict, Instance, List, Unicode
 from traitlets.config import Configurable
 
 from . import notebooks
@@ -28,6 +31,7 @@ class NotebookOutliers(Configurable):
         server keeps the list, so neither a link nor a downloaded notebook can make code run.
         """,
     ).tag(config=True)
+    writing = Instance(asyncio.Lock, (), help="Held from finding a free name until it is taken.")
 
 
 class _Handler(APIHandler):
@@ -50,29 +54,40 @@ class _Handler(APIHandler):
 
     async def _explorer(self, path: str) -> dict[str, Any]:
         """Write a notebook beside the file at `path`, or an empty explorer in that folder."""
-        contents = self.contents_manager
         # The contents manager refuses whatever is missing, hidden or outside the root.
-        model = await ensure_async(contents.get(path, content=False))
-        place = Path(to_os_path(ApiPath(path), contents.root_dir))
-        if model["type"] == "directory":
-            opening = notebooks.new_explorer(place)
-        else:
-            opening = notebooks.new_explorer(place.parent, place.name)
-        created = self._from_root(opening.path)
-        self.state.run_on_opening[created] = opening.code
+        model = await ensure_async(self.contents_manager.get(path, content=False))
+        folder, file = (path, None) if model["type"] == "directory" else posixpath.split(path)
+        notebook, code = notebooks.explorer_notebook(file)
+        for name in notebooks.notebook_names(file):
+            if await self._create(created := posixpath.join(folder, name), notebook):
+                break
+        self.state.run_on_opening[created] = code
         return {"path": created}
 
     async def _tutorials(self, _: str) -> dict[str, Any]:
-        folder = notebooks.tutorials_folder(Path(self.contents_manager.root_dir))
-        notebooks.copy_tutorials(folder)
-        return {"path": self._from_root(folder / notebooks.INDEX)}
+        root = Path(getattr(self.contents_manager, "root_dir", ""))
+        folder = PurePosixPath(notebooks.tutorials_folder(root).relative_to(root))
+        for name, original in notebooks.tutorial_files():
+            for parent in reversed((folder / name).parents[:-1]):
+                await self._create(str(parent), None)
+            await self._create(str(folder / name), nbformat.read(original, as_version=4))
+        return {"path": str(folder / notebooks.INDEX)}
+
+    async def _create(self, path: str, notebook: nbformat.NotebookNode | None) -> bool:
+        """Save a notebook, or with None a folder, unless the name is taken. Return whether it did.
+
+        Only the contents manager knows where files are kept, and who may write them.
+        """
+        model = {"type": "notebook", "content": notebook} if notebook else {"type": "directory"}
+        async with self.state.writing:
+            if await ensure_async(self.contents_manager.exists(path)):
+                return False
+            await ensure_async(self.contents_manager.save(model, path))
+            return True
 
     async def _opened(self, path: str) -> dict[str, Any]:
         # Once only: running it again after a reload would discard the explorer's decisions.
         return {"code": self.state.run_on_opening.pop(path, [])}
-
-    def _from_root(self, path: Path) -> str:
-        return path.relative_to(self.contents_manager.root_dir).as_posix()
 
 
 def _jupyter_server_extension_points() -> list[dict[str, str]]:

@@ -130,7 +130,7 @@ class ReadingPanel(View[ExplorerState]):
             if name != "sheet":
                 shown = given is None and ours is not None
                 labels = {
-                    None: f"{labels.get(ours, ours)}, found" if shown else "Find it",
+                    None: f"{labels.get(ours, ours)}, found" if shown else "Automatic",
                     **labels,
                 }
                 labels.setdefault(given, str(given))
