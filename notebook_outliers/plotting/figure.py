@@ -6,22 +6,26 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from matplotlib.ticker import MaxNLocator
+from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 
-from .._numeric.arrays import Floats, Ints, row_blocks
+from .._numeric.arrays import Floats, Ints
 from ..assessment import Assessment
-from .geometry import Projection, best_projection, column_pair
-from .palette import CLUSTER_COLOURS, OUTLIER_COLOUR, cluster_colour
+from .best_axes import best_projection
+from .colouring import Colouring
+from .emphasis import Emphasis, has_gaps
+from .geometry import Projection, column_pair
+from .names import MAX_NAMED, place_names, shortened
+from .palette import BULK_COLOUR, NEUTRAL_COLOUR, OUTLIER_COLOUR, cluster_colour
+from .raster import Raster
+from .window import Window
 
 _MAX_POINTS = 5000
-_MAX_MARKED = 2000
-_MAX_NAMED = 8
-_RASTER = (200, 320)
+_MAX_MARKED = 200
+# Names and rasters are laid out for a screen of this many pixels to the inch.
+_SCREEN_DPI = 90
 _BACKING = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.8}
 _INK, _FAINT = "#30343b", "#6b7280"
 _WIDE_FONTS = ("Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
@@ -31,8 +35,6 @@ _PLAIN_TEXT: dict[str, Any] = {
     "usetex": False,
     "family": ["sans-serif", *sorted(set(_WIDE_FONTS) & set(fontManager.get_font_names()))],
 }
-
-Limits = tuple[float, float]
 
 
 class InlineFigure(Figure):
@@ -62,9 +64,10 @@ def scatter_figure(
     *,
     size: tuple[float, float] = (7.0, 4.4),
     title: str | None = None,
+    colour: str | None = None,
     ax: Axes | None = None,
 ) -> Any:
-    """Draw the rows by cluster, each cluster's limit, and the outliers with their names."""
+    """Draw the rows by cluster or by `colour`, each cluster's limit, and the named outliers."""
     if isinstance(x, Projection):
         projection = x
     elif x is None and y is None:
@@ -79,123 +82,109 @@ def scatter_figure(
         box = (0.85 / width, 0.55 / height, 1 - 1.05 / width, 1 - 0.95 / height)
         ax = InlineFigure(figsize=size, facecolor="white").add_axes(box)
 
-    # Some programs write the largest float for "no value", and axis arithmetic overflows on it.
-    xs, ys = (values.clip(-1e300, 1e300) for values in projection.points())
-    outlines = projection.outlines(report.result.ellipsoids)
-    limits = _limits(xs, outlines[..., 0]), _limits(ys, outlines[..., 1])
-    if len(xs) > _MAX_POINTS:
-        _draw_density(ax, report, xs, ys, limits)
-    else:
-        _draw_points(ax, report, xs, ys)
-    _draw_outlines(ax, report, outlines)
-    _draw_outliers(ax, report, xs, ys, limits)
-    ax.set(xlim=limits[0], ylim=limits[1])
-    _dress(ax, projection, report.summary if title is None else title)
+    xs, ys = projection.points()
+    behind = projection.reference_points()
+    ellipsoids = report.result.ellipsoids
+    window = projection.window_on(np.append(xs, behind[0]), np.append(ys, behind[1]), ellipsoids)
+    colouring = (
+        Colouring.by_cluster(report)
+        if colour is None
+        else Colouring.by_column(report.table, colour)
+    )
+    flagged = report.flagged[np.isfinite(xs + ys)[report.flagged]]
+    emphasis, nothing = Emphasis.of(report, flagged, _MAX_MARKED), flagged[:0]
+    hollow = np.flatnonzero(has_gaps(report.table)) if len(xs) <= _MAX_POINTS else nothing
+    neutral = Colouring.neutral(len(behind[0]))
+    _draw_rows(ax, *behind, window, neutral, Emphasis(nothing, nothing, nothing), nothing)
+    _draw_rows(ax, xs, ys, window, colouring, emphasis, hollow)
+    _draw_outlines(ax, report, projection.outlines(ellipsoids))
+    _draw_outliers(ax, report, emphasis.marked, xs, ys, window)
+    _dress(ax, projection, window, report.summary if title is None else title)
+    _draw_key(ax, [*colouring.key, *[("reference", NEUTRAL_COLOUR)] * bool(len(behind[0]))])
     return ax.figure
 
 
-def _limits(values: Floats, outline: Floats) -> Limits:
-    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    if np.isnan(low):
-        return 0.0, 1.0
-    reach = (high - low) or abs(low) or 1.0
-    # Make room for the ellipses, but never let a huge one shrink the data.
-    edges = np.clip(outline[np.isfinite(outline)], low - reach / 4, high + reach / 4)
-    return edges.min(initial=low) - reach / 20, edges.max(initial=high) + reach / 20
+def _pixels(ax: Axes) -> tuple[int, int]:
+    width, height = ax.bbox.size * _SCREEN_DPI / ax.figure.dpi
+    return int(width), int(height)
 
 
-def _draw_points(ax: Axes, report: Assessment, xs: Floats, ys: Floats) -> None:
-    shades = np.where(report.is_outlier, -1, report.nearest_cluster % len(CLUSTER_COLOURS))
-    size = float(np.clip(26 / len(xs) ** 0.3, 2.2, 6))
-    for shade in np.unique(shades[shades >= 0]).tolist():
-        rows = shades == shade
-        ax.plot(xs[rows], ys[rows], "o", ms=size, mew=0, alpha=0.7, color=cluster_colour(shade))
-
-
-def _draw_density(
-    ax: Axes, report: Assessment, xs: Floats, ys: Floats, limits: tuple[Limits, Limits]
+def _draw_rows(
+    ax: Axes,
+    xs: Floats,
+    ys: Floats,
+    window: Window,
+    colouring: Colouring,
+    emphasis: Emphasis,
+    hollow: Ints,
 ) -> None:
-    """Bin every row, so that drawing costs the same for any number of them."""
-    height, width = _RASTER
-    colours = np.array([to_rgb(colour) for colour in (*CLUSTER_COLOURS, OUTLIER_COLOUR)])
-    counts = np.zeros(height * width * len(colours))
-    for block in row_blocks(len(xs), 1):
-        column, line = _bins(xs[block], limits[0], width), _bins(ys[block], limits[1], height)
-        shade = report.nearest_cluster[block] % len(CLUSTER_COLOURS)
-        shade[report.is_outlier[block]] = len(CLUSTER_COLOURS)
-        cells = ((line * width + column) * len(colours) + shade)[(column >= 0) & (line >= 0)]
-        counts += np.bincount(cells, minlength=len(counts))
-    by_shade = counts.reshape(height, width, -1)
-    total = by_shade.sum(axis=2, keepdims=True)
-    opacity = np.where(total > 0, 0.3 + 0.7 * np.log1p(total) / np.log1p(total.max() or 1), 0)
-    image = np.dstack([by_shade @ colours / np.maximum(total, 1), opacity]).clip(0, 1)
-    extent = (*limits[0], *limits[1])
-    pixels = (image * 255).astype(np.uint8)
-    ax.imshow(pixels, origin="lower", extent=extent, aspect="auto", interpolation="none", zorder=2)
-
-
-def _bins(values: Floats, limits: Limits, n_bins: int) -> Ints:
-    scaled = (values - limits[0]) * (n_bins / (limits[1] - limits[0]))
-    return np.fmax(scaled, -1).astype(np.intp)
+    rows = np.flatnonzero(window.holds(xs, ys))
+    if len(rows) > _MAX_POINTS:
+        raster = Raster(xs, ys, rows, window, _pixels(ax))
+        picture = raster.paint(colouring, emphasis.bulk, emphasis.lone).convert("RGBA")
+        ax.imshow(np.asarray(picture), extent=window, aspect="auto", interpolation="none", zorder=2)
+        return
+    rows = np.setdiff1d(rows, emphasis.marked, assume_unique=True)
+    palette = (*colouring.palette, BULK_COLOUR, OUTLIER_COLOUR)
+    shades = colouring.shades(rows)
+    shades[np.isin(rows, emphasis.bulk)] = len(palette) - 2
+    shades[np.isin(rows, emphasis.lone)] = len(palette) - 1
+    size = float(np.clip(26 / max(len(rows), 1) ** 0.3, 2.2, 6))
+    kinds = 2 * shades + np.isin(rows, hollow)
+    for kind in np.unique(kinds).tolist():
+        alike, look = rows[kinds == kind], {"mfc": "none", "mew": 0.9} if kind % 2 else {"mew": 0}
+        ax.plot(xs[alike], ys[alike], "o", ms=size, alpha=0.7, color=palette[kind // 2], **look)
 
 
 def _draw_outlines(ax: Axes, report: Assessment, outlines: Floats) -> None:
-    clusters = report.result.groups.clusters.tolist() if len(outlines) else []
-    for cluster, outline in zip(clusters, outlines, strict=True):
+    groups = report.result.groups
+    for cluster, outline in zip(groups.clusters.tolist() if groups else [], outlines, strict=False):
         style = "--" if cluster < 0 else "-"
         ax.plot(*outline.T, style, color=cluster_colour(cluster), linewidth=1.1, alpha=0.9)
 
 
 def _draw_outliers(
-    ax: Axes, report: Assessment, xs: Floats, ys: Floats, limits: tuple[Limits, Limits]
+    ax: Axes, report: Assessment, rows: Ints, xs: Floats, ys: Floats, window: Window
 ) -> None:
-    positions = report.flagged[: _MAX_MARKED if len(xs) <= _MAX_POINTS else _MAX_MARKED // 20]
-    rows = positions
-    few = len(report.flagged) <= 60
-    size = 8 if few else 5
-    ax.plot(xs[rows], ys[rows], "X", ms=size, color=OUTLIER_COLOUR, mec="white", mew=0.5, zorder=4)
-    u, v = ((at[rows] - lo) / (hi - lo) for at, (lo, hi) in zip((xs, ys), limits, strict=True))
-    names = report.table.row_names(positions[:40])
-    for i, leftward in _places_for_names(u, v, _MAX_NAMED if few else 3):
+    x, y, size = xs[rows], ys[rows], 8 if len(rows) <= 60 else 5
+    ax.plot(x, y, "X", ms=size, color=OUTLIER_COLOUR, mec="white", mew=0.5, zorder=4)
+    names = report.table.row_names(rows[: 3 * MAX_NAMED])
+    placed = place_names(names, *window.pixels(x, y, _pixels(ax)), *_pixels(ax))
+    for leftward, i in np.argwhere(placed != "").tolist():
         shift = -6 if leftward else 6
-        beside = offset_copy(ax.transData, ax.get_figure(), x=shift, y=3, units="points")  # type: ignore[arg-type]
-        style = {"ha": "right" if leftward else "left", "fontsize": 8, "color": _INK, **_PLAIN_TEXT}
-        name = _shortened(names[i], 24)
-        ax.text(xs[rows[i]], ys[rows[i]], name, transform=beside, bbox=_BACKING, zorder=3, **style)
+        beside = offset_copy(ax.transData, ax.get_figure(), x=shift, units="points")  # type: ignore[arg-type]
+        style = {
+            "ha": "right" if leftward else "left",
+            "va": "center",
+            "fontsize": 8,
+            **_PLAIN_TEXT,
+        }
+        name = placed[leftward, i]
+        ax.text(x[i], y[i], name, transform=beside, bbox=_BACKING, zorder=3, color=_INK, **style)
 
 
-def _places_for_names(u: Floats, v: Floats, limit: int) -> list[tuple[int, bool]]:
-    """Return the first marks, at shares `u` and `v` of the axes, that have room to one side."""
-    places: list[tuple[int, bool]] = []
-    for i in np.flatnonzero(np.isfinite(u + v)[:40]).tolist():
-        leftward = bool(u[i] > 0.8)
-        ahead, above = (u[i] - u if leftward else u - u[i]), v - v[i]
-        covers_a_mark = ((ahead > 0.005) & (ahead < 0.1) & (above > -0.005) & (above < 0.05)).any()
-        near_a_name = any(abs(ahead[j]) < 0.2 and abs(above[j]) < 0.05 for j, _ in places)
-        if not covers_a_mark and not near_a_name:
-            places.append((i, leftward))
-    return places[:limit]
+def _draw_key(ax: Axes, key: list[tuple[str, str]]) -> None:
+    if not key:
+        return
+    dots = [Line2D([], [], marker="o", ms=5, ls="", color=colour) for _, colour in key]
+    legend = ax.legend(dots, ["-"] * len(key), fontsize=8, loc="upper right", edgecolor="none")
+    for text, (name, _) in zip(legend.get_texts(), key, strict=True):
+        text.set(text=shortened(name, 20), **_PLAIN_TEXT)
 
 
-def _shortened(text: str, length: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def _dress(ax: Axes, projection: Projection, title: str) -> None:
-    table = projection.table
-    for axis, label, log in zip(
-        (ax.xaxis, ax.yaxis), projection.titles, projection.logs, strict=True
-    ):
-        axis.set_label_text(_shortened(label, 50), color=_INK, fontsize=9.5, **_PLAIN_TEXT)
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-        if log:
-            low, high = axis.get_view_interval()
-            axis.set_ticks(*log.ticks(low, high, 9))
-        elif label in table.parsed and table.parsed[label].kind == "date":
-            # The table counts days from 1970, as matplotlib does.
-            axis.set_major_locator(locator := AutoDateLocator(maxticks=7))
-            axis.set_major_formatter(ConciseDateFormatter(locator))
+def _dress(ax: Axes, projection: Projection, window: Window, title: str) -> None:
+    width, height = _pixels(ax)
+    sides = ((ax.xaxis, window[:2], width, 64), (ax.yaxis, window[2:], height, 40))
+    for (drawn, limits, length, spacing), axis in zip(sides, projection.axes, strict=True):
+        drawn.set_label_text(
+            shortened(axis.title, length // 8), color=_INK, fontsize=9.5, **_PLAIN_TEXT
+        )
+        places, labels = axis.ticks(*limits, length // spacing)
+        if axis.levels:
+            room = length // max(len(places), 1) // 7 if drawn is ax.xaxis else 9
+            labels = [shortened(label, room) for label in labels]
+        drawn.set_ticks(places, labels, **_PLAIN_TEXT)
+    ax.set(xlim=window[:2], ylim=window[2:])
     ax.set_title(title, loc="left", y=1.01, color=_INK, fontsize=10.5, **_PLAIN_TEXT)
     ax.tick_params(length=0, labelsize=8.5, labelcolor=_FAINT)
     ax.grid(color="#e8eaee", linewidth=0.7)

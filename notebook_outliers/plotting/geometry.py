@@ -1,27 +1,28 @@
-"""Where rows and ellipsoids fall on a plot, and which plot shows the flagged rows best."""
+"""Where rows and ellipsoids fall on a plot."""
 
-from dataclasses import dataclass, replace
-from itertools import combinations
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+from sklearn.utils.extmath import randomized_svd
 
 from .._numeric.arrays import Floats, Ints, row_blocks
 from .._numeric.space import ColumnSpace
 from ..assessment import Assessment
-from ..assessment.accounts import accounts
 from ..assessment.assessment import ROW_AXIS
-from ..assessment.peers import Peers, thinned
+from ..assessment.peers import thinned
+from ..detectors.result import Ellipsoids
+from ..messages.wording import listing
 from ..tables import Table
-from .log_axis import LogAxis
+from .axis import Axis
+from .window import Window
 
 COMPONENTS = "principal components"
 
 _SAMPLE_ROWS = 4000
-_ROWS_TO_SHOW = 200
-_COLUMNS_TO_TRY = 8
-# A row this many standard deviations from every cluster is plain to see.
-_PLAIN = 5.0
+# Beyond this, finding all components would cost far more than the fit.
+_EXACT_COLUMNS = 60
+# Multiples of these two fill a square evenly, so jittered rows neither clump nor line up.
+_SCATTER = (0.7548776662466927, 0.5698402909980532)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,175 +31,163 @@ class Projection:
 
     Attributes
     ----------
-    labels : tuple of str
-        The titles of the x and y axes.
     columns : tuple of str, or None
         The pair of columns, either of which may be `ROW_AXIS`. None for principal components.
-    basis : ndarray, shape (n_columns, 2), or None
-        The axes in the coordinates of `space`. None where an axis is not a measured column.
-    logs : tuple of LogAxis or None
-        Along an axis that has one, points and outlines are its places and not the column's values.
+    space, basis : ColumnSpace and ndarray of shape (n_columns, 2), or None
+        The detector's coordinates, and the axes in them. None where an axis is not measured.
+    reference : Table or None
+        The trusted rows that `table` was judged against.
     """
 
     table: Table
-    space: ColumnSpace
-    labels: tuple[str, str]
+    axes: tuple[Axis, Axis]
     columns: tuple[str, str] | None
+    space: ColumnSpace | None
     basis: Floats | None
-    logs: tuple[LogAxis | None, ...] = (None, None)
+    reference: Table | None
 
     @property
     def titles(self) -> list[str]:
-        """The labels, saying which axes are logarithmic."""
-        pairs = zip(self.labels, self.logs, strict=True)
-        return [f"{label} (log scale)" if log else label for label, log in pairs]
-
-    def with_log_axes(self) -> "Projection":
-        """Return the same plot, with a logarithmic axis for each strongly skewed measurement."""
-        table = self.table
-        logs = [
-            LogAxis.suiting(self._axis(name, slice(None)))
-            if name in table.columns and table.parsed[name].kind == "number"
-            else None
-            for name in self.columns or ("", "")
-        ]
-        return replace(self, logs=tuple(logs))
+        return [axis.title for axis in self.axes]
 
     def points(self, rows: Ints | slice = slice(None)) -> tuple[Floats, Floats]:
-        """Return x and y for rows of `table.matrix`, NaN where a label column has a gap."""
-        if self.columns is not None:
-            x, y = (self._placed(self._axis(name, rows), i) for i, name in enumerate(self.columns))
-            return x, y
-        X = self.table.matrix[rows]
+        """Return where rows are drawn. A row with nothing to show on either axis is at NaN."""
+        return self._points(self.table, rows)
+
+    def reference_points(self) -> tuple[Floats, Floats]:
+        """Return where the rows of the reference are drawn, of which there may be none."""
+        if self.reference is None or ROW_AXIS in (self.columns or ()):
+            return np.empty(0), np.empty(0)
+        return self._points(self.reference, slice(None))
+
+    def _points(self, table: Table, rows: Ints | slice) -> tuple[Floats, Floats]:
+        if self.columns is None:
+            return self._components(table, rows)
+        values = [axis.values(table, rows) for axis in self.axes]
+        x, y = (
+            axis.place_rows(column, _shifts(len(table), rows, step) if axis.jitter else 0.0)
+            for axis, column, step in zip(self.axes, values, _SCATTER, strict=True)
+        )
+        if any(axis.gap_place is not None for axis in self.axes):
+            x[np.isnan(values[0]) & np.isnan(values[1])] = np.nan
+        return x, y
+
+    def _components(self, table: Table, rows: Ints | slice) -> tuple[Floats, Floats]:
+        assert self.space is not None
+        X = table.matrix[rows]
+        if table.columns != self.table.columns:
+            X = X[:, [table.columns.index(name) for name in self.table.columns]]
         projected = np.empty((2, len(X)))
         for block in row_blocks(*X.shape):
-            projected[:, block] = (self.space.transform(X[block]) @ self.basis).T
+            projected[:, block] = (_standardised(self.space, X[block]) @ self.basis).T
+            projected[:, block][:, np.isnan(X[block]).all(axis=1)] = np.nan
         return projected[0], projected[1]
 
-    def outlines(self, ellipsoids: Any, n_points: int = 97) -> Floats:
+    def outlines(self, ellipsoids: Ellipsoids | None, n_points: int = 97) -> Floats:
         """Return the closed shadow of each ellipsoid, with shape (n_ellipsoids, n_points, 2).
 
         There are none where an axis is not a measured column.
         """
-        if self.basis is None or ellipsoids is None:
+        if self.basis is None or self.space is None or ellipsoids is None:
             return np.empty((0, n_points, 2))
         variances, directions = np.linalg.eigh(self.basis.T @ ellipsoids.shapes @ self.basis)
         angles = np.linspace(0, 2 * np.pi, n_points)
         circle = np.stack([np.cos(angles), np.sin(angles)])
         stretch = directions * np.sqrt(np.maximum(variances, 0))[:, None, :]
         shadows = (stretch @ circle).swapaxes(1, 2) + (ellipsoids.centres @ self.basis)[:, None]
-        for axis, name in enumerate(self.columns or ()):
-            column = self.table.columns.index(name)
-            shadows[..., axis] = self._placed(self.space.restore(shadows[..., axis], column), axis)
+        for side, name in enumerate(self.columns or ()):
+            values = self.space.restore(shadows[..., side], self.table.columns.index(name))
+            shadows[..., side] = self.axes[side].place(values)
         return shadows
 
-    def _placed(self, values: Floats, axis: int) -> Floats:
-        log = self.logs[axis]
-        return log.place(values) if log else values
-
-    def _axis(self, name: str, rows: Ints | slice) -> Floats:
-        table = self.table
-        if name in table.columns:
-            return table.matrix[rows, table.columns.index(name)]
-        if name == ROW_AXIS and name not in table.parsed:
-            return np.arange(len(table), dtype=np.float64)[rows]
-        return table.values(name)[rows]
+    def window_on(self, x: Floats, y: Floats, ellipsoids: Ellipsoids | None) -> Window:
+        """Return the limits that show these points, with the ellipses if they are not huge."""
+        # A log axis needs no room below zero for an ellipse, and a lane is the end of its axis.
+        floors = [0.0 if axis.log else -np.inf for axis in self.axes]
+        outlines = np.maximum(self.outlines(ellipsoids).reshape(-1, 2), floors)
+        for side, axis in enumerate(self.axes):
+            if axis.gap_place is not None:
+                outlines[:, side] = np.maximum(outlines[:, side], axis.gap_place)
+        return Window.around(x, y).reaching(outlines)
 
 
-def _space(report: Assessment) -> ColumnSpace:
-    return report.result.space or ColumnSpace.robust(_sample(report))
+def _shifts(n_rows: int, rows: Ints | slice, step: float) -> Floats:
+    positions = np.arange(n_rows)[rows] if isinstance(rows, slice) else rows
+    return 2 * (positions * step % 1) - 1
 
 
-def _sample(report: Assessment) -> Floats:
-    matrix = report.seen.matrix
-    return matrix[thinned(np.arange(len(matrix)), _SAMPLE_ROWS)]
+def _standardised(space: ColumnSpace, X: Floats) -> Floats:
+    """A gap stands at its column's centre."""
+    with np.errstate(over="ignore"):
+        return np.nan_to_num(space.transform(X), nan=0.0)
+
+
+def _reference_of(report: Assessment) -> Table | None:
+    return report.yardstick.table if report.yardstick.is_reference else None
+
+
+def _space_of(report: Assessment) -> ColumnSpace | None:
+    """A detector that was fitted on other columns has no coordinates for these."""
+    space = report.result.space
+    return space if space and len(space.centre) == len(report.table.columns) else None
 
 
 def axis_choices(table: Table) -> list[str]:
     """Return what an axis can show, the measured columns first."""
     components = [COMPONENTS] if len(table.columns) > 1 else []
-    return list(dict.fromkeys([*table.columns, *components, *table.candidates, ROW_AXIS]))
+    others = [*table.with_role("category"), *table.candidates]
+    return list(dict.fromkeys([*table.columns, *components, *others, ROW_AXIS]))
 
 
-def column_pair(report: Assessment, x: str, y: str) -> Projection:
-    """Return the plot of `y` against `x`, each one of `table.candidates` or `ROW_AXIS`."""
-    table, basis = report.table, None
+def column_pair(
+    report: Assessment, x: str, y: str, log: bool = False, jitter: bool = True
+) -> Projection:
+    """Return the plot of `y` against `x`, each a column or `ROW_AXIS`.
+
+    `log` spreads out a strongly skewed column, and `jitter` equal ratings and categories.
+    """
+    table, reference, basis = report.table, _reference_of(report), None
     for name in (x, y):
-        if name != ROW_AXIS and name not in table.candidates:
-            raise ValueError(f"Cannot plot {name!r}. Choose among {table.candidates}.")
-    if x in table.columns and y in table.columns:
-        basis = np.eye(len(table.columns))[:, [table.columns.index(x), table.columns.index(y)]]
-    return Projection(table, _space(report), (x, y), (x, y), basis)
+        if name != ROW_AXIS and name not in table.parsed:
+            choices = [repr(one) for one in axis_choices(table) if one != COMPONENTS]
+            raise ValueError(f"Cannot plot {name!r}. Choose among {listing(choices)}.")
+    if (space := _space_of(report)) and x in table.columns and y in table.columns:
+        basis = np.zeros((len(table.columns), 2))
+        basis[[table.columns.index(x), table.columns.index(y)], [0, 1]] = 1
+    across, up = (Axis.of(table, name, log, jitter, reference) for name in (x, y))
+    return Projection(table, (across, up), (x, y), space, basis, reference)
 
 
 def principal_components(report: Assessment) -> Projection:
     """Return the plane in which the rows spread most, in the detector's own coordinates."""
-    table, space = report.table, _space(report)
+    table, reference = report.table, _reference_of(report)
     if len(table.columns) < 2:
         return column_pair(report, ROW_AXIS, table.columns[0])
-    z = space.transform(_sample(report))
+    known = reference or table
+    sample = known.matrix[thinned(np.arange(len(known)), _SAMPLE_ROWS)]
+    sample = sample[:, [known.columns.index(name) for name in table.columns]]
+    space = _space_of(report) or ColumnSpace.robust(_filled(sample))
+    z = _standardised(space, sample)
     # One wild cell would otherwise take a whole component for itself.
-    z = np.clip(z, *np.quantile(z, [0.01, 0.99], axis=0))
+    z = np.clip(z, *np.quantile(z, [0.01, 0.99], axis=0, method="nearest"))
     z -= z.mean(axis=0)
-    variances, directions = np.linalg.eigh(z.T @ z)
-    basis = directions[:, :-3:-1]
-    basis = basis * np.sign(basis[np.abs(basis).argmax(axis=0), [0, 1]])
-    first, second = variances[:-3:-1] / (variances.sum() or 1.0)
-    labels = (f"component 1 ({first:.0%} of spread)", f"component 2 ({second:.0%} of spread)")
-    return Projection(table, space, labels, None, basis)
+    basis, shares = _leading_directions(z)
+    first, second = (Axis(f"component {i + 1} ({shares[i]:.0%} of spread)") for i in range(2))
+    return Projection(table, (first, second), None, space, basis, reference)
 
 
-def best_projection(report: Assessment) -> Projection:
-    """Return the axes on which most flagged rows stand clear, or else the clusters part best."""
-    table = report.table
-    if len(table.columns) == 1:
-        return column_pair(report, ROW_AXIS, table.columns[0])
-    if len(table.columns) == 2:
-        return column_pair(report, *table.columns)
-    groups = report.peers
-    rows = thinned(report.flagged, _ROWS_TO_SHOW)
-    if len(rows) == 0 and len(groups) == 1 and len(table.columns) > _COLUMNS_TO_TRY:
-        # No pair of so many columns has a claim to stand for the table.
-        return principal_components(report)
-    if len(rows) == 0:
-        medians = np.array([peers.median for peers in groups])
-        parting = np.ptp(medians, axis=0) / np.mean([peers.scale for peers in groups], axis=0)
-        x, y = np.sort(np.argsort(-parting, kind="stable")[:2])
-        return column_pair(report, table.columns[x], table.columns[y])
-
-    X = table.matrix[rows]
-    z = [peers.standardise(X) for peers in groups]
-    oddness = np.minimum(np.abs(z).min(axis=0), _PLAIN).mean(axis=0)
-    blamed = [c for account in accounts(groups, X, np.full(len(X), -1)) for c in account.culprits]
-    oddness += _PLAIN * np.bincount(blamed, minlength=len(oddness)) / len(rows)
-    shortlist = np.sort(np.argsort(-oddness, kind="stable")[:_COLUMNS_TO_TRY])
-    clarity = {pair: _clarity(groups, z, *pair) for pair in combinations(shortlist.tolist(), 2)}
-    x, y = max(clarity, key=clarity.__getitem__)
-    # Real units are easier to read, so components have to be clearly better.
-    if clarity[x, y] < 0.8 * _PLAIN:
-        components = principal_components(report)
-        if _clarity_of(components, report, rows) > 1.25 * clarity[x, y]:
-            return components
-    return column_pair(report, table.columns[x], table.columns[y])
+def _filled(sample: Floats) -> Floats:
+    medians = np.ma.median(np.ma.masked_invalid(sample), axis=0).filled(0.0)
+    return np.where(np.isnan(sample), medians, sample)
 
 
-def _clarity(groups: list[Peers], z: list[Floats], x: int, y: int) -> float:
-    """The mean distance of the flagged rows from their nearest cluster, in two columns."""
-    squares = []
-    for peers, rows in zip(groups, z, strict=True):
-        link = peers.correlation[x, y]
-        squares.append(rows[:, x] ** 2 + (rows[:, y] - link * rows[:, x]) ** 2 / (1 - link**2))
-    distances = np.sqrt(np.min(squares, axis=0))
-    return float(np.mean(np.minimum(distances, _PLAIN) + 0.01 * np.log1p(distances)))
-
-
-def _clarity_of(projection: Projection, report: Assessment, rows: Ints) -> float:
-    def flat(X: Floats) -> Floats:
-        return projection.space.transform(X) @ projection.basis
-
-    groups = [
-        Peers.of(0, flat(peers.sample), np.arange(len(peers.sample)), np.full(2, 1e-9))
-        for peers in report.peers
-    ]
-    flagged = flat(report.table.matrix[rows])
-    return _clarity(groups, [peers.standardise(flagged) for peers in groups], 0, 1)
+def _leading_directions(z: Floats) -> tuple[Floats, Floats]:
+    """Return two directions as columns, and their shares of the variance."""
+    if z.shape[1] > _EXACT_COLUMNS:
+        _, lengths, rows = randomized_svd(z, 2, random_state=0)
+        basis, variances = rows.T, lengths**2
+    else:
+        variances, directions = np.linalg.eigh(z.T @ z)
+        basis, variances = directions[:, :-3:-1], variances[:-3:-1]
+    signs = np.sign(basis[np.abs(basis).argmax(axis=0), [0, 1]])
+    return basis * signs, variances / (np.einsum("ij,ij->", z, z) or 1.0)

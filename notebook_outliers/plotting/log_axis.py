@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._numeric.arrays import Floats
+from .ticks import Ticks, compact
 
-_SAMPLE_ROWS = 4000
 # How many times as far the upper 5% lie from the median as the lower 5% do.
 _LOPSIDED = 5.0
 _MULTIPLES = ((1, 2, 3, 4, 5, 6, 7, 8, 9), (1, 2, 5), (1,))
@@ -18,12 +18,8 @@ class LogAxis(NamedTuple):
     unit: float
 
     @classmethod
-    def suiting(cls, values: Floats) -> Self | None:
+    def suiting(cls, sample: Floats) -> Self | None:
         """Return an axis if the bulk of the values is strongly skewed. A few wild ones are not."""
-        sample = values[:: len(values) // _SAMPLE_ROWS + 1]
-        sample = sample[np.isfinite(sample)]
-        if not len(sample):
-            return None
         low, median, high = np.quantile(sample, [0.05, 0.5, 0.95], method="nearest")
         if low < 0 or median == low or (high - median) / _LOPSIDED <= median - low:
             return None
@@ -34,7 +30,7 @@ class LogAxis(NamedTuple):
         with np.errstate(over="ignore"):
             return np.arcsinh(np.clip(values / self.unit, -1e300, 1e300))
 
-    def ticks(self, low: float, high: float, most: int) -> tuple[Floats, list[str]]:
+    def ticks(self, low: float, high: float, most: int) -> Ticks:
         """Return the places and labels of at most so many round values between two places."""
         first = int(np.ceil(np.log10(self.unit)))
         decades = 10.0 ** np.arange(first, 308)
@@ -48,12 +44,7 @@ class LogAxis(NamedTuple):
         if len(inside) < 2:
             # Zoomed in between two round values.
             places = np.linspace(low, high, 7)[1::2]
-            return places, [f"{value:.6g}" for value in np.sinh(places) * self.unit]
-        return places[inside], [_short(value) for value in values[inside]]
-
-
-def _short(value: float) -> str:
-    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if size <= value < 1000 * size:
-            return f"{value / size:g}{suffix}"
-    return f"{value:g}"
+            values = np.sinh(places.clip(-700, 700)) * self.unit
+            digits = int(np.clip(3 - np.log10(high - low), 4, 16))
+            return Ticks(places, [compact(value, digits) for value in values])
+        return Ticks(places[inside], [compact(value) for value in values[inside]])

@@ -7,6 +7,11 @@ import numpy as np
 from .._numeric.arrays import Floats, Mask
 
 _PADDING = 0.07
+# How far beyond the rows a plot reaches to show an outline, as a share of their range.
+_OUTLINE_REACH = 0.25
+# Limits closer than this, as a share of their size, leave floats too few digits for pixels.
+_FINEST = 1e-12
+_TINY = 1e-290
 
 
 def padded_range(values: Floats) -> tuple[float, float]:
@@ -17,6 +22,7 @@ def padded_range(values: Floats) -> tuple[float, float]:
     low = float(values.min(where=finite, initial=np.inf))
     high = float(values.max(where=finite, initial=-np.inf))
     padding = (high - low) * _PADDING or abs(low) * _PADDING or 1.0
+    padding = max(padding, _FINEST * max(abs(low), abs(high)), _TINY)
     return low - padding, high + padding
 
 
@@ -33,6 +39,26 @@ class Window(NamedTuple):
         """Return a window that shows every point."""
         return cls(*padded_range(x), *padded_range(y))
 
+    def reaching(self, outlines: Floats) -> "Window":
+        """Return the window with room for points of shape (n, 2), but never for huge outlines."""
+        outlines = outlines[np.isfinite(outlines).all(axis=1)]
+        if not len(outlines):
+            return self
+        low, high = np.array(self[::2]), np.array(self[1::2])
+        span = high - low
+        low = np.clip(outlines.min(axis=0) - 0.02 * span, low - _OUTLINE_REACH * span, low)
+        high = np.clip(outlines.max(axis=0) + 0.02 * span, high, high + _OUTLINE_REACH * span)
+        return Window(*(float(limit) for limit in (low[0], high[0], low[1], high[1])))
+
+    @property
+    def is_drawable(self) -> bool:
+        """Whether each axis runs upwards, over a span that floats can divide into pixels."""
+        spans = ((self.left, self.right), (self.bottom, self.top))
+        return all(
+            max(_FINEST * max(abs(low), abs(high)), _TINY) <= high - low < 1e305
+            for low, high in spans
+        )
+
     @property
     def width(self) -> float:
         return self.right - self.left
@@ -44,6 +70,10 @@ class Window(NamedTuple):
     def holds(self, x: Floats, y: Floats) -> Mask:
         """Return which points are inside. One with a missing coordinate is not."""
         return (x >= self.left) & (x <= self.right) & (y >= self.bottom) & (y <= self.top)
+
+    def pixels(self, x: Floats, y: Floats, size: tuple[int, int]) -> tuple[Floats, Floats]:
+        """Return how far across and up points are, on a plot of this size."""
+        return (x - self.left) / self.width * size[0], (y - self.bottom) / self.height * size[1]
 
     def with_shape(self, height_per_width: float) -> "Window":
         """Return the window widened about its centre, on one axis, to the given proportions."""

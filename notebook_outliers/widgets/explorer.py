@@ -178,7 +178,9 @@ class Explorer(Forwarding):
         """Add a picture, for a saved notebook that is read without a kernel."""
         bundle = {**super()._repr_mimebundle_(**options), "text/plain": repr(self)}
         if (report := self.state.result) is not None:
-            picture = png_bytes(report.figure(projection_of(report, self.state)), dpi=90)
+            picture = png_bytes(
+                report.figure(projection_of(report, self.state), colour=self.state.colour), dpi=90
+            )
             bundle["image/png"] = base64.b64encode(picture).decode()
         return bundle
 

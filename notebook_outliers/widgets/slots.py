@@ -16,7 +16,7 @@ from .other_methods import ConsensusView, CustomView
 from .panels.columns import ColumnPicker
 from .panels.context import GroupKeeper
 from .reviewing import ReviewKeeper
-from .rules.axes import AxesKeeper
+from .rules.axes import AxesKeeper, ColourKeeper
 from .rules.comparing import Comparer
 from .rules.fitting import Fitter
 from .rules.selection import FindingKeeper
@@ -34,6 +34,7 @@ RULES: list[Callable[[ExplorerState, Scheduler], Rule[HasTraits]]] = [
     Comparer,
     StabilityCounter,
     AxesKeeper,
+    ColourKeeper,
     FindingKeeper,
     GroupKeeper,
     ListKeeper,

@@ -15,15 +15,14 @@ from .._numeric.arrays import Ints
 from ..detectors.shared_work import SharedWork
 from ..detectors.stability import Stability
 from ..findings import Finding
-from ..plotting.geometry import COMPONENTS, axis_choices
+from ..plotting.colouring import Colouring, colour_choices
+from ..plotting.geometry import axis_choices
 from ..plotting.window import Window
 from ..report import Comparison, Options, Report, Review
 from ..tables import Table
 from .method_state import MethodState, Settings
 from .plain_data import plain
 from .runtime import State, Updates
-
-__all__ = ["COMPONENTS", "NO_ROWS", "Activity", "ExplorerState", "Labels", "Question", "Replay"]
 
 NO_ROWS = np.arange(0)
 PartT = TypeVar("PartT", bound=State)
@@ -67,7 +66,10 @@ class _Limits(Instance[Window | None]):
     """A window that can also be set to four numbers."""
 
     def validate(self, owner: Any, value: Any) -> Any:
-        return super().validate(owner, None if value is None else Window(*value))
+        window = None if value is None else Window(*map(float, value))
+        if window is not None and not window.is_drawable:
+            raise TraitError(f"A window runs left, right, bottom, top, each pair rising: {value}.")
+        return super().validate(owner, window)
 
 
 class ExplorerState(State):
@@ -126,6 +128,11 @@ class ExplorerState(State):
     x = Unicode(help="The column across the plot, or 'principal components'.")
     y = Unicode(help="The column up the plot, or 'principal components'.")
     log_axes = Bool(True, help="Whether a strongly skewed column gets a logarithmic axis.")
+    jitter = Bool(True, help="Whether equal ratings and categories are spread out a little.")
+    colour = Unicode(
+        None, allow_none=True, help="A label column to colour by. None: clusters."
+    ).tag(per_table=True)
+    colouring = Instance(Colouring, allow_none=True, help="The colours of that column.")
     window = _Limits(Window, allow_none=True, help="The limits of a zoom.").tag(per_table=True)
     mode = Enum(["inspect", "select", "zoom"], "inspect", help="What the mouse does on a plot.")
     y_per_x = Float(None, allow_none=True, help="Units of y to draw as long as one unit of x.")
@@ -241,6 +248,13 @@ class ExplorerState(State):
         if proposal.value not in self.methods:
             raise TraitError(f"method must be one of {list(self.methods)}, not {proposal.value!r}.")
         return str(proposal.value)
+
+    @validate("colour")
+    def _check_colour(self, proposal: Bunch) -> str | None:
+        choices = colour_choices(self.table) if self.has_table else []
+        if proposal.value is not None and proposal.value not in choices:
+            raise TraitError(f"colour must be None or one of {choices}, not {proposal.value!r}.")
+        return cast(str | None, proposal.value)
 
     @validate("x", "y")
     def _check_axis(self, proposal: Bunch) -> str:

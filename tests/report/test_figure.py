@@ -5,12 +5,13 @@ from matplotlib.path import Path
 
 import notebook_outliers as nbo
 from notebook_outliers.plotting import geometry
+from notebook_outliers.plotting.best_axes import best_projection
 
 
 def test_the_best_axes_are_the_columns_in_which_rows_are_odd():
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 12))).add_prefix("v")
     table.loc[:2, "v3"], table.loc[3:5, "v10"] = [9, 12, -10], [-9, 11, 14]
-    assert geometry.best_projection(nbo.detect(table)).columns == ("v3", "v10")
+    assert best_projection(nbo.detect(table)).columns == ("v3", "v10")
 
 
 @pytest.mark.parametrize("skewed", [False, True])
@@ -34,7 +35,7 @@ def test_an_outline_is_the_shadow_of_its_ellipsoid(skewed):
 
 def test_ordinary_rows_lie_inside_an_outline_on_principal_components(report):
     projection = geometry.principal_components(report)
-    points = np.column_stack(projection.points())[~report.is_outlier]
+    points = np.column_stack(projection.points())[report.is_scored & ~report.is_outlier]
     outlines = projection.outlines(report.detector.ellipsoids_)
     assert np.any([Path(outline).contains_points(points) for outline in outlines], axis=0).all()
 
@@ -52,9 +53,10 @@ def test_a_long_table_is_drawn_as_an_image_under_few_marks():
     X[0] = 20
     (ax,) = nbo.detect(X).figure().axes
     assert sum(len(line.get_xdata()) for line in ax.lines) < 1000
-    opacity = ax.images[0].get_array()[..., 3]
-    assert opacity[-20:, -20:].any()
-    assert opacity[:100, :160].sum() > 0.99 * opacity.sum()
+    opacity = np.asarray(ax.images[0].get_array()[..., 3], dtype=int)
+    height, width = opacity.shape
+    assert opacity[: height // 10, -width // 10 :].any()
+    assert opacity[height // 2 :, : width // 2].sum() > 0.99 * opacity.sum()
 
 
 @pytest.mark.filterwarnings("error")
@@ -66,5 +68,5 @@ def test_any_script_and_any_size_of_number_is_drawn_without_warnings(penguins):
 
 
 def test_an_axis_must_be_a_column(report):
-    with pytest.raises(ValueError, match="Cannot plot 'species'"):
-        report.figure("species", "body_mass_g")
+    with pytest.raises(ValueError, match="Cannot plot 'wings'"):
+        report.figure("wings", "body_mass_g")

@@ -45,6 +45,13 @@ class Session(RuleBasedStateMachine):
         self.explorer = nbo.explore(TABLE, generations=GENERATIONS)
         self.decisions = [{}]
         self.checked = None
+        self.written_by_a_redraw = []
+        for state in self.explorer.states():
+            state.observe(self.note_a_write)
+
+    def note_a_write(self, change):
+        if change.owner.updates.drawing:
+            self.written_by_a_redraw.append(change.name)
 
     @rule(data=st.data(), name=st.sampled_from(sorted(CLUSTER_CONTROLS)))
     def set_a_cluster_control(self, data, name):
@@ -116,11 +123,15 @@ class Session(RuleBasedStateMachine):
     @invariant()
     def the_screen_shows_that_report(self):
         explorer = self.explorer
-        assert explorer.report.summary in user.words(explorer)
+        assert (explorer.replay or explorer.report).summary in user.words(explorer)
         if explorer.replay is None:
             assert len(user.mark(explorer, "outliers").x) == np.sum(explorer.report.is_outlier)
         # Only a refusal may reach the banner, and any other error is named by its class.
         assert "Error" not in explorer.error
+
+    @invariant()
+    def no_redraw_writes_to_the_state(self):
+        assert self.written_by_a_redraw == []
 
     @invariant()
     def no_decision_is_lost(self):

@@ -51,7 +51,8 @@ def test_skewed_columns_are_spread_over_log_axes_with_true_ticks(explore):
 
     explorer.window = (1, 5, 1, 5)
     user.click(explorer, "log")
-    assert (axis.label, axis.tick_labels, explorer.window) == ("v0", {}, None)
+    assert (axis.label, explorer.window) == ("v0", None)
+    assert np.ptp(np.diff(axis.tick_values)) == 0
     assert np.array_equal(user.mark(explorer, "rows").x, SKEWED["v0"])
 
 

@@ -8,10 +8,11 @@ import pytest
 import traitlets
 from PIL import Image, ImageColor
 
-from notebook_outliers.plotting.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
+from notebook_outliers.plotting.colouring import Colouring
+from notebook_outliers.plotting.names import place_names
+from notebook_outliers.plotting.palette import BULK_COLOUR, CLUSTER_COLOURS, OUTLIER_COLOUR
+from notebook_outliers.plotting.raster import Raster
 from notebook_outliers.plotting.window import Window
-from notebook_outliers.widgets.plots.names import place_names
-from notebook_outliers.widgets.plots.raster import Raster
 
 from . import user
 from .user import PLANTED
@@ -88,7 +89,8 @@ def test_a_click_selects_one_row_of_those_that_share_a_label(explore, penguins):
 
 def test_large_integers_reach_the_browser_whole(explore):
     values = np.random.default_rng(0).integers(5 * 10**9, 6 * 10**9, size=(60, 2))
-    dots = user.mark(explore(pd.DataFrame(values, columns=["bytes", "reads"])), "rows")
+    names = ["bytes", "reads"]
+    dots = user.mark(explore(pd.DataFrame(values, columns=names), columns=names), "rows")
     sent = dots.get_state("x")["x"]
     np.testing.assert_array_equal(np.frombuffer(sent["value"], sent["dtype"]), values[:, 0])
 
@@ -121,8 +123,8 @@ def test_the_raster_puts_each_row_on_its_pixel_with_outliers_on_top():
     raster = Raster(x, y, np.arange(len(x)), Window(0, 100, 0, 50), (200, 100))
 
     def pixel(flagged, across, down):
-        png = raster.paint((*CLUSTER_COLOURS, OUTLIER_COLOUR), clusters, np.array(flagged, int))
-        return Image.open(io.BytesIO(png)).convert("RGBA").getpixel((across, down))
+        colouring, lone = Colouring(clusters, CLUSTER_COLOURS), np.array(flagged, int)
+        return raster.paint(colouring, lone[:0], lone).convert("RGBA").getpixel((across, down))
 
     assert pixel([], 50, 20)[:3] == ImageColor.getrgb(CLUSTER_COLOURS[0])
     assert pixel([], 150, 80)[:3] == ImageColor.getrgb(CLUSTER_COLOURS[1])
@@ -136,3 +138,125 @@ def test_a_name_never_ends_beside_another_point():
     hemmed_in = place_names(["Ada"], np.array([100.0, 55, 145]), level, 400, 100)
     assert hemmed_in[:, 0].tolist() == ["", ""]
     assert place_names(["Ada"], np.array([100.0, 20, 145]), level, 400, 100)[1, 0] == "Ada"
+
+
+def ticks(explorer, axis):
+    labels = user.figures(explorer)[0].axes["xy".index(axis)].tick_labels
+    return {label: float(place) for place, label in labels.items()}
+
+
+def test_any_label_column_colours_the_rows(explore, penguins):
+    penguins = penguins.dropna()
+    explorer = explore(penguins)
+    user.control(explorer, "Colour").label = "island"
+    colours = pd.Series(user.mark(explorer, "rows").colors, index=penguins.index)
+    ordinary = colours[~explorer.report.is_outlier]
+    assert ordinary.groupby(penguins.island).nunique().tolist() == [1, 1, 1]
+    assert ordinary.nunique() == 3
+    assert all(island in user.words(explorer) for island in penguins.island)
+    explorer.colour = None
+    assert user.mark(explorer, "rows").colors != colours.tolist()
+
+
+def test_many_dates_are_coloured_in_bands_and_rare_categories_in_grey(explore, penguins):
+    table = penguins.dropna().assign(
+        seen=lambda t: pd.date_range("2021-03-01", periods=len(t)),
+        nest=lambda t: [f"n{i % 20}" for i in range(len(t))],
+    )
+    explorer = explore(table, colour="seen")
+    assert np.all(np.diff(explorer.colouring.codes) >= 0)
+    assert "from 2021-03-01" in user.words(explorer)
+    explorer.colour = "nest"
+    assert [name for name, _ in explorer.colouring.key][7:] == ["n7", "other"]
+
+
+def test_a_category_is_an_axis_with_jitter_that_can_be_turned_off(explore, penguins):
+    penguins = penguins.dropna()
+    explorer = explore(penguins, x="species", y="body_mass_g")
+    due = penguins.species.map(ticks(explorer, "x")).to_numpy(float)
+    places = user.mark(explorer, "rows").x
+    assert np.abs(places - due).max() < 0.5
+    assert len(np.unique(places)) == len(penguins)
+    user.click(explorer, "jitter")
+    np.testing.assert_array_equal(user.mark(explorer, "rows").x, due)
+
+
+def test_ratings_are_jittered_and_measurements_are_not(explore):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"stars": rng.integers(1, 6, 200), "price": rng.normal(50, 5, 200)})
+    dots = user.mark(explore(table, columns=["stars", "price"]), "rows")
+    np.testing.assert_array_equal(np.rint(dots.x), table.stars)
+    np.testing.assert_array_equal(dots.y, table.price)
+    assert len(np.unique(dots.x)) == 200
+
+
+def test_rows_with_gaps_are_hollow_and_have_a_lane_of_their_own(explore, penguins):
+    penguins.loc[5, "bill_length_mm"] = penguins.loc[6, "bill_depth_mm"] = np.nan
+    explorer = explore(penguins, x="bill_length_mm", y="body_mass_g")
+    hollow, lane = user.mark(explorer, "gaps"), ticks(explorer, "x")["gap"]
+    assert (list(hollow.x), hollow.fill) == ([lane, penguins.bill_length_mm[6]], False)
+    assert lane == min(ticks(explorer, "x").values()) < penguins.bill_length_mm.min()
+    assert "gap" not in ticks(explorer, "y")
+    user.point_event(hollow, "element_click", 0)
+    assert explorer.selection == [5]
+
+
+def test_lone_outliers_keep_their_marks_above_a_large_flagged_group(explore):
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(size=(8000, 2)), rng.normal(40, 1, size=(1000, 2))])
+    X[:5] = [[9, -9], [-9, 9], [0, 11], [-11, 0], [-8, -8]]
+    explorer = explore(X, n_clusters=2)
+    if not explorer.report.is_outlier[-1]:
+        explorer.group_verdicts = {int(explorer.report.result.groups.labels[-1]): True}
+    assert explorer.report.is_outlier.sum() > 1000
+    marks = user.mark(explorer, "outliers")
+    assert set(X[:5, 0]) <= set(marks.x)
+    assert len(marks.x) < 10
+    picture = Image.open(io.BytesIO(user.picture(explorer).image.value)).convert("RGB")
+    assert ImageColor.getrgb(BULK_COLOUR) in {colour for _, colour in picture.getcolors()}
+
+
+def test_one_group_of_rows_can_be_plotted_alone(explore, penguins):
+    explorer = explore(penguins, x="bill_length_mm", y="body_mass_g")
+    explorer.group_rows = np.flatnonzero(penguins.species == "Chinstrap")
+    chinstraps = penguins[penguins.species == "Chinstrap"]
+    np.testing.assert_array_equal(user.mark(explorer, "rows").x, chinstraps.bill_length_mm)
+
+
+def test_selecting_a_row_brings_it_into_a_zoomed_window(explore, penguins):
+    explorer = explore(penguins, columns=["bill_length_mm", "body_mass_g"])
+    explorer.window = (40, 50, 3000, 4000)
+    explorer.selection = [17]
+    assert list(user.mark(explorer, "selection").y) == [9500]
+    assert (explorer.window.width, explorer.window.height) == (10, 1000)
+
+
+@pytest.mark.parametrize("limits", [(45.0, 45.0), (45.0, 45 + 1e-14), (-1e308, 1e308), (None, 3)])
+def test_a_zoom_past_what_floats_can_do_ends_where_it_was(explorer, limits):
+    user.click(explorer, "mode", "zoom")
+    scale = user.figures(explorer)[0].scale_x
+    before = (scale.min, scale.max)
+    scale.set_state(dict(zip(("min", "max"), limits, strict=True)))
+    assert (scale.min, scale.max, explorer.window, explorer.error) == (*before, None, "")
+
+
+@pytest.mark.parametrize("method", ["clusters", "threshold", "consensus"])
+@pytest.mark.parametrize("wild", [np.finfo(float).max, np.finfo(float).min, 1e12])
+def test_a_wild_value_is_drawn_at_the_edge_and_leaves_the_others_room(explore, method, wild):
+    X = np.random.default_rng(0).normal(50, 5, size=(100, 3))
+    X[7, 1] = wild
+    explorer = explore(X, method=method, selection=[7])
+    side = "xy"[[explorer.x, explorer.y].index("column 1")]
+    places = getattr(user.mark(explorer, "rows"), side)
+    assert places[7] == ticks(explorer, side)["more" if wild > 0 else "less"]
+    assert np.ptp(np.delete(places, 7)) > 0.8 * np.ptp(places)
+    explorer.x = "principal components"
+    assert explorer.report.to_png().startswith(b"\x89PNG")
+    assert explorer.error == ""
+
+
+def test_long_names_are_shortened_to_fit_and_keep_both_ends(explore, penguins):
+    name = "mass " + "of the body " * 20 + "in 2019"
+    explorer = explore(penguins.rename(columns={"body_mass_g": name}), x="species", y=name)
+    title = user.figures(explorer)[0].axes[1].label
+    assert (title[:7], title[-7:], len(title) < 50) == ("mass of", "in 2019", True)

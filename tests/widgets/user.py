@@ -104,7 +104,7 @@ def mark(root, label, figure=0):
 
 
 def picture(root):
-    return next(mark for mark in figures(root)[0].marks if isinstance(mark, bqplot.Image))
+    return mark(root, "raster")
 
 
 def point_event(mark, event, index):

@@ -54,7 +54,7 @@ class CriterionPlot(View[ExplorerState]):
         if detector.best_k_ not in curve.index:
             curve = curve.combine_first(detector.criteria_)
         k, values, others = curve.index.to_numpy(), curve[used].to_numpy(), curve[other].to_numpy()
-        self._chart.axes["y"].label = used.upper()
+        self._chart.titles["y"] = used.upper()
         self._chart.look_at(Window.around(k.astype(float), np.concatenate([values, others])))
         draw(self._other, x=k, y=others)
         draw(self._line, x=k, y=values)

@@ -22,8 +22,7 @@ class MaskingPlot(View[ExplorerState]):
         self.own = state.part(ClusterState)
         super().__init__(state, scheduler, self.own)
         self._plot = plot = self.adopt(RowPlot(state, scheduler))
-        plot.chart.axes["x"].label = "classical distance"
-        plot.chart.axes["y"].label = "robust distance"
+        plot.chart.titles = {"x": "classical distance", "y": "robust distance"}
         self._limits = plot.chart.mark(
             bqplot.Lines, colors=[FAINT_INK], line_style="dashed", stroke_width=1.2
         )

@@ -9,7 +9,8 @@ from ..method_view import MethodView
 from ..plots.scatterplot import Scatterplot
 from ..runtime import LiveHtml, Scheduler, View, box, tag
 from ..state import ExplorerState
-from .toolbar import Legend, Toolbar
+from .legend import Legend
+from .toolbar import Toolbar
 
 Builds = Sequence[Callable[[ExplorerState, Scheduler], View[HasTraits]]]
 

@@ -1,4 +1,4 @@
-"""What goes around a scatterplot: its legend, the choice of axes, and the mouse modes."""
+"""What goes under a scatterplot: the choice of axes, and the mouse modes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import ipywidgets
 
 from ...plotting.geometry import axis_choices
-from ...plotting.palette import CLUSTER_COLOURS, cluster_colour
-from ..rules.axes import is_skewed
+from ...plotting.palette import cluster_colour
+from ..rules.axes import useful_options
 from ..runtime import LiveHtml, Scheduler, View, bind, box, button, segments, tag
 from ..state import ExplorerState
 
@@ -24,32 +24,6 @@ def swatch(cluster: int, **attributes: Any) -> Any:
     return tag(f"span.nbo-swatch{'.nbo-odd' * (cluster < 0)}", style=style, **attributes)
 
 
-class Legend(View[ExplorerState]):
-    """Says what the colours mean, and why an outlier may seem to be among the others."""
-
-    def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
-        super().__init__(state, scheduler)
-        self.widget = LiveHtml(scheduler, "nbo-legend")
-        self.follow("result", self._redraw)
-
-    def _redraw(self) -> None:
-        report = self.state.report
-        n_clusters = report.result.n_clusters or 1
-        dots = [
-            swatch(i, style="margin-right:3px")
-            for i in range(min(n_clusters, len(CLUSTER_COLOURS)))
-        ]
-        words, hint = "outliers", None
-        if len(report.table.columns) > 2:
-            where = "inside an ellipse" if report.result.ellipsoids else "in a crowd"
-            words += f" (one {where} is odd in other columns)"
-            hint = "Click an outlier to turn the plot to the columns that expose it"
-        self.widget.show(
-            tag("span", dots, " clusters" if n_clusters > 1 else " rows"),
-            tag("span.nbo-clip", swatch(-1), words, title=hint),
-        )
-
-
 class Toolbar(View[ExplorerState]):
     """The axes on the left, then any `extras`, and the mouse modes on the right."""
 
@@ -61,11 +35,12 @@ class Toolbar(View[ExplorerState]):
             "mode": lambda mode: setattr(state, "mode", mode),
             "unzoom": lambda _: setattr(state, "window", None),
             "log": lambda _: setattr(state, "log_axes", not state.log_axes),
+            "jitter": lambda _: setattr(state, "jitter", not state.jitter),
         }
         self._modes = LiveHtml(scheduler, "nbo-row", actions=actions)
         axes = [self._axis("x", "across"), self._axis("y", "up")]
         self.widget = box([*axes, *extras, self._modes], "nbo-row", "nbo-toolbar")
-        self.follow("mode window x y log_axes y_per_x result", self._draw_modes)
+        self.follow("mode window x y log_axes jitter y_per_x result", self._draw_modes)
 
     def _axis(self, name: str, direction: str) -> ipywidgets.Widget:
         dropdown = ipywidgets.Dropdown(description=name, tooltip=f"What runs {direction} the plot")
@@ -85,8 +60,16 @@ class Toolbar(View[ExplorerState]):
             tooltip="Spread out a skewed column on a logarithmic axis. No verdict changes",
             aria_pressed=str(state.log_axes).lower(),
         )
+        jitter = button(
+            "Jitter",
+            "jitter",
+            tooltip="Spread out equal ratings and categories a little. No verdict changes",
+            aria_pressed=str(state.jitter).lower(),
+        )
+        useful = useful_options(state) if state.y_per_x is None else {}
         self._modes.show(
-            log if state.y_per_x is None and is_skewed(state) else None,
+            log if useful.get("log_axes") else None,
+            jitter if useful.get("jitter") else None,
             unzoom if state.window else None,
             segments("mode", MODES, state.mode),
         )

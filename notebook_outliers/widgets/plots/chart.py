@@ -1,15 +1,15 @@
 """A bqplot figure with two linear axes, that fills its box and takes the notebook's theme."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import bqplot
 import numpy as np
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, num2date
-from matplotlib.ticker import MaxNLocator
 from traitlets import HasTraits
 
-from ...plotting.log_axis import LogAxis
+from ...plotting.names import shortened
+from ...plotting.ticks import Ticks, number_ticks
 from ...plotting.window import Window
 from ..runtime import Ruler, View, box
 
@@ -17,8 +17,8 @@ MARGIN = {"top": 8, "bottom": 38, "left": 54, "right": 16}
 INK = "var(--jp-ui-font-color1)"
 FAINT_INK = "var(--jp-ui-font-color2)"
 ACCENT = "var(--jp-brand-color1)"
-# Days from 1970 that stay well inside the years 1 to 9999.
-_CALENDAR = (-350_000, 2_000_000)
+_LETTER_WIDTH = 6.6
+_MAX_TICK_LETTERS = 16
 
 
 def make_mark(kind: type, scales: dict[str, bqplot.Scale], **traits: Any) -> bqplot.Mark:
@@ -44,19 +44,10 @@ def polyline(pieces: Any) -> Any:
     return np.column_stack([pieces, np.full(len(pieces), np.nan)]).ravel()[:-1]
 
 
-def _tick_format(low: float, high: float) -> str:
-    """Return a d3 format that tells ticks apart in few characters."""
-    size = max(abs(low), abs(high))
-    digits = int(np.ceil(np.log10(size / (high - low)))) + 2
-    if 1e-3 <= size < 1e5:
-        return f".{max(digits, 5)}~r"
-    return f".{digits}~s" if 1 < size < 1e15 else f".{digits - 1}~e"
-
-
 class Chart(View[HasTraits]):
     """Make marks with `mark`, put them on show with `show`, and update them with `draw`.
 
-    Marks never move the axes: only `look_at` does.
+    Marks never move the axes: only `look_at` does, which also takes up `titles` and `tickers`.
     """
 
     def __init__(
@@ -81,22 +72,26 @@ class Chart(View[HasTraits]):
         self.ruler = Ruler()
         self.widget = box([self.figure, self.ruler], "nbo-chart")
         self._marks: list[bqplot.Mark] = []
-        self._whole_x = whole_x
-        self.dated = {"x": False, "y": False}
-        self.logs: dict[str, LogAxis | None] = {"x": None, "y": None}
+        self.titles = {"x": x_label, "y": y_label}
+        # Each gives the ticks between two limits, of which there is room for about so many.
+        self.tickers: dict[str, Callable[[float, float, int], Ticks]] = {
+            "x": partial(number_ticks, whole=whole_x),
+            "y": number_ticks,
+        }
+        self.margin = MARGIN
         # True while the limits change from Python, as against by the user's pan or zoom.
         self.moving = False
         self._window: Window | None = None
-        self.ruler.observe(self.scheduler.gesture(lambda _: self._place_ticks()), "size")
+        self.watch("size", self._place_ticks, self.ruler)
         parent.adopt(self)
 
     @property
     def size(self) -> tuple[int, int]:
         """The width and height in pixels of the area between the axes."""
-        width, height = self.ruler.size
+        (width, height), margin = self.ruler.size, self.figure.fig_margin
         return (
-            max(width - MARGIN["left"] - MARGIN["right"], 40),
-            max(height - MARGIN["top"] - MARGIN["bottom"], 40),
+            max(width - margin["left"] - margin["right"], 40),
+            max(height - margin["top"] - margin["bottom"], 40),
         )
 
     def mark(self, kind: type, **traits: Any) -> bqplot.Mark:
@@ -120,42 +115,38 @@ class Chart(View[HasTraits]):
     def _place_ticks(self) -> None:
         if self._window is None:
             return
-        width, height = self.size
-        spans = {"x": (*self._window[:2], width // 48), "y": (*self._window[2:], height // 26)}
-        for name, span in spans.items():
-            ticks = self._ticks(name, *span)
-            places = ticks.pop("tick_values")
-            # bqplot writes new ticks a moment later, in the wording that it had when they came.
-            draw(self.axes[name], **ticks)
-            self.axes[name].tick_values = places
+        # bqplot asks for ten ticks whatever the room, and they collide on a small chart.
+        height = self.size[1]
+        up = self.tickers["y"](*self._window[2:], height // 26)
+        self._make_room(min(max(map(len, up.labels), default=0), _MAX_TICK_LETTERS))
+        self._write_axis("y", up, _MAX_TICK_LETTERS, height)
+        width = self.size[0]
+        across = self.tickers["x"](*self._window[:2], width // 48)
+        if (longest := max(map(len, across.labels), default=0)) > 7:
+            spacing = int(min(longest + 1, 11) * _LETTER_WIDTH)
+            across = self.tickers["x"](*self._window[:2], width // spacing)
+        self._write_axis(
+            "x", across, int(width / max(len(across.places), 1) / _LETTER_WIDTH), width
+        )
 
-    def _ticks(self, axis: str, low: float, high: float, most: int) -> dict[str, Any]:
-        if log := self.logs[axis]:
-            return _labelled(*log.ticks(low, high, max(most, 3)))
-        if self.dated[axis]:
-            return _date_ticks(low, high, most)
-        return _number_ticks(low, high, most, whole=self._whole_x and axis == "x")
+    def _make_room(self, letters: int) -> None:
+        extra = max(int((letters - 5) * _LETTER_WIDTH), 0)
+        self.figure.fig_margin = self.margin | {"left": self.margin["left"] + extra}
+        self.axes["y"].label_offset = f"{41 + extra}px"
 
-
-def _number_ticks(low: float, high: float, most: int, whole: bool = False) -> dict[str, Any]:
-    """bqplot asks for ten ticks whatever the room, and they collide on a small chart."""
-    locator = MaxNLocator(min(max(most, 3), 10), steps=[1, 2, 5, 10], integer=whole)
-    ticks = np.asarray(locator.tick_values(low, high), dtype=np.float64)
-    inside = ticks[(ticks >= low) & (ticks <= high)]
-    return {"tick_values": inside, "tick_format": _tick_format(low, high), "tick_labels": {}}
-
-
-def _date_ticks(low: float, high: float, most: int) -> dict[str, Any]:
-    """Tables count days from 1970, as matplotlib does."""
-    locator = AutoDateLocator(minticks=2, maxticks=max(most, 6))
-    ticks = locator.tick_values(*num2date(np.clip([low, high], *_CALENDAR)))
-    inside = np.array([tick for tick in ticks if low <= tick <= high], dtype=np.float64)
-    return _labelled(
-        inside, ConciseDateFormatter(locator).format_ticks(inside) if len(inside) else []
-    )
+    def _write_axis(self, name: str, ticks: Ticks, letters: int, length: int) -> None:
+        labels = {
+            _as_javascript_writes(place): shortened(label, max(letters, 5))
+            for place, label in zip(ticks.places.tolist(), ticks.labels, strict=True)
+        }
+        title = shortened(self.titles[name], int((length + 16) / _LETTER_WIDTH))
+        # bqplot writes new ticks a moment later, in the wording that it had when they came.
+        draw(self.axes[name], label=title, tick_labels=labels)
+        self.axes[name].tick_values = ticks.places
 
 
-def _labelled(places: Any, labels: list[str]) -> dict[str, Any]:
-    # The keys have to be the numbers as JavaScript writes them.
-    keys = [repr(place).removesuffix(".0") for place in places.tolist()]
-    return {"tick_values": places, "tick_labels": dict(zip(keys, labels, strict=True))}
+def _as_javascript_writes(number: float) -> str:
+    """bqplot finds the label of a tick under its number as text."""
+    if number == 0 or 1e-6 <= abs(number) < 1e21:
+        return np.format_float_positional(number + 0.0, trim="-")
+    return np.format_float_scientific(number, trim="-", exp_digits=1)

@@ -1,22 +1,22 @@
 """What the mouse does on a plot of rows: inspect, select or zoom."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import bqplot
 import ipywidgets
 import numpy as np
+import pandas as pd
 from bqplot.interacts import BrushSelector
 
-from ..._numeric.arrays import Ints
+from ..._numeric.arrays import Floats, Ints
 from ...messages.wording import score
 from ...plotting.window import Window
 from ...report import Report
-from ..runtime import View, tag
+from ...tables import Table
+from ...tables.columns import cell_text
+from ..runtime import Scheduler, View, tag
 from ..state import NO_ROWS, ExplorerState
-from .chart import draw
-
-if TYPE_CHECKING:
-    from .row_plot import RowPlot
+from .chart import Chart, draw
 
 # Panning sends a stream of limits, and the rows are binned again only once it rests.
 ZOOM_REST = 0.12
@@ -24,12 +24,28 @@ CLICK_REACH = 8
 TOOLTIP_COLUMNS = 8
 
 
-def describe_row(report: Report, row: int, first: list[str]) -> str:
+class PlottedRows(Protocol):
+    """What a pointer needs to know of its plot."""
+
+    state: ExplorerState
+    scheduler: Scheduler
+    chart: Chart
+    report: Report | None
+    x: Floats
+    y: Floats
+    window: Window
+    visible: Ints
+
+    def row_at(self, mark: bqplot.Mark, index: int) -> int | None: ...
+
+
+def describe_row(report: Report, position: int, first: list[str | None]) -> str:
     """Return the tooltip of a row: its name, its values with `first` leading, and its reason."""
-    table, position = report.table, row
-    columns = sorted(table.columns, key=lambda column: column not in first)[:TOOLTIP_COLUMNS]
-    cells = [(c, table.write(c, table.matrix[row, table.columns.index(c)])) for c in columns]
-    cells.append(("score", score(report.scores[row])))
+    table = report.table
+    columns = [name for name in dict.fromkeys([*first, *table.columns]) if name in table.parsed]
+    cells = [(name, _cell(table, name, position)) for name in columns[:TOOLTIP_COLUMNS] if name]
+    if report.is_scored[position]:
+        cells.append(("score", score(report.scores[position])))
     (reason,) = report.reasons([position])
     return tag(
         "section.nbo-tip",
@@ -39,11 +55,18 @@ def describe_row(report: Report, row: int, first: list[str]) -> str:
     )
 
 
+def _cell(table: Table, column: str, position: int) -> str:
+    if column in table.columns:
+        return table.write(column, table.matrix[position, table.columns.index(column)])
+    cell = table.frame[column].iloc[position]
+    return "missing" if pd.isna(cell) is True else cell_text(cell)
+
+
 class Pointer(View[ExplorerState]):
     """The modes are explicit, because in bqplot a brush or a zoom blocks hover and click."""
 
     def __init__(
-        self, plot: "RowPlot", points: list[bqplot.Mark], picture: bqplot.Mark, zooms: bool
+        self, plot: PlottedRows, points: list[bqplot.Mark], picture: bqplot.Mark, zooms: bool
     ) -> None:
         super().__init__(plot.state, plot.scheduler)
         self._plot, self._zooms = plot, zooms
@@ -72,10 +95,6 @@ class Pointer(View[ExplorerState]):
             self._brush.selected = None
             self._brush.observe(self._on_brush, ["brushing", "selected"])
 
-    def _positions(self, rows: Any) -> Ints:
-        report = self._plot.report
-        return NO_ROWS if report is None else np.arange(len(report.table))[rows]
-
     def _take_mode(self) -> None:
         scales, mode = self._plot.chart.scales, self.state.mode
         if mode == "select" and self._brush is None:
@@ -90,11 +109,12 @@ class Pointer(View[ExplorerState]):
     def _hover(self, mark: bqplot.Mark, event: dict[str, Any]) -> None:
         row, report = self._plot.row_at(mark, event["data"]["index"]), self._plot.report
         if row is not None and report is not None:
-            self._tooltip.value = str(describe_row(report, row, [self.state.x, self.state.y]))
+            leading = [self.state.x, self.state.y, self.state.colour]
+            self._tooltip.value = str(describe_row(report, row, leading))
 
     def _click(self, mark: bqplot.Mark, event: dict[str, Any]) -> None:
         if (row := self._plot.row_at(mark, event["data"]["index"])) is not None:
-            self.state.select(self._positions([row]))
+            self.state.select([row])
 
     def _click_picture(self, _: bqplot.Mark, event: dict[str, Any]) -> None:
         plot, (width, height) = self._plot, self._plot.chart.size
@@ -102,7 +122,7 @@ class Pointer(View[ExplorerState]):
         up = (plot.y[plot.visible] - event["data"]["click_y"]) * (height / plot.window.height)
         gaps = across**2 + up**2
         near = len(gaps) > 0 and gaps.min() <= CLICK_REACH**2
-        self.state.select(self._positions(plot.visible[[gaps.argmin()]]) if near else NO_ROWS)
+        self.state.select(plot.visible[[gaps.argmin()]] if near else NO_ROWS)
 
     def _on_brush(self, change: dict[str, Any]) -> None:
         if not change["owner"].brushing:
@@ -114,7 +134,7 @@ class Pointer(View[ExplorerState]):
         if corners is not None:
             (left, bottom), (right, top) = np.sort(corners, axis=0)
             inside = Window(left, right, bottom, top).holds(self._plot.x, self._plot.y)
-            self._brushed = self._positions(inside)
+            self._brushed = np.flatnonzero(inside)
         self.state.select(self._brushed)
 
     def _on_selection(self) -> None:
@@ -123,12 +143,17 @@ class Pointer(View[ExplorerState]):
 
     def _limits(self) -> tuple[float, ...]:
         x, y = self._plot.chart.scales.values()
-        return x.min, x.max, y.min, y.max
+        # A limit that has overflowed in the browser comes back as None.
+        return tuple(np.array([x.min, x.max, y.min, y.max], dtype=np.float64).tolist())
 
     def _on_limits(self, _: object) -> None:
         if self.state.mode == "zoom" and not self._plot.chart.moving:
             self.scheduler.gesture(self.scheduler.later)(ZOOM_REST, self._zoom)
 
     def _zoom(self) -> None:
-        if self._limits() != self._plot.window:
-            self.state.window = Window(*self._limits())
+        window = Window(*self._limits())
+        if not window.is_drawable:
+            # The zoom has gone past what floats can tell apart, so it ends where it was.
+            self._plot.chart.look_at(self._plot.window)
+        elif window != self._plot.window:
+            self.state.window = window

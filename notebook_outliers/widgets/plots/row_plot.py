@@ -3,31 +3,30 @@
 from typing import Any
 
 import bqplot
-import ipywidgets
 import numpy as np
 
-from ..._numeric.arrays import Floats, Ints, Mask
-from ...plotting.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
+from ..._numeric.arrays import Floats, Ints
+from ...plotting.colouring import Colouring
+from ...plotting.emphasis import Emphasis, has_gaps
+from ...plotting.names import MAX_NAMED, NAME_GAP, place_names
+from ...plotting.palette import BULK_COLOUR, OUTLIER_COLOUR
+from ...plotting.raster import Raster
 from ...plotting.window import Window
 from ...report import Report
 from ..runtime import Scheduler, View
-from ..state import ExplorerState
+from ..state import NO_ROWS, ExplorerState
 from .chart import INK, Chart, draw
-from .names import MAX_NAMED, NAME_GAP, place_names
+from .picture import Picture
 from .pointer import Pointer
-from .raster import Raster
 
 # Each real point costs the browser about 0.1 ms a redraw, so any more go into the raster.
 MAX_POINTS = 500
 MAX_MARKED = 100
 MAX_RINGED = 30
-_PALETTE = (*CLUSTER_COLOURS, OUTLIER_COLOUR)
-_COLOURS = np.array([*CLUSTER_COLOURS, "transparent"], dtype=object)
-_NOTHING = np.arange(0)
 
 
 class RowPlot(View[ExplorerState]):
-    """Rows by cluster, with outliers marked and named, tied to the selection both ways.
+    """Rows by colour, with outliers marked and named, tied to the selection both ways.
 
     A subclass calls `place` to say where the rows are, and `paint` to say what they are. Only
     `place` takes time that grows with the table, and a refit needs only `paint`.
@@ -40,16 +39,18 @@ class RowPlot(View[ExplorerState]):
         self.report: Report | None = None
         self.x = self.y = np.empty(0)
         self.window = Window(0, 1, 0, 1)
-        self.visible: Ints = _NOTHING
-        self._flagged: Mask = _NOTHING
+        self.visible: Ints = NO_ROWS
+        self._colouring = Colouring.neutral(0)
+        self._emphasis = Emphasis(NO_ROWS, NO_ROWS, NO_ROWS)
+        self._flagged: Ints = NO_ROWS
+        self._bright: Ints | None = None
         self._raster: Raster | None = None
-        # An image mark repaints only when it is handed another widget, so two take turns.
-        self._images = [ipywidgets.Image(format="png") for _ in range(2)]
-        self._picture = chart.mark(
-            bqplot.Image, image=self._images[0], pixelated=False, visible=False
-        )
+        self._picture = self.adopt(Picture(chart))
         points = {"names_unique": False, "stroke_width": 0.0}
         self._dots = chart.mark(bqplot.Scatter, default_size=26, labels=["rows"], **points)
+        self._hollow = chart.mark(
+            bqplot.Scatter, default_size=26, fill=False, stroke_width=1.2, labels=["gaps"]
+        )
         self._outliers = chart.mark(
             bqplot.Scatter,
             marker="diamond",
@@ -71,22 +72,22 @@ class RowPlot(View[ExplorerState]):
         self._rings = chart.mark(
             bqplot.Scatter, default_size=190, fill=False, colors=[INK], labels=["selection"]
         )
-        self._rows_of = {self._dots: _NOTHING, self._outliers: _NOTHING, self._rings: _NOTHING}
+        self._rows_of: dict[bqplot.Mark, Ints] = {}
+        self.backdrop: list[bqplot.Mark] = []
         self.underlay([])
-        self._pointer = self.adopt(
-            Pointer(self, [self._dots, self._outliers], self._picture, zooms)
-        )
-        self.watch("selected", self._repaint)
+        targets = [self._dots, self._hollow, self._outliers]
+        self._pointer = self.adopt(Pointer(self, targets, self._picture.mark, zooms))
+        self.watch("selected", self._highlight)
         self.watch("size", self.resize, chart.ruler)
 
     def underlay(self, marks: list[bqplot.Mark]) -> None:
-        """Draw these marks over the raster and under the points."""
-        points = [self._dots, self._rings, self._outliers, self._edge_names]
-        self.chart.show([self._picture, *marks, *points])
+        """Draw these marks over the `backdrop` and the raster, and under the points."""
+        points = [self._dots, self._hollow, self._rings, self._outliers, self._edge_names]
+        self.chart.show([*self.backdrop, self._picture.mark, *marks, *points])
 
     def row_at(self, mark: bqplot.Mark, index: int) -> int | None:
         """Return the row that one of a mark's points stands for, unless it has since gone."""
-        rows = self._rows_of[mark]
+        rows = self._rows_of.get(mark, NO_ROWS)
         return int(rows[index]) if index < len(rows) else None
 
     def place(self, x: Floats, y: Floats, window: Window) -> None:
@@ -98,10 +99,12 @@ class RowPlot(View[ExplorerState]):
         crowded = len(self.visible) > MAX_POINTS
         self._raster = Raster(x, y, self.visible, window, self.chart.size) if crowded else None
 
-    def paint(self, report: Report, flagged: Mask | None = None) -> None:
-        """Colour the rows as `report` has them. `flagged` overrules its verdicts."""
-        self.report = report
-        self._flagged = report.is_outlier if flagged is None else flagged
+    def paint(
+        self, report: Report, flagged: Ints | None = None, colouring: Colouring | None = None
+    ) -> None:
+        """Draw the rows by cluster or by `colouring`. `flagged` overrules the report's verdicts."""
+        self.report, self._flagged = report, report.flagged if flagged is None else flagged
+        self._colouring = colouring or Colouring.by_cluster(report)
         self._repaint()
 
     def resize(self) -> None:
@@ -111,37 +114,50 @@ class RowPlot(View[ExplorerState]):
             self._repaint()
 
     def _repaint(self) -> None:
-        report = self.report
-        if report is None or len(report.table) != len(self.state.table):
+        if self.report is not None:
+            room = MAX_MARKED if self._raster else MAX_POINTS
+            self._emphasis = Emphasis.of(self.report, self._inside(self._flagged), room)
+            self._highlight(afresh=True)
+
+    def _highlight(self, afresh: bool = False) -> None:
+        report, selected = self.report, self.state.selected
+        if report is None or len(self.x) != len(self.state.table):
             return
-        selected = self.state.selected
         # One selected row is ringed, and looks best among its neighbours. Several fade the rest.
-        bright = None
-        if len(selected) > 1:
-            bright = np.zeros(len(self.x), dtype=bool)
-            bright[selected] = True
-        flagged = self._inside(np.flatnonzero(self._flagged))
-        # Where they cannot all be marked the raster shows them, and a few marks point to the worst.
-        room = MAX_MARKED if self._raster else MAX_POINTS
-        marked = _largest(flagged, report.scores, room if len(flagged) <= room else 3 * MAX_NAMED)
-        if len(selected) == 1 and selected[0] in flagged:
-            marked = np.r_[selected, marked[marked != selected[0]]]
-        dots = _NOTHING if self._raster else self.visible
-        shades = np.where(
-            self._flagged[dots], -1, report.nearest_cluster[dots] % len(CLUSTER_COLOURS)
-        )
-        self._draw(
-            self._dots,
-            dots,
-            colors=_COLOURS[shades].tolist() or ["transparent"],
-            opacities=_opacities(dots, bright, 0.85),
-        )
-        self._draw_picture(report, flagged, bright)
-        names, leftward = self._names(report, marked)
-        self._draw(self._outliers, marked, names=names, opacities=_opacities(marked, bright, 1.0))
+        bright = selected if len(selected) > 1 else None
+        if afresh or bright is not self._bright:
+            self._bright = bright
+            self._draw_crowd(report)
+        marked = self._emphasis.marked
+        if len(selected) == 1 and report.is_outlier[selected[0]] and not self.state.replay:
+            marked = np.append(self._inside(selected), marked[marked != selected[0]])
+        pixels = self.window.pixels(self.x[marked], self.y[marked], self.chart.size)
+        wanted = report.table.row_names(marked[: 3 * MAX_NAMED])
+        names, leftward = place_names(wanted, *pixels, *self.chart.size)
+        self._draw(self._outliers, marked, names=names, opacities=self._opacities(marked, 1.0))
         at_edge = marked[leftward != ""]
         draw(self._edge_names, x=self.x[at_edge], y=self.y[at_edge], text=leftward[leftward != ""])
-        self._draw(self._rings, self._inside(selected if len(selected) <= MAX_RINGED else _NOTHING))
+        self._draw(self._rings, self._inside(selected if len(selected) <= MAX_RINGED else NO_ROWS))
+
+    def _draw_crowd(self, report: Report) -> None:
+        marked, lone, bulk = self._emphasis
+        picture = self._raster and self._raster.paint(self._colouring, bulk, lone, self._bright)
+        self._picture.show(picture, self.window)
+        dots = NO_ROWS if self._raster else self.visible
+        colours = np.array(self._colouring.palette, dtype=object)[self._colouring.shades(dots)]
+        colours[np.isin(dots, bulk)] = BULK_COLOUR
+        # A marked row keeps a clear dot, so that a refit sends new colours and no new places.
+        colours[np.isin(dots, marked)] = "transparent"
+        gaps = has_gaps(report.table, dots)
+        for mark, taken in ((self._dots, ~gaps), (self._hollow, gaps)):
+            look = {"colors": colours[taken].tolist() or ["transparent"]}
+            self._draw(mark, dots[taken], opacities=self._opacities(dots[taken], 0.85), **look)
+
+    def _opacities(self, rows: Ints, usual: float) -> Floats:
+        if self._bright is None or not len(rows):
+            return np.array([usual])
+        places = self._bright.searchsorted(rows).clip(max=len(self._bright) - 1)
+        return np.where(self._bright[places] == rows, 1, 0.2)
 
     def _inside(self, rows: Ints) -> Ints:
         return rows[self.window.holds(self.x[rows], self.y[rows])]
@@ -149,33 +165,3 @@ class RowPlot(View[ExplorerState]):
     def _draw(self, mark: bqplot.Mark, rows: Ints, **traits: Any) -> None:
         self._rows_of[mark] = rows
         draw(mark, x=self.x[rows], y=self.y[rows], **traits)
-
-    def _draw_picture(self, report: Report, flagged: Ints, bright: Mask | None) -> None:
-        if self._raster is None:
-            self._picture.visible = False
-            return
-        png = self._raster.paint(_PALETTE, report.nearest_cluster, flagged, bright)
-        if png != self._images[0].value:
-            self._images.reverse()
-            self._images[0].value = png
-        draw(
-            self._picture, image=self._images[0], x=self.window[:2], y=self.window[2:], visible=True
-        )
-
-    def _names(self, report: Report, marked: Ints) -> Any:
-        width, height = self.chart.size
-        across = (self.x[marked] - self.window.left) / self.window.width * width
-        up = (self.y[marked] - self.window.bottom) / self.window.height * height
-        wanted = report.table.row_names(marked[: 3 * MAX_NAMED])
-        return place_names(wanted, across, up, width, height)
-
-
-def _largest(rows: Ints, scores: Floats, most: int) -> Ints:
-    """Return at most so many of `rows`, the highest score first."""
-    if len(rows) > most:
-        rows = rows[np.argpartition(-scores[rows], most)[:most]]
-    return rows[np.argsort(-scores[rows], kind="stable")]
-
-
-def _opacities(rows: Ints, bright: Mask | None, usual: float) -> Floats:
-    return np.array([usual]) if bright is None or not len(rows) else np.where(bright[rows], 1, 0.2)

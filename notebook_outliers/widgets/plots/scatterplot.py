@@ -7,18 +7,16 @@ import bqplot
 import numpy as np
 from traitlets import HasTraits, Int
 
-from ..._numeric.arrays import Floats
+from ...plotting.colouring import Colouring
 from ...plotting.geometry import Projection
-from ...plotting.window import Window
+from ...plotting.raster import Raster
 from ...report import Report
 from ..rules.axes import projection_of
 from ..runtime import Scheduler, View
-from ..state import ExplorerState
+from ..state import NO_ROWS, ExplorerState
 from .chart import make_mark
+from .picture import Picture
 from .row_plot import RowPlot
-
-# How far beyond the rows the plot reaches to show an ellipse, as a share of their range.
-_OUTLINE_REACH = 0.25
 
 
 class _Redraws(HasTraits):
@@ -33,7 +31,7 @@ class Scatterplot(RowPlot):
     report, projection : Report, Projection
         What is on show.
     x, y : ndarray
-        Where each row of the matrix is.
+        Where each row is.
     window, visible : Window, ndarray
         The limits of the axes, and the rows inside them.
     """
@@ -49,66 +47,78 @@ class Scatterplot(RowPlot):
         self._points_key: tuple[Any, ...] = ()
         self._placed: tuple[Any, ...] = ()
         self._painted: tuple[Any, ...] = ()
+        self._points = self._behind = (np.empty(0), np.empty(0))
         self._whole = self.window
-        self.follow("result replay x y log_axes window y_per_x", self._refresh)
+        self._reference: Picture | None = None
+        self._layers: list[bqplot.Mark] = []
+        names = "result replay x y log_axes jitter window y_per_x colouring group_rows"
+        self.follow(names, self._refresh)
 
     def resize(self) -> None:
         self._refresh()
 
+    def underlay(self, marks: list[bqplot.Mark]) -> None:
+        self._layers = marks
+        super().underlay(marks)
+
     def _refresh(self) -> None:
         state = self.state
-        report = self._fixed or state.result
-        if report is None:
-            return
+        report = self._fixed or state.report
         # Plots that stand side by side take the same axes, those of the state's own result.
         self.projection = projection = projection_of(state.report, state)
-        x, y = self.x, self.y
         # Components lie in the detector's space. Columns stay where they are through any refit.
-        points_key = (state.table, projection.titles, projection.columns or _bytes(projection))
+        axes = projection.axes if projection.columns else _bytes(projection)
+        points_key = (state.table, projection.titles, axes, id(state.group_rows))
         if points_key != self._points_key:
-            x, y = map(np.ascontiguousarray, projection.points())
-            ellipsoids = None if self._fixed else report.result.ellipsoids
             self._points_key = points_key
-            # A log axis needs no room below zero for an ellipse.
-            floors = [0.0 if log else -np.inf for log in projection.logs]
-            outlines = np.maximum(projection.outlines(ellipsoids).reshape(-1, 2), floors)
-            self._whole = _whole_window(x, y, outlines)
-            self.chart.logs = dict(zip("xy", projection.logs, strict=True))
-            for name, label in zip("xy", projection.titles, strict=True):
-                self.chart.axes[name].label = label
-                self.chart.dated[name] = (
-                    getattr(report.table.parsed.get(label), "kind", "") == "date"
-                )
+            self._take_points(report)
         window = state.window or self._whole
         width, height = self.chart.size
         if state.y_per_x:
             window = window.with_shape(state.y_per_x * height / width)
-        placed = (points_key, window, width, height)
+        placed = (points_key, window, tuple(self.chart.ruler.size))
         if placed != self._placed:
             self._placed = placed
-            self.place(x, y, window)
+            self.place(*self._points, window)
+            self._draw_reference()
         replay = None if self._fixed else state.replay
-        painted = (placed, report, id(replay))
+        painted = (placed, report, id(replay), state.colouring)
         if painted != self._painted:
             self._painted = painted
-            self.paint(report, np.isin(np.arange(len(x)), replay.positions) if replay else None)
+            self.paint(report, replay.positions if replay else None, state.colouring)
             self.redraws.count += 1
+
+    def _take_points(self, report: Report) -> None:
+        projection, self._shown_rows = self.projection, self.state.group_rows
+        x, y = projection.points()
+        if (rows := self._shown_rows) is not None:
+            x, y, everywhere = np.full(len(x), np.nan), np.full(len(y), np.nan), (x, y)
+            x[rows], y[rows] = everywhere[0][rows], everywhere[1][rows]
+        self._points, self._behind = (x, y), projection.reference_points()
+        if len(self._behind[0]):
+            x, y = np.append(x, self._behind[0]), np.append(y, self._behind[1])
+        ellipsoids = None if self._fixed else report.result.ellipsoids
+        self._whole = projection.window_on(x, y, ellipsoids)
+        for name, axis in zip("xy", projection.axes, strict=True):
+            self.chart.titles[name], self.chart.tickers[name] = axis.title, axis.ticks
+
+    def _draw_reference(self) -> None:
+        (x, y), picture = self._behind, None
+        if len(x):
+            rows = np.flatnonzero(self.window.holds(x, y))
+            raster = Raster(x, y, rows, self.window, self.chart.size)
+            picture = raster.paint(Colouring.neutral(len(x)), NO_ROWS, NO_ROWS)
+        if picture and self._reference is None:
+            self._reference = self.adopt(Picture(self.chart, "reference"))
+            self.backdrop = [self._reference.mark]
+            self.underlay(self._layers)
+        if self._reference:
+            self._reference.show(picture, self.window)
 
 
 def _bytes(projection: Projection) -> bytes:
     """The places of a few rows tell whether two sets of components are the same."""
     return np.array(projection.points(slice(16))).tobytes()
-
-
-def _whole_window(x: Floats, y: Floats, outlines: Floats) -> Window:
-    rows = Window.around(x, y)
-    if not np.isfinite(outlines).all(axis=1).any():
-        return rows
-    low, high = np.array(rows[::2]), np.array(rows[1::2])
-    span = high - low
-    low = np.clip(np.nanmin(outlines, axis=0) - 0.02 * span, low - _OUTLINE_REACH * span, low)
-    high = np.clip(np.nanmax(outlines, axis=0) + 0.02 * span, high, high + _OUTLINE_REACH * span)
-    return Window(low[0], high[0], low[1], high[1])
 
 
 class Layer(View[ExplorerState]):

@@ -18,7 +18,7 @@ class ScorePlot(RowPlot):
 
     def __init__(self, state: ExplorerState, scheduler: Scheduler, label: str = "score") -> None:
         super().__init__(state, scheduler)
-        self.chart.axes["x"].label, self.chart.axes["y"].label = "row position", label
+        self.chart.titles = {"x": "row position", "y": label}
         self._limit = self.chart.mark(
             bqplot.Lines, colors=[FAINT_INK], line_style="dashed", stroke_width=1.2
         )
@@ -29,14 +29,16 @@ class ScorePlot(RowPlot):
 
     def _redraw(self) -> None:
         report = self.state.report
-        scores, caption = report.scores, "Rows above the dashed line are flagged."
+        scores, caption = report.result.scores, "Rows above the dashed line are flagged."
+        if (report.is_outlier & ~report.result.is_outlier).any():
+            caption += " Marked rows under it have an odd cell."
         if report.result.n_clusters is not None:
             limit = 1.0
             if np.nanmax(scores) > CEILING:
                 scores = np.minimum(scores, CEILING)
                 caption += f" Those beyond {CEILING} are drawn at {CEILING}."
         else:
-            limit = np.nanmax(scores[~report.is_outlier], initial=np.nanmin(scores))
+            limit = np.nanmax(scores[~report.result.is_outlier], initial=np.nanmin(scores))
         x = np.arange(len(scores), dtype=np.float64)
         window = Window.around(x, np.array([np.nanmin(scores), np.nanmax(scores), limit]))
         self.place(x, scores, window)

@@ -13,6 +13,11 @@ class FindingKeeper(Rule[ExplorerState]):
         super().__init__(state, scheduler)
         self.watch("result", self._find_again)
 
+    @property
+    def rank(self) -> int:
+        """No other rule may see a finding of the last result beside the new one."""
+        return super().rank - 1
+
     def _find_again(self) -> None:
         old, report = self.state.finding, self.state.result
         if old is None or report is None:

@@ -86,7 +86,7 @@ class Player(Rule[ExplorerState]):
 
 def distance_units(projection: Projection) -> Floats | None:
     """Return how long a unit of distance is on each axis. None if an axis is not measured."""
-    if projection.basis is None:
+    if projection.basis is None or projection.space is None:
         return None
     return projection.space.scale @ projection.basis if projection.columns else np.ones(2)
 

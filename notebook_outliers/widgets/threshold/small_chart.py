@@ -5,6 +5,7 @@ import numpy as np
 from matplotlib.ticker import LogLocator, MaxNLocator
 from traitlets import HasTraits
 
+from ...plotting.ticks import Ticks, compact
 from ...plotting.window import Window
 from ..plots.chart import Chart
 from ..runtime import LiveHtml, View, box
@@ -15,9 +16,9 @@ class SmallChart(Chart):
 
     def __init__(self, parent: View[HasTraits], *classes: str, log_x: bool = False) -> None:
         super().__init__(parent, whole_x=not log_x)
-        self.figure.fig_margin = {"top": 4, "bottom": 20, "left": 42, "right": 12}
-        self._log_x = log_x
+        self.figure.fig_margin = self.margin = {"top": 4, "bottom": 20, "left": 42, "right": 12}
         if log_x:
+            self.tickers["x"] = _decade_ticks
             self._linear_x, self.scales["x"] = (
                 self.scales["x"],
                 bqplot.LogScale(min=1, max=10, allow_padding=False),
@@ -30,12 +31,10 @@ class SmallChart(Chart):
         if window != self._window:
             super().look_at(window)
 
-    def _place_ticks(self) -> None:
-        super()._place_ticks()
-        if self._log_x and self._window is not None:
-            low, high = self._window[:2]
-            decades = np.log10(high / low)
-            locator = LogLocator(subs=(1, 2, 5) if decades < 2.2 else (1,), numticks=6)
-            ticks = (locator if decades > 0.8 else MaxNLocator(4)).tick_values(low, high)
-            self.axes["x"].tick_values = np.array([t for t in ticks if low <= t <= high])
-            self.axes["x"].tick_format = "~g"
+
+def _decade_ticks(low: float, high: float, most: int) -> Ticks:
+    decades = np.log10(high / low)
+    locator = LogLocator(subs=(1, 2, 5) if decades < 2.2 else (1,), numticks=6)
+    ticks = (locator if decades > 0.8 else MaxNLocator(4)).tick_values(low, high)
+    inside = [float(tick) for tick in ticks if low <= tick <= high]
+    return Ticks(np.array(inside), [compact(tick) for tick in inside])

@@ -6,19 +6,23 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image, ImageColor
 
-from ..._numeric.arrays import Floats, Ints, Mask
-from ...plotting.window import Window
+from .._numeric.arrays import Floats, Ints
+from .colouring import Colouring
+from .palette import BULK_COLOUR, OUTLIER_COLOUR
+from .window import Window
 
 MAX_PIXELS = 360_000
 # A palette entry is a colour at one of these opacities: the first is for rows outside a selection.
-_OPACITIES = np.array([0.17, 0.32, 0.45, 0.6, 0.72, 0.82, 0.9, 1.0])
+_OPACITIES = np.array([0.2, 0.38, 0.54, 0.68, 0.78, 0.86, 0.93, 1.0])
 _LEVELS = len(_OPACITIES)
 _BORDER = 4
+_LONE_RADIUS = 2.7
+_RUNS = 101
 
 
 def _dot_radius(n_rows: int) -> float:
     """Dots shrink as they crowd."""
-    return float(np.interp(np.log10(max(n_rows, 1)), [2.7, 3.5, 4.3, 5.5], [2.7, 2.0, 1.4, 0.9]))
+    return float(np.interp(np.log10(max(n_rows, 1)), [2.7, 3.5, 4.3, 5.5], [2.7, 2.0, 1.5, 1.1]))
 
 
 class Raster:
@@ -36,11 +40,12 @@ class Raster:
         self._x, self._y, self._window = x, y, window
         self._radius = _dot_radius(len(rows))
 
-        # The last row written to a pixel stands for it, so a sorted table must be shuffled first.
-        order = np.random.default_rng(0).permutation(len(rows))
+        # The last row written to a pixel stands for it. Written in turn, the end of a sorted table
+        # would hide its start, so the rows go in interleaved runs.
         cells = self._cells_of(rows)
         in_cell = np.empty(self._n_cells, dtype=np.intp)
-        in_cell[cells[order]] = rows[order]
+        for start in range(_RUNS):
+            in_cell[cells[start::_RUNS]] = rows[start::_RUNS]
         counts = np.bincount(cells, minlength=self._n_cells)
         centres = np.flatnonzero(counts)
         centre_rows, centre_counts = in_cell[centres], counts[centres]
@@ -53,30 +58,29 @@ class Raster:
         self._levels = _levels(ink[self._inked])
 
     def paint(
-        self,
-        palette: Sequence[str],
-        clusters: Ints,
-        flagged: Ints,
-        selected: Mask | None = None,
-    ) -> bytes:
-        """Return a PNG. The palette's last colour is for `flagged` rows, and clusters cycle through
-        the others. Given `selected`, all other rows fade.
+        self, colouring: Colouring, bulk: Ints, lone: Ints, selected: Ints | None = None
+    ) -> Image.Image:
+        """Return the picture. The flagged rows go on top: those in `bulk`, and then `lone` ones.
+
+        Given `selected`, all other rows fade.
         """
-        n_colours = len(palette) - 1
-        levels = self._levels if selected is None else 0
+        palette = (*colouring.palette, BULK_COLOUR, OUTLIER_COLOUR)
         canvas = np.zeros(self._n_cells, dtype=np.uint8)
-        canvas[self._inked] = 1 + clusters[self._owners] % n_colours * _LEVELS + levels
-        solid = _LEVELS
+        levels = self._levels if selected is None else 0
+        canvas[self._inked] = 1 + colouring.shades(self._owners) * _LEVELS + levels
+        layers = [(bulk, len(palette) - 2, self._radius), (lone, len(palette) - 1, _LONE_RADIUS)]
         if selected is not None:
-            self._stamp(canvas, flagged, np.full(len(flagged), 1 + n_colours * _LEVELS))
-            rows = np.flatnonzero(selected)
-            self._stamp(canvas, rows, clusters[rows] % n_colours * _LEVELS + solid)
-            flagged = flagged[selected[flagged]]
-        # Thousands of solid outliers would drown the clusters that they are outliers from.
-        strength = solid if len(flagged) < 1000 else _LEVELS // 2
-        self._stamp(canvas, flagged, np.full(len(flagged), n_colours * _LEVELS + strength))
+            for rows, shade, _ in layers:
+                self._stamp(canvas, rows, 1 + shade * _LEVELS, self._radius)
+            self._stamp(canvas, selected, (colouring.shades(selected) + 1) * _LEVELS, self._radius)
+        for rows, shade, radius in layers:
+            shown = rows if selected is None else rows[np.isin(rows, selected, kind="table")]
+            # Thousands of large outliers would drown the clusters that they are outliers from.
+            few = len(shown) < 1000
+            level = _LEVELS if few else _LEVELS - 3
+            self._stamp(canvas, shown, shade * _LEVELS + level, radius if few else self._radius)
         inner = canvas.reshape(-1, self._stride)[_BORDER:-_BORDER, _BORDER:-_BORDER]
-        return _encode(inner, palette)
+        return _image(inner, palette)
 
     def _cells_of(self, rows: Ints) -> Ints:
         window = self._window
@@ -92,13 +96,15 @@ class Raster:
         order = [i for i in np.argsort(-distance) if coverage[i] > 0.15]
         return [(int(down[i] * self._stride + across[i]), float(coverage[i])) for i in order]
 
-    def _stamp(self, canvas: Ints, rows: Ints, codes: Ints) -> None:
+    def _stamp(self, canvas: Ints, rows: Ints, codes: Ints | int, radius: float) -> None:
         """Draw rows over the rest, so that none of them is hidden by a crowd."""
         inside = self._window.holds(self._x[rows], self._y[rows])
+        if not inside.any():
+            return
         stamps = np.zeros_like(canvas)
-        stamps[self._cells_of(rows[inside])] = codes[inside]
+        stamps[self._cells_of(rows[inside])] = np.broadcast_to(codes, len(rows))[inside]
         centres = np.flatnonzero(stamps)
-        for offset, coverage in self._disc(self._radius):
+        for offset, coverage in self._disc(radius):
             if coverage > 0.35:
                 canvas[centres + offset] = stamps[centres]
 
@@ -111,12 +117,17 @@ def _levels(ink: Floats) -> Ints:
     return np.maximum(np.rint(levels), 1).astype(np.uint8)
 
 
-def _encode(codes: Ints, palette: Sequence[str]) -> bytes:
+def _image(codes: Ints, palette: Sequence[str]) -> Image.Image:
     colours = np.repeat([ImageColor.getrgb(colour) for colour in palette], _LEVELS, axis=0)
     opacities = np.tile(_OPACITIES * 255, len(palette))
     entries = np.vstack([np.zeros(4), np.column_stack([colours, opacities])])
     image = Image.fromarray(np.ascontiguousarray(codes))
     image.putpalette(entries.astype(np.uint8).tobytes(), "RGBA")
+    return image
+
+
+def as_png(image: Image.Image) -> bytes:
+    """Return a picture as a file, compressed for speed."""
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()

@@ -4,12 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from ..._numeric.arrays import Floats
+from .._numeric.arrays import Floats
 
 MAX_NAMED = 8
 NAME_GAP = 10
 _MAX_LETTERS = 18
 _LETTER_WIDTH, _LINE_HEIGHT = 6, 13
+
+
+def shortened(text: str, length: int) -> str:
+    """Return text on one line, cut in the middle, since names often differ only in their ends."""
+    text = " ".join(text.split())
+    if len(text) <= length:
+        return text
+    tail = max(length - 1, 0) // 3
+    return f"{text[: max(length - 1, 1) - tail]}…{text[len(text) - tail :]}"
 
 
 def place_names(names: list[str], across: Floats, up: Floats, width: int, height: int) -> Any:
@@ -25,7 +34,7 @@ def place_names(names: list[str], across: Floats, up: Floats, width: int, height
             break
         if not _LINE_HEIGHT / 3 < up[i] < height - _LINE_HEIGHT / 3:
             continue
-        name = name if len(name) <= _MAX_LETTERS else name[: _MAX_LETTERS - 1] + "…"
+        name = shortened(name, _MAX_LETTERS)
         near, far = NAME_GAP / 2, NAME_GAP * 1.5 + _LETTER_WIDTH * len(name)
         beside = across[np.abs(up - up[i]) < _LINE_HEIGHT * 0.75]
         level = [(a, b) for a, b, other in taken if abs(up[i] - other) < _LINE_HEIGHT]

@@ -1,0 +1,74 @@
+"""Which colour each row takes: that of its cluster, or of its value in a label column."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .._numeric.arrays import Ints
+from ..assessment import Assessment
+from ..tables import Table
+from .palette import CLUSTER_COLOURS, NEUTRAL_COLOUR, ORDERED_COLOURS
+
+
+@dataclass(frozen=True, eq=False)
+class Colouring:
+    """Each row's code picks one of `colours`, which repeat. A negative code is grey.
+
+    `key` has a name and a colour for each entry of the legend.
+    """
+
+    codes: Ints
+    colours: tuple[str, ...]
+    key: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def by_cluster(cls, report: Assessment) -> Self:
+        """Where no detector ran there are no clusters, and all rows take the first colour."""
+        codes = report.nearest_cluster
+        return cls(codes if len(report.seen.positions) else np.zeros_like(codes), CLUSTER_COLOURS)
+
+    @classmethod
+    def by_column(cls, table: Table, name: str) -> Self:
+        """The commonest categories get a colour each. Many numbers or dates are cut into bands."""
+        column = table.parsed[name]
+        is_ordered = column.kind not in ("text", "yes/no") and not column.coded
+        if is_ordered:
+            values = table.values(name)
+            present = np.sort(values[~np.isnan(values)])
+            if np.count_nonzero(np.diff(present)) >= len(CLUSTER_COLOURS):
+                n_bands = len(ORDERED_COLOURS)
+                starts = np.unique(present[np.arange(n_bands) * len(present) // n_bands])
+                codes = np.where(np.isnan(values), -1, starts.searchsorted(values, "right") - 1)
+                names = [f"from {table.write(name, start)}" for start in starts]
+                return cls._keyed(codes, names, ORDERED_COLOURS, "gap")
+        levels = column.levels
+        names = levels.names[: len(CLUSTER_COLOURS)]
+        codes = np.where(levels.codes < len(names), levels.codes, -1)
+        rest = "other" if len(levels.names) > len(names) else "gap"
+        return cls._keyed(codes, names, CLUSTER_COLOURS, rest)
+
+    @classmethod
+    def _keyed(cls, codes: Ints, names: list[str], colours: tuple[str, ...], rest: str) -> Self:
+        key = tuple(zip(names, colours, strict=False))
+        return cls(codes, colours, (*key, (rest, NEUTRAL_COLOUR)) if codes.min() < 0 else key)
+
+    @classmethod
+    def neutral(cls, n_rows: int) -> Self:
+        """Every row is grey."""
+        return cls(np.broadcast_to(-1, n_rows), CLUSTER_COLOURS)
+
+    @property
+    def palette(self) -> tuple[str, ...]:
+        return (*self.colours, NEUTRAL_COLOUR)
+
+    def shades(self, rows: Ints) -> Ints:
+        """Return the entry of `palette` for each of these rows."""
+        codes = self.codes[rows]
+        return np.where(codes < 0, len(self.colours), codes % len(self.colours))
+
+
+def colour_choices(table: Table) -> list[str]:
+    """Return the columns that can colour a plot: the categories, and then all other labels."""
+    labels = [name for name in table.parsed if name not in table.columns]
+    return sorted(labels, key=lambda name: table.roles[name] != "category")
