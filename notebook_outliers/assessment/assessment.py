@@ -9,6 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._numeric.arrays import Floats, Ints, Mask
+from ..cells.inspection import CellModels
+from ..cells.layout import Layout
+from ..cells.within_groups import GroupScale
 from ..detectors.result import DetectorResult
 from ..detectors.stability import Stability
 from ..findings import Finding
@@ -19,6 +22,7 @@ from .found import Found, cells_frame, findings_frame
 from .options import Options
 from .peers import Peers
 from .remarks import remarks
+from .row_method import RowMethod, Seen
 from .yardstick import Yardstick
 
 ROW_AXIS = "row position"
@@ -41,11 +45,16 @@ class Explanation(NamedTuple):
     columns: tuple[str, str] | None
 
 
-class Seen(NamedTuple):
-    """The rows that a detector was given: their positions, and their values as it saw them."""
+@dataclass(frozen=True, eq=False)
+class Standard:
+    """All that was learnt from a table, by which its own rows or another table's are judged."""
 
-    positions: Ints
-    matrix: Floats
+    recipe: Any
+    layout: Layout
+    cell_models: CellModels | None
+    group_scale: GroupScale | None
+    row_method: RowMethod
+    yardstick: Yardstick
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,10 +67,6 @@ class Assessment:
     ----------
     table : Table
         The input, and the matrix that was measured.
-    detector : estimator
-        The fitted copy of the detector. Its own attributes hold its row verdicts, on `seen`.
-    recipe : estimator
-        The detector as it was before the fit.
     options : Options
     scores : ndarray
         Larger is odder, and NaN is not scored.
@@ -75,20 +80,33 @@ class Assessment:
     """
 
     table: Table
-    detector: Any
-    recipe: Any
     options: Options
     scores: Floats
     is_outlier: Mask
     found: Found
     result: DetectorResult
     seen: Seen
-    yardstick: Yardstick
+    standard: Standard
     adaptations: tuple[str, ...] = ()
     stability: Stability | None = None
 
     def __post_init__(self) -> None:
         self.scores.flags.writeable = self.is_outlier.flags.writeable = False
+
+    @property
+    def detector(self) -> Any:
+        """The fitted copy of the detector. Its own attributes hold its row verdicts, on `seen`."""
+        return self.standard.row_method.detector
+
+    @property
+    def recipe(self) -> Any:
+        """The detector as it was before the fit."""
+        return self.standard.recipe
+
+    @property
+    def yardstick(self) -> Yardstick:
+        """The ordinary rows, of this table or its reference, with which reasons compare."""
+        return self.standard.yardstick
 
     @cached_property
     def is_scored(self) -> Mask:

@@ -61,12 +61,23 @@ class Comparer:
         if best.among is not None:
             return best
         low, high = self._as_recorded(column, *expected)
-        if partner is not None and (value < low or value > high):
+        if value < low or value > high:
             return replace(plain, low=low, high=high, among=RestOfRow())
         low, high = self._middle(column)
         if value < low or value > high:
             return replace(plain, low=low, high=high, among=OrdinaryRows(0.98))
         return plain
+
+    def plainest_against(
+        self, table: Table, position: int, category: str, level: str
+    ) -> Contrast | None:
+        """Return the number of a row that lies farthest outside the range of its level, if any."""
+        among = LevelRows(category, level)
+        contrasts = [
+            Contrast(name, value, *self.range_of(name, category, level), among, self._is_reference)
+            for name, value in zip(table.columns, table.matrix[position].tolist(), strict=True)
+        ]
+        return max(filter(_clarity, contrasts), key=_clarity, default=None)
 
     def _candidates(
         self, table: Table, position: int, plain: Contrast, partner: str | None
@@ -153,7 +164,7 @@ class Comparer:
                 name: _explained(
                     ranks, self._table.parsed[name].levels.codes[self._sample][present]
                 )
-                for name in getattr(self._table, "with_role", lambda _: [])("category")
+                for name in self._table.with_role("category")
             }
             telling = [name for name, share in shares.items() if share > 0.1]
             best = max(telling, key=shares.__getitem__, default=None)

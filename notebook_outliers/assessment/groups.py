@@ -1,24 +1,80 @@
 """Each separate group as one finding, unless a label explains it."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._numeric.arrays import Ints, Mask
+from ..detectors.result import DetectorResult
 from ..findings import Finding
 from ..findings.groups import GroupRange, SeparateGroup
+from ..messages.wording import count, listing
 from ..tables import Table
 from .peers import thinned
+from .yardstick import Yardstick
 
 _SAMPLE_ROWS = 1000
+# A label explains a group if this share of the group has levels that are as rare outside it.
+_EXPLAINED = 0.9
+# With fewer rows than this to a level, a label names rows and not kinds.
+_ROWS_A_LEVEL = 5
 
 
-def group_finding(
-    table: Table, number: int, members: Ints, ordinary: Mask, score: float, flags: bool
-) -> Finding:
+class Group(NamedTuple):
+    """A group of the detector's, by its number there, that the user is to hear of."""
+
+    number: int
+    positions: Ints
+    score: float
+    flags: bool
+
+
+def separate_groups(
+    table: Table, result: DetectorResult, with_classes: bool
+) -> tuple[list[Group], list[str]]:
+    """Return the separate and the flagged groups, and a note on each that is a class instead."""
+    groups, notes = [], []
+    if (verdicts := result.groups) is None:
+        return [], []
+    apart = np.append(verdicts.separate, False)[verdicts.labels]
+    for number in np.flatnonzero(verdicts.separate | verdicts.flagged).tolist():
+        members, flags = np.flatnonzero(verdicts.labels == number), bool(verdicts.flagged[number])
+        if not len(members):
+            continue
+        is_open = with_classes and not (flags and verdicts.overruled[number])
+        if is_open and (kind := _class_of(table, members, apart)):
+            notes.append(f"{kind} lie apart from the rest, and were judged against their own kind.")
+            continue
+        score = float(np.median(result.scores[members]))
+        groups.append(Group(number, members, score if flags else min(score, 1.0), flags))
+    return groups, notes
+
+
+def _class_of(table: Table, members: Ints, apart: Mask) -> str:
+    """Return words for the group if it is made of whole levels of a category, or else ""."""
+    for name in table.with_role("category"):
+        levels = table.parsed[name].levels
+        inside, outside = (
+            np.bincount(codes + 1, minlength=len(levels.names) + 1)[1:]
+            for codes in (levels.codes[members], levels.codes[~apart])
+        )
+        own = np.flatnonzero((inside >= _ROWS_A_LEVEL) & (inside >= 4 * outside))
+        if inside[own].sum() >= _EXPLAINED * len(members):
+            names = listing(
+                [levels.names[level] for level in own[np.argsort(-inside[own])]], limit=3
+            )
+            return f"{count(int(inside[own].sum()), 'row')} whose {name} is {names.replace(' and ', ' or ')}"
+    return ""
+
+
+def group_finding(table: Table, group: Group, yardstick: Yardstick) -> Finding:
     """Describe a group by the columns in which the fewest ordinary rows come near it."""
-    others = ordinary.copy()
-    others[members] = False
+    number, members, score, flags = group
+    others = yardstick.ordinary.copy()
+    if yardstick.table is table:
+        others[members] = False
     own = table.matrix[thinned(members, _SAMPLE_ROWS)]
-    rest = table.matrix[thinned(np.flatnonzero(others), _SAMPLE_ROWS)]
+    rest = yardstick.table.matrix[thinned(np.flatnonzero(others), _SAMPLE_ROWS)]
     ranges: list[GroupRange] = []
     if len(rest):
         low, high = np.fmin.reduce(own), np.fmax.reduce(own)
@@ -29,7 +85,7 @@ def group_finding(
         apart = np.where(np.isnan(gaps), -1, outside + np.fmax(gaps, 0))
         for j in np.argsort(-apart, kind="stable")[:2].tolist():
             if apart[j] >= (1 if ranges else 0):
-                both = table.matrix[members, j], table.matrix[others, j]
+                both = table.matrix[members, j], yardstick.table.matrix[others, j]
                 ends = [float(end.reduce(values)) for values in both for end in (np.fmin, np.fmax)]
                 ranges.append(GroupRange(table.columns[j], *ends))
     evidence = SeparateGroup(number, len(members), flags, tuple(ranges))

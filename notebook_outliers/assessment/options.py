@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..detectors.parameters import check_choice
+from .row_method import checks_cells_by_default
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -35,6 +36,10 @@ class Options:
             ranges=_by_column("ranges", ranges, '{"age": (0, 110)}'),
             missing=_by_column("missing", missing, '{"skin": [0]}'),
         )
+
+    def checks_cells(self, detector: Any) -> bool:
+        """Return whether single cells are checked with this detector."""
+        return checks_cells_by_default(detector) if self.cells == "auto" else bool(self.cells)
 
 
 def _by_column(name: str, given: Any, example: str) -> dict[Hashable, Any]:

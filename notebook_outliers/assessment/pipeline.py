@@ -1,81 +1,191 @@
 """The way from a table to its assessment: cell checks, detector, findings."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone
 
+from ..cells.inspection import Inspection, inspect
+from ..cells.layout import Layout
+from ..cells.ranges import out_of_range
+from ..cells.relations import relation_notes
+from ..cells.sampling import draw_samples
+from ..cells.within_groups import GroupScale
 from ..detectors import adapters
 from ..detectors.result import DetectorResult
 from ..detectors.shared_work import SharedWork
-from ..messages.remedies import Refusal, Remedy
-from ..messages.wording import listing
-from ..tables import Table
-from .assessment import Assessment, Seen
+from ..findings import Finding
+from ..messages.remedies import Note, Remedy
+from ..tables import Table, column_names, prepare, without_sparse
+from .assessment import Assessment, Standard
 from .found import Found
 from .groups import group_finding
+from .labels import label_finding
 from .lone_rows import LoneRows
 from .options import Options
+from .reference import paired_with_reference
+from .row_method import Seen, fit_row_method, rows_for, takes_gaps
+from .verdicts import joint_verdicts, own_verdicts
 from .yardstick import Yardstick
 
 
+class _Checked(NamedTuple):
+    """All that comes before the detector, and so outlasts a change of its settings."""
+
+    table: Table
+    layout: Layout
+    declared: list[Finding]
+    inspection: Inspection | None
+    group_scale: GroupScale | None
+    seen: Seen
+
+
 def assess(table: Table, detector: Any, shared: SharedWork, options: Options) -> Assessment:
-    """Fit a copy of `detector` to a prepared table, and gather the findings."""
-    recipe = adapters.fresh_detector(detector)
-    fitted = clone(recipe, safe=False)
-    seen = shared.get(("seen", table), lambda: _complete_rows(table))
-    if len(seen.positions) == 0:
-        raise Refusal(
-            f"No row has a number in each of {listing(table.columns)}.",
-            Remedy("to measure fewer", "columns"),
-        )
-    result = adapters.fit_result(fitted, _named(seen, table), shared)
-    return _conclude(table, fitted, recipe, options, result, seen, None)
-
-
-def assess_like(table: Table, model: Assessment) -> Assessment:
-    """Judge further rows by the fit of `model`."""
-    seen = _complete_rows(table)
-    result = DetectorResult(np.zeros(0), np.zeros(0, dtype=bool), np.zeros(0, dtype=np.intp))
-    if len(seen.positions):
-        result = adapters.judge_new_rows(model.detector, _named(seen, table))
-    return _conclude(
-        table, model.detector, model.recipe, model.options, result, seen, model.yardstick
+    """Judge a prepared table, by itself or against the reference in `options`."""
+    if options.reference is None:
+        return _by_itself(table, detector, shared, options, with_dates=True)
+    if detector is None and isinstance(options.reference, Assessment):
+        detector = options.reference.recipe
+    with_gaps = takes_gaps(adapters.fresh_detector(detector))
+    pair = shared.get(
+        ("reference", table, id(options.reference), repr(options.missing), options.by, with_gaps),
+        lambda: paired_with_reference(table, options, with_gaps),
     )
+    alone = Options(options.cells, options.by)
+    standard = _by_itself(pair.reference, detector, shared, alone, with_dates=False).standard
+    standard = replace(standard, yardstick=replace(standard.yardstick, is_reference=True))
+    judged = assess_like(pair.table, standard, options, shared, pair.changes)
+    return replace(judged, adaptations=(*pair.notes, *judged.adaptations))
 
 
-def _named(seen: Seen, table: Table) -> pd.DataFrame:
-    return pd.DataFrame(seen.matrix, columns=list(table.columns), copy=False)
+def _by_itself(
+    table: Table, detector: Any, shared: SharedWork, options: Options, with_dates: bool
+) -> Assessment:
+    recipe = adapters.fresh_detector(detector)
+    with_cells = options.checks_cells(recipe)
+    with_gaps = takes_gaps(recipe)
+
+    def check() -> _Checked:
+        ready = prepare(table, missing=options.missing) if options.missing else table
+        ready = _without_grouping_columns(ready, options)
+        ready = ready if with_gaps or with_cells else without_sparse(ready)
+        layout = Layout.of(ready, column_names(ready.source, options.by), with_dates)
+        declared = out_of_range(ready, options.ranges)
+        inspection = inspect(ready, layout, declared) if with_cells else None
+        return _for_detector(ready, layout, declared, inspection, None, with_gaps)
+
+    key = (
+        table,
+        with_cells,
+        with_gaps,
+        with_dates,
+        options.by,
+        repr((options.ranges, options.missing)),
+    )
+    checked = shared.get(("checked", *key), check)
+    table, layout, _, inspection, group_scale, seen = checked
+    method, result = fit_row_method(recipe, seen, table, shared, with_cells, group_scale is None)
+    models = inspection.models if inspection else None
+    notes = (
+        [_REFITTED] if options.reference is None and with_dates and _was_fitted(detector) else []
+    )
+    notes += relation_notes(table, models.relations) if models and with_dates else []
+    standard = Standard(recipe, layout, models, group_scale, method, None)
+    return _conclude(checked, result, standard, options, [], notes)
 
 
-def _complete_rows(table: Table) -> Seen:
-    positions = np.flatnonzero(~np.isnan(table.matrix).any(axis=1))
-    return Seen(positions, table.matrix[positions] if len(positions) < len(table) else table.matrix)
+_REFITTED = Note(
+    "The detector had been fitted before. A copy of it was fitted afresh to this table.",
+    Remedy("to judge this table against an earlier one", "reference"),
+)
+
+
+def assess_like(
+    table: Table,
+    standard: Standard,
+    options: Options,
+    shared: SharedWork | None = None,
+    changes: list[Finding] | None = None,
+    is_part: bool = False,
+) -> Assessment:
+    """Judge further rows by what was learnt from another table, or from a sample of their own."""
+
+    def check() -> _Checked:
+        declared, inspection = out_of_range(table, options.ranges), None
+        if standard.cell_models:
+            inspection = inspect(table, standard.layout, declared, standard.cell_models, is_part)
+        with_gaps = takes_gaps(standard.recipe)
+        return _for_detector(table, standard.layout, declared, inspection, standard, with_gaps)
+
+    key = ("checked against", table, standard.layout, repr(options.ranges))
+    checked = (shared or SharedWork()).get(key, check)
+    result = standard.row_method.judge(checked.seen, table)
+    return _conclude(checked, result, standard, options, changes or [], [])
+
+
+def _was_fitted(detector: Any) -> bool:
+    last = adapters.final_step(detector)
+    return any(name.endswith("_") and name[0] != "_" for name in getattr(last, "__dict__", ()))
+
+
+def _without_grouping_columns(table: Table, options: Options) -> Table:
+    """Numbers that name the groups, such as a dose, are not measured within them."""
+    if named := [name for name in column_names(table.source, options.by) if name in table.columns]:
+        return prepare(table, roles={**table.choices.roles, **dict.fromkeys(named, "category")})
+    return table
+
+
+def _for_detector(
+    table: Table,
+    layout: Layout,
+    declared: list[Finding],
+    inspection: Inspection | None,
+    standard: Standard | None,
+    with_gaps: bool,
+) -> _Checked:
+    matrix = inspection.rows.numbers.T if inspection and with_gaps else table.matrix
+    group_scale = standard.group_scale if standard else None
+    if layout.by and table.columns:
+        rows = (
+            replace(inspection.rows, numbers=matrix.T) if inspection else layout.rows(table, matrix)
+        )
+        group_scale = group_scale or GroupScale.fit(rows, draw_samples(table.matrix, rows)[1])
+        matrix = group_scale.apply(rows, own=standard is None)
+    return _Checked(table, layout, declared, inspection, group_scale, rows_for(matrix, with_gaps))
 
 
 def _conclude(
-    table: Table,
-    fitted: Any,
-    recipe: Any,
-    options: Options,
+    checked: _Checked,
     result: DetectorResult,
-    seen: Seen,
-    yardstick: Yardstick | None,
+    standard: Standard,
+    options: Options,
+    changes: list[Finding],
+    notes: list[Note],
 ) -> Assessment:
-    result = result.at_positions(seen.positions, len(table))
-    ordinary = ~result.is_outlier & ~np.isnan(result.scores)
-    lone, listed = result.is_outlier.copy(), []
-    if yardstick is None and (groups := result.groups):
-        for number in np.flatnonzero(groups.flagged).tolist():
-            members = np.flatnonzero((groups.labels == number) & result.is_outlier)
-            if len(members) > 1:
-                score = float(np.median(result.scores[members]))
-                listed.append(group_finding(table, number, members, ordinary, score, True))
-                lone[members] = False
-    yardstick = yardstick or Yardstick(table, ordinary, result.nearest_cluster)
-    found = Found(listed, LoneRows(table, np.flatnonzero(lone), result.scores[lone], yardstick))
+    table, inspection = checked.table, checked.inspection
+    if inspection:
+        verdicts = joint_verdicts(table, standard.recipe, result, inspection)
+    else:
+        verdicts = own_verdicts(table, result, checked.declared)
+    ordinary = ~verdicts.is_outlier & ~np.isnan(verdicts.scores)
+    yardstick = standard.yardstick or Yardstick(
+        table, ordinary, result.nearest_cluster, checked.layout.by
+    )
+    listed = [
+        *changes,
+        *verdicts.listed,
+        *(group_finding(table, group, yardstick) for group in verdicts.groups),
+        *(label_finding(table, checked.layout, *pair, yardstick) for pair in verdicts.labels),
+    ]
+    lone = LoneRows(table, verdicts.lone, verdicts.lone_scores, yardstick, verdicts.suspects)
     return Assessment(
-        *(table, fitted, recipe, options, result.scores, result.is_outlier),
-        *(found, result, seen, yardstick),
+        table=table,
+        options=options,
+        scores=verdicts.scores,
+        is_outlier=verdicts.is_outlier,
+        found=Found(listed, lone),
+        result=result,
+        seen=checked.seen,
+        standard=replace(standard, yardstick=yardstick),
+        adaptations=(*notes, *verdicts.notes),
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..detectors.shared_work import SharedWork
 from ..detectors.stability import Stability, stability
-from .assessment import Seen
+from .row_method import Seen
 
 
 def count_votes(seen: Seen, n_rows: int, shared: SharedWork | None = None) -> Stability:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..messages.wording import count
 from ..tables import Table
+from .finding import Evidence
 
 # Such a level means nothing without the name of its column.
 _BARE_ANSWERS = frozenset(("yes", "true", "false", "other", "none", "high", "low", "ordinary"))
@@ -93,11 +94,11 @@ def _written(table: Table, column: str, value: float, low: float, high: float) -
 class OddValues:
     """The values that make one row odd, the worst first. `n_more` others are odd too."""
 
-    contrasts: tuple[Contrast, ...]
+    causes: tuple[Evidence, ...]
     n_more: int = 0
 
     def words(self, table: Table) -> str:
-        clauses = [contrast.words(table) for contrast in self.contrasts]
+        clauses = [cause.words(table) for cause in self.causes]
         if self.n_more:
             clauses.append(
                 f"{count(self.n_more, 'more column')} {'are' if self.n_more > 1 else 'is'} odd"
@@ -115,6 +116,16 @@ class MovedPoint:
     def words(self, table: Table) -> str:
         mended = table.write(self.contrast.column, self.suggestion)
         return f"{self.contrast.words(table)}. With the decimal point moved, {mended} would fit"
+
+
+@dataclass(frozen=True)
+class LoneCode:
+    """A value such as -999 that is out of range."""
+
+    contrast: Contrast
+
+    def words(self, table: Table) -> str:
+        return f"{self.contrast.words(table)}. It looks like a code for a missing value"
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from ..detectors.mahalanobis.detector import ClusterMahalanobis
 from ..detectors.shared_work import SharedWork
 from ..detectors.threshold_graph import ThresholdGraph
 from ..messages.wording import count, listing
+from ..reading import ReadingOptions, with_options
 from ..reading.sources import distinct_names
 from ..tables import Table, column_names, prepare
 from .building import build_report
@@ -159,18 +160,20 @@ def compare(
     columns: Iterable[Hashable] | None = None,
     *,
     truth: Hashable | None = None,
+    **reading: Unpack[ReadingOptions],
 ) -> Comparison:
     """Run several detectors on one table.
 
     Parameters
     ----------
-    data, columns
+    data, columns, **reading
         As for `detect`.
     detectors : list or dict of detectors, optional
         Any that `detect` takes. By default `ClusterMahalanobis()` and `ThresholdGraph()`.
     truth : column name, optional
         The column that marks the true outliers. It is never measured.
     """
+    data = with_options(data, **reading)
     table, shared = prepare(data, columns, exclude=[] if truth is None else [truth]), SharedWork()
     labels = None if truth is None else true_outliers(table, truth)
     reports = {name: build_report(table, d, shared) for name, d in named(detectors).items()}

@@ -1,12 +1,14 @@
 """From whatever a user hands over to a report."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 from ..assessment import Options
+from ..assessment.reference import reference_table
 from ..detectors.shared_work import SharedWork
+from ..reading import ReadingOptions, with_options
 from ..reading.sources import library_of
-from ..tables import prepare
+from ..tables import prepare, prepare_like
 from .building import build_report
 from .partitions import detect_by_partition
 
@@ -22,6 +24,7 @@ def detect(
     ranges: Mapping[Hashable, tuple[Any, Any]] | None = None,
     missing: Mapping[Hashable, Sequence[Any]] | None = None,
     stability: bool = False,
+    **reading: Unpack[ReadingOptions],
 ) -> Any:
     """Find the odd rows of a table, and say why each is odd.
 
@@ -52,5 +55,11 @@ def detect(
     if library_of(data) in ("dask", "dask_expr"):
         return detect_by_partition(data, detector, columns, options, stability=stability)
     shared = SharedWork()
-    report = build_report(prepare(data, columns), detector, shared, options)
+    data = with_options(data, **reading)
+    if reference is None:
+        table = prepare(data, columns, missing=options.missing)
+    else:
+        # A table of a few rows cannot show what its columns are, so the reference says.
+        table = prepare_like(data, reference_table(options, columns))
+    report = build_report(table, detector, shared, options)
     return report.with_stability(shared) if stability else report

@@ -80,7 +80,13 @@ class _Judge:
     def __call__(self, partition: pd.DataFrame) -> pd.DataFrame:
         sample = self._sample
         table = prepare_like(partition, sample.table)
-        return self._output(Report.of(assess_like(table, sample)))
+        return self._output(
+            Report.of(
+                assess_like(
+                    table, sample.standard, sample.options, is_part=sample.options.reference is None
+                )
+            )
+        )
 
 
 def _sampled(partition: pd.DataFrame, share: float, partition_info: Any = None) -> pd.DataFrame:

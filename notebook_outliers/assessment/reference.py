@@ -1,0 +1,87 @@
+"""A table and its reference, brought to the same columns."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ..cells.changes import changed_columns
+from ..findings import Finding
+from ..messages.remedies import Refusal, Remedy
+from ..messages.wording import agree, listing
+from ..tables import Table, column_names, prepare, prepare_like, without_sparse
+from .assessment import Assessment
+from .options import Options
+
+
+class Pair(NamedTuple):
+    """Two tables that measure the same columns, and how the new one differs as a whole."""
+
+    table: Table
+    reference: Table
+    changes: list[Finding]
+    notes: list[str]
+    given: Any  # kept alive, since shared work knows the reference by its identity
+
+
+def reference_table(options: Options, columns: Any = None) -> Table:
+    """Return the reference of `options` as a table, whatever form it was given in."""
+    given = options.reference
+    if isinstance(given, Assessment):
+        given = given.table
+    table = prepare(given, columns)
+    codes = {name: some for name, some in options.missing.items() if name in table.frame}
+    return prepare(table, missing={**table.choices.missing, **codes}) if codes else table
+
+
+def paired_with_reference(table: Table, options: Options, with_gaps: bool) -> Pair:
+    """Read `table` as its reference is read, and leave out the columns that cannot be compared."""
+    reference = reference_table(options)
+    if not set(table.parsed) & set(reference.parsed):
+        raise Refusal(
+            f"The table has none of its reference's columns, which are {listing(list(reference.parsed))}.",
+            Remedy("give both the same column names"),
+        )
+    by = column_names(table.source, options.by)
+    column_names(reference.source, by)
+    roles = {name: role for name, role in table.choices.roles.items() if name in reference.parsed}
+    named = table.choices.columns
+    reference = prepare(
+        reference,
+        None if named is None else [name for name in named if name in reference.parsed] or None,
+        roles={**reference.choices.roles, **roles} if roles else None,
+    )
+    whole = prepare_like(table, reference)
+    changes = (
+        changed_columns(whole, reference_table(options))
+        if named is None
+        else changed_columns(whole, reference)
+    )
+    # One change in a column would otherwise flag every row.
+    changed = {name for finding in changes for name in finding.columns}
+    absent = {name for name in reference.columns if name not in whole.parsed}
+    roles = dict.fromkeys((changed | absent) & set(reference.columns), "unused")
+    roles |= dict.fromkeys(set(by) & set(reference.columns), "category")
+    if roles:
+        reference = narrowed(reference, roles)
+    reference = reference if with_gaps else without_sparse(reference)
+    shifted = [finding.columns[0] for finding in changes if finding.kind == "shift"]
+    notes = (
+        [
+            agree(shifted, "has changed as a whole, so its", "have changed as a whole, so their")
+            + " cells were not judged."
+        ]
+        if shifted
+        else []
+    )
+    judged = (
+        whole if list(reference.columns) == list(whole.columns) else prepare_like(whole, reference)
+    )
+    return Pair(judged, reference, changes, notes, options.reference)
+
+
+def narrowed(table: Table, roles: dict[str, Any]) -> Table:
+    """Return the table with some measured columns in other roles, even if none is then left."""
+    kept = [j for j, name in enumerate(table.columns) if name not in roles]
+    matrix = table.matrix[:, kept]
+    matrix.flags.writeable = False
+    columns = [table.columns[j] for j in kept]
+    return replace(table, columns=columns, matrix=matrix, roles={**table.roles, **roles})

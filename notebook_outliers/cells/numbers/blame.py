@@ -1,0 +1,175 @@
+"""Which cells of an odd row are the wrong ones, and how.
+
+A wrong cell spoils the prediction of others, so they look wrong too. The rivals are compared in
+pairs, each with the other treated as a gap, and the winner is set aside before the next round.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from ..._numeric.arrays import Floats, Ints
+from .knobs import K
+from .laws import log_student, log_sum
+from .model import NO_EVIDENCE, Batch, NumberModel, Weighing
+from .wrong import FACTORS
+
+VALUE, DECIMAL, CODE, SWAP = range(4)
+_MOST_CULPRITS = 8
+
+# One line for each blamed cell. A row's first culprit has the log odds of the whole row.
+SUSPECT = np.dtype(
+    [
+        ("row", np.intp),
+        ("column", np.intp),
+        ("log_odds", np.float64),
+        ("kind", np.int8),
+        ("partner", np.intp),  # the column that predicts it best or was swapped with it, or -1
+        ("expected", np.float64, 2),
+        ("suggestion", np.float64),
+    ]
+)
+
+
+class Blame(NamedTuple):
+    """The log odds that each row holds an error, and the suspects in the order of their blame."""
+
+    log_odds: Floats
+    suspects: np.ndarray
+
+
+def blame(model: NumberModel, batch: Batch) -> Blame:
+    """Weigh every row, and name the culprits of those that any Strictness might flag."""
+    rough = model.rough_log_odds(batch)
+    log_odds = log_sum(rough)
+    rows = np.flatnonzero(rough.max(axis=0) > K.look)
+    batch, found = batch.take(rows), [np.empty(0, dtype=SUSPECT)]
+    for round_ in range(_MOST_CULPRITS):
+        if not len(rows):
+            break
+        weighing = model.weigh(batch)
+        totals = log_sum(weighing.log_odds)
+        if round_ == 0:
+            log_odds[rows] = totals
+        chosen = np.flatnonzero(weighing.log_odds.max(axis=0) > (K.second if round_ else K.first))
+        if not len(chosen):
+            break
+        rows, batch = rows[chosen], batch.take(chosen)
+        suspects = _culprits(model, batch, _columns_of(weighing, chosen))
+        suspects["row"] = rows
+        if round_ == 0:
+            log_odds[rows] = suspects["log_odds"]
+        suspects["log_odds"] = np.minimum(suspects["log_odds"], log_odds[rows])
+        found.append(suspects)
+        every, swapped = np.arange(len(rows)), suspects["kind"] == SWAP
+        batch.numbers[suspects["column"], every] = np.nan
+        batch.numbers[suspects["partner"][swapped], every[swapped]] = np.nan
+        more = np.flatnonzero(suspects["log_odds"] > K.second)
+        rows, batch = rows[more], batch.take(more)
+    return Blame(log_odds, np.concatenate(found))
+
+
+def _columns_of(weighing: Weighing, rows: Ints) -> Weighing:
+    prediction = type(weighing.prediction)(*(part[:, rows] for part in weighing.prediction))
+    return Weighing(prediction, *(part[..., rows] for part in weighing[1:]))
+
+
+def _culprits(model: NumberModel, batch: Batch, weighing: Weighing) -> np.ndarray:
+    odds, every = weighing.log_odds, np.arange(batch.numbers.shape[1])
+    rivals = np.argsort(-odds, axis=0)[:3]
+    partners = model.right.partners[rivals[0]]
+    rivals = np.vstack([rivals, np.where(partners >= 0, partners, rivals[0])])
+    # Entry [a, b] is the log density of rival b with rival a left out.
+    alone = _log_right_with(model, batch, [[(rival, np.nan)] for rival in rivals])
+    alone = np.array([densities[rivals, every] for densities in alone])
+    wrong = np.where(odds > NO_EVIDENCE, weighing.wrong, -np.inf)[rivals, every]
+    with np.errstate(invalid="ignore"):
+        leads = wrong[:, None] + alone - wrong - alone.swapaxes(0, 1)
+    margins = np.where(np.isnan(leads), np.inf, leads).min(axis=1)
+    winner = np.where(np.isfinite(wrong), margins, -np.inf).argmax(axis=0)
+    columns, margin = rivals[winner, every], margins[winner, every]
+
+    suspects = np.zeros(len(every), dtype=SUSPECT)
+    suspects["column"], suspects["partner"] = columns, model.right.partners[columns]
+    suspects["log_odds"] = log_sum(odds)
+    suspects["expected"] = model.right.usual_range(weighing.prediction, columns)
+    total, slips = weighing.wrong[columns, every], weighing.slips[:, columns, every]
+    moved = np.exp(slips.max(axis=0) - total) * special.expit(margin) > K.sure
+    values = np.clip(batch.numbers[columns, every], -1e300, 1e300)
+    factors = FACTORS[slips.argmax(axis=0)]
+    # Where 3650 became 4, the digits that a repair needs are gone.
+    habits = model.wrong.habits
+    is_stub = (np.abs(values) < 10 * habits.units[columns, 0]) & ~habits.is_off_grid(batch.numbers)[
+        columns, every
+    ]
+    moved &= (factors < 1) | ~is_stub
+    suspects["suggestion"] = np.where(moved, values * factors, np.nan)
+    is_code = np.exp(weighing.code[columns, every] - total) > 0.5
+    suspects["kind"] = np.where(moved, DECIMAL, np.where(is_code, CODE, VALUE))
+    if len(odds) > 1:
+        _try_swaps(model, batch, weighing, suspects)
+    return suspects
+
+
+def _try_swaps(model: NumberModel, batch: Batch, weighing: Weighing, suspects: np.ndarray) -> None:
+    """Test each culprit's exchange with the column where its value would fit best."""
+    X, own, every = batch.numbers, suspects["column"], np.arange(len(suspects))
+    values, without = X[own, every], X.copy()
+    without[own, every] = np.nan
+    prediction, staying = model.log_right(batch._replace(numbers=without))
+    arriving = model.right.log_density(np.broadcast_to(values, X.shape), prediction)
+    # Fields are swapped with their neighbours more than with all others together.
+    steps = np.abs(np.arange(len(X))[:, None] - own)
+    log_priors = np.log(K.swap / len(X) * np.where(steps == 1, 0.7, 0.6 / len(X))) + log_sum(
+        model.log_priors
+    )
+    is_free = ~np.isnan(without) & (X != values)
+    fits = np.where(
+        is_free,
+        arriving
+        - np.where(np.isnan(staying), arriving, staying)
+        + log_priors
+        + _fit_at(model, X, own),
+        -np.inf,
+    )
+    other = fits.argmax(axis=0)
+    others = X[other, every]
+    (mended,) = _log_right_with(model, batch, [[(own, others), (other, values)]])
+    # Both rows are factored alike: the other cell without the culprit, then the culprit given it.
+    gain = arriving[other, every] - staying[other, every] + mended[own, every]
+    gain += log_priors[other, every] + K.sstr * model.wrong.log_strangeness(X)[own, every]
+    # The rival is the culprit's own error, with or without a second one in the other cell.
+    second = (
+        model.wrong.log_plain(X)[other, every] + model.log_priors[other, 0] - staying[other, every]
+    )
+    with np.errstate(invalid="ignore"):
+        lead = gain - weighing.wrong[own, every] - np.logaddexp(0, second)
+    lead = np.where(is_free[other, every], np.fmax(lead, NO_EVIDENCE), NO_EVIDENCE)
+    suspects["log_odds"] += np.logaddexp(0, lead)
+    swapped = lead > K.swaplead
+    suspects["kind"][swapped], suspects["partner"][swapped] = SWAP, other[swapped]
+    suspects["suggestion"][swapped] = others[swapped]
+    in_doubt = ~swapped & (lead > -1) & (suspects["kind"] == DECIMAL)
+    suspects["kind"][in_doubt], suspects["suggestion"][in_doubt] = VALUE, np.nan
+
+
+def _fit_at(model: NumberModel, X: Floats, own: Ints) -> Floats:
+    """Return how well each value of a row would fit, roughly, in the culprit's column."""
+    scales = model.right.scales
+    logged = (
+        np.arcsinh(np.clip(X, -1e150, 1e150) / scales.knees[own, 0]) - scales.centres[1, own, 0]
+    ) / scales.spreads[1, own, 0]
+    return log_student(logged, 4)
+
+
+def _log_right_with(
+    model: NumberModel, batch: Batch, trials: list[list[tuple[Ints, Floats | float]]]
+) -> list[Floats]:
+    """Return the log densities after each trial, which gives one or two cells a row new values."""
+    every = np.arange(batch.numbers.shape[1])
+    copies = batch.take(np.tile(every, len(trials)))
+    for number, changes in enumerate(trials):
+        for columns, values in changes:
+            copies.numbers[columns, every + number * len(every)] = values
+    return np.split(model.log_right(copies)[1], len(trials), axis=1)

@@ -1,0 +1,80 @@
+"""The model of a whole table's numbers: a wide one in blocks of columns, a long one in blocks of rows."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+from ..._numeric.arrays import Floats, Ints, row_blocks
+from ..._numeric.progress import checkpoint
+from ..rows import Rows, quantiles
+from .blame import SUSPECT, Blame, blame
+from .model import NO_EVIDENCE, NumberModel
+
+FEWEST_CELLS = 20
+# The work of a fit grows with the square of the columns that it takes together.
+_BLOCK_COLUMNS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class TableModel:
+    """A model for each block of related columns. A nearly empty or constant column is in none."""
+
+    blocks: list[tuple[Ints, NumberModel]]
+
+    @classmethod
+    def fit(cls, rows: Rows, fitted: Ints, for_levels: Ints) -> Self:
+        """Fit the regressions to the rows at `fitted`, and the baselines to those at `for_levels`."""
+        sample, wider = rows.take(fitted), rows.take(for_levels)
+        X = sample.numbers
+        usable = np.count_nonzero(~np.isnan(X), axis=1) >= FEWEST_CELLS
+        usable[usable] = np.fmin.reduce(X[usable], axis=1, initial=np.inf) < np.fmax.reduce(
+            X[usable], axis=1, initial=-np.inf
+        )
+        blocks, groups = [], _related(X, np.flatnonzero(usable))
+        for number, columns in enumerate(groups):
+            checkpoint("Checking cells", number / len(groups) / 2)
+            parts = (replace(part, numbers=part.numbers[columns]) for part in (sample, wider))
+            blocks.append((columns, NumberModel.fit(*parts, fitted, len(columns) / usable.sum())))
+        return cls(blocks)
+
+    @property
+    def wild_share(self) -> float:
+        """The share of cells that are far out, in all but a few columns."""
+        return min((model.wild_share for _, model in self.blocks), default=0.0)
+
+    def blame(self, rows: Rows, positions: Ints | None) -> Blame:
+        """Weigh rows, which stand at `positions` of the fitted table or are new."""
+        log_odds, found = np.full(len(rows), NO_EVIDENCE), [np.empty(0, dtype=SUSPECT)]
+        for part in row_blocks(len(rows), 16):
+            checkpoint("Checking cells", 0.5 + part.start / len(rows) / 2)
+            some = rows.take(part)
+            for columns, model in self.blocks:
+                own = None if positions is None else positions[part]
+                odds, suspects = blame(
+                    model, model.batch(replace(some, numbers=some.numbers[columns]), own)
+                )
+                log_odds[part] = np.logaddexp(log_odds[part], odds)
+                suspects["row"] += part.start
+                for field in ("column", "partner"):
+                    suspects[field] = np.append(columns, -1)[suspects[field]]
+                found.append(suspects)
+        suspects = np.concatenate(found)
+        return Blame(log_odds, suspects[np.lexsort((-suspects["log_odds"], suspects["row"]))])
+
+
+def _related(X: Floats, columns: Ints) -> list[Ints]:
+    """Split columns into blocks, keeping those that correlate together."""
+    if len(columns) <= _BLOCK_COLUMNS:
+        return [columns] if len(columns) else []
+    low, middle, high = quantiles(X[columns], (0.02, 0.5, 0.98)).T[..., None]
+    z = np.nan_to_num(
+        (np.clip(X[columns], low, high) - middle) / np.where(high > low, high - low, 1)
+    )
+    z -= z.mean(axis=1, keepdims=True)
+    z /= np.linalg.norm(z, axis=1, keepdims=True) + 1e-12
+    distances = squareform(np.maximum(1 - np.abs(z @ z.T), 0), checks=False)
+    order = columns[hierarchy.leaves_list(hierarchy.linkage(distances, "average"))]
+    return [np.sort(block) for block in np.array_split(order, -(-len(order) // _BLOCK_COLUMNS))]

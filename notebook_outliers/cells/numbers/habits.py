@@ -1,0 +1,89 @@
+"""How each column is recorded: its grid, the values that it repeats, and where it ends."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ..._numeric.arrays import Floats, Ints
+
+# A value with this share of the rows, at an end or far ahead of any other, is a state of its own.
+_SPIKE_SHARE = 0.15
+_FEWEST_CELLS = 10
+_MOST_DECIMALS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Habits:
+    """Every array has a line for each column."""
+
+    distinct: list[Floats]
+    counts: list[Ints]
+    spikes: Floats  # such as the 0 of a dry day, or NaN
+    units: Floats  # the power of ten that nearly every value is a multiple of, or NaN
+    edges: Floats  # (4, p, 1): near the low end, further in, and the same at the high end
+
+    @classmethod
+    def fit(cls, X: Floats) -> Self:
+        """Fit to the cells that each line of `X` has. It must have one at least."""
+        fitted = [_fit_column(line[~np.isnan(line)]) for line in np.sort(X, axis=1)]
+        distinct, counts, spikes, units, edges = zip(*fitted, strict=True)
+        return cls(
+            list(distinct),
+            list(counts),
+            np.array(spikes)[:, None],
+            np.array(units)[:, None],
+            np.array(edges).T[..., None],
+        )
+
+    def without_spikes(self, X: Floats) -> Floats:
+        """Return `X` with a gap for each spike, which is no draw from the column's curve."""
+        return np.where(np.abs(X - self.spikes) <= _noise(self.edges), np.nan, X)
+
+    def repeats(self, X: Floats) -> Floats:
+        """Return the number of fitted rows that hold each value."""
+        repeats = np.empty(X.shape)
+        for line, values, distinct, counts in zip(
+            repeats, X, self.distinct, self.counts, strict=True
+        ):
+            places = np.minimum(distinct.searchsorted(values), len(distinct) - 1)
+            line[:] = counts[places] * (distinct[places] == values)
+        return repeats
+
+    def is_off_grid(self, X: Floats) -> Floats:
+        """Return which values have more decimals than their column."""
+        return _is_off_grid(X, self.units)
+
+
+def _is_off_grid(values: Floats, units: Floats) -> Floats:
+    multiples = np.clip(values, -1e100, 1e100) / units
+    # The second term forgives numbers that have been through single precision.
+    return np.abs(multiples - np.rint(multiples)) > 1e-6 + 2e-7 * np.abs(multiples)
+
+
+def _noise(edges: Floats) -> Floats:
+    """Arithmetic leaves 1e-13 where it meant 0."""
+    return 1e-12 * (edges[2] - edges[0])
+
+
+def _fit_column(ordered: Floats) -> tuple[Floats, Ints, float, float, Floats]:
+    n_rows = len(ordered)
+    apart = np.diff(ordered) > 1e-12 * (ordered[n_rows * 9 // 10] - ordered[n_rows // 10])
+    bounds = np.flatnonzero(np.concatenate([[True], apart, [True]]))
+    distinct, counts = ordered[bounds[:-1]], np.diff(bounds)
+
+    mode, spike = counts.argmax(), np.nan
+    if len(counts) > 5 and _SPIKE_SHARE * n_rows < counts[mode] <= n_rows - _FEWEST_CELLS:
+        if mode in (0, len(counts) - 1) or counts[mode] > 3 * np.sort(counts)[-2]:
+            spike = distinct[mode]
+            ordered = np.delete(ordered, slice(bounds[mode], bounds[mode + 1]))
+
+    units = 10.0 ** -np.arange(_MOST_DECIMALS + 1)
+    some = ordered[:: len(ordered) // 200 + 1]
+    fitting = _is_off_grid(some, units[:, None]).mean(axis=1) <= 0.02
+    fitting &= units > 1e-6 * abs(some[len(some) // 2])
+    fitting &= units < 2 * (some[-1] - some[0])
+    outer = min(max(len(ordered) // 250, 2), len(ordered) // 4)
+    inner = min(4 * outer, len(ordered) // 2)
+    edges = ordered[[outer, inner, -1 - outer, -1 - inner]]
+    return distinct, counts, spike, units[fitting.argmax()] if fitting.any() else np.nan, edges

@@ -1,0 +1,100 @@
+"""The odds that each number is wrong, and which cells of a row are to blame."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ..._numeric.arrays import Floats, Ints
+from ..rows import Rows
+from .context import Context, Surroundings
+from .habits import Habits
+from .laws import log_sum
+from .right import Prediction, RightCells, fit_right_cells
+from .scales import Scales
+from .wrong import WrongCells
+
+# The share of rows that hold an error, before the table has had its say.
+ERROR_SHARE = 0.02
+NO_EVIDENCE = -60.0
+
+
+class Batch(NamedTuple):
+    """Rows with all that stays fixed while their numbers are tried in other ways."""
+
+    numbers: Floats
+    around: Surroundings
+    shifts: Floats
+
+    def take(self, rows: Ints) -> "Batch":
+        return Batch(self.numbers[:, rows], self.around.take(rows), self.shifts[:, rows])
+
+
+class Weighing(NamedTuple):
+    """Each cell's log density if right, and if wrong with the prior included, (p, n)."""
+
+    prediction: Prediction
+    right: Floats
+    wrong: Floats
+    slips: Floats  # (factors, p, n): the parts of `wrong` that are a moved decimal point
+    code: Floats  # the part that is a code
+
+    @property
+    def log_odds(self) -> Floats:
+        return np.fmax(self.wrong - self.right, NO_EVIDENCE)
+
+
+@dataclass(frozen=True, eq=False)
+class NumberModel:
+    """The laws of right and wrong cells for some columns of one table."""
+
+    context: Context
+    right: RightCells
+    wrong: WrongCells
+    fitted: Ints  # the rising positions of the rows behind the regressions
+    shifts: Floats
+    log_priors: Floats
+    wild_share: float  # of cells that are far out, in all but a few columns
+
+    @classmethod
+    def fit(cls, sample: Rows, for_levels: Rows, fitted: Ints, share_of_columns: float) -> Self:
+        """Fit the regressions to `sample`, at the positions `fitted`, and baselines to more rows."""
+        habits = Habits.fit(sample.numbers)
+        judged = habits.without_spikes(sample.numbers)
+        scales = Scales.fit(judged)
+        context = Context.fit(for_levels, sample, scales)
+        wrong, prior = WrongCells(scales, habits), ERROR_SHARE * share_of_columns / len(judged)
+        around = context.around(sample, own=True)
+        fit = fit_right_cells(
+            sample.numbers, judged, around, scales, wrong.log_plain(judged), prior
+        )
+        log_priors = wrong.log_shares + np.log(max(prior, fit.wild_share) * len(judged))
+        return cls(context, fit.law, wrong, fitted, fit.shifts, log_priors, fit.wild_share)
+
+    def batch(self, rows: Rows, positions: Ints | None) -> Batch:
+        """Prepare rows, which stand at `positions` of the fitted table or are new."""
+        shifts = np.zeros((len(self.shifts), len(rows)))
+        if positions is not None:
+            places = np.minimum(self.fitted.searchsorted(positions), len(self.fitted) - 1)
+            found = np.flatnonzero(self.fitted[places] == positions)
+            shifts[:, found] = self.shifts[:, places[found]]
+        return Batch(rows.numbers, self.context.around(rows, own=positions is not None), shifts)
+
+    def log_right(self, batch: Batch) -> tuple[Prediction, Floats]:
+        """Return the prediction of each cell, and the log density of its value, or NaN."""
+        prediction = self.right.predict(*batch)
+        judged = self.wrong.habits.without_spikes(batch.numbers)
+        return prediction, self.right.log_density(judged, prediction)
+
+    def rough_log_odds(self, batch: Batch) -> Floats:
+        """Return each cell's log odds of being wrong, without the costly kinds of error."""
+        wrong = self.wrong.log_plain(batch.numbers) + self.log_priors
+        return np.fmax(wrong - self.log_right(batch)[1], NO_EVIDENCE)
+
+    def weigh(self, batch: Batch) -> Weighing:
+        """Set every kind of error against each cell's being right."""
+        X, (prediction, right) = batch.numbers, self.log_right(batch)
+        weights = self.log_priors + self.wrong.log_strangeness(X)
+        slips = self.wrong.log_slips(X, self.right, prediction) + weights
+        code, plain = self.wrong.log_code(X) + weights, self.wrong.log_plain(X) + weights
+        return Weighing(prediction, right, log_sum(np.array([plain, code, *slips])), slips, code)
