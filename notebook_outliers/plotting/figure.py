@@ -97,7 +97,7 @@ def scatter_figure(
     neutral = Colouring.neutral(len(behind[0]))
     _draw_rows(ax, *behind, window, neutral, Emphasis(nothing, nothing, nothing), nothing)
     _draw_rows(ax, xs, ys, window, colouring, emphasis, hollow)
-    _draw_outlines(ax, report, projection.outlines(ellipsoids))
+    _draw_outlines(ax, report, projection.outlines(ellipsoids), by_cluster=colour is None)
     _draw_outliers(ax, report, emphasis.marked, xs, ys, window)
     _dress(ax, projection, window, report.summary if title is None else title)
     _draw_key(ax, [*colouring.key, *[("reference", NEUTRAL_COLOUR)] * bool(len(behind[0]))])
@@ -136,11 +136,12 @@ def _draw_rows(
         ax.plot(xs[alike], ys[alike], "o", ms=size, alpha=0.7, color=palette[kind // 2], **look)
 
 
-def _draw_outlines(ax: Axes, report: Assessment, outlines: Floats) -> None:
+def _draw_outlines(ax: Axes, report: Assessment, outlines: Floats, by_cluster: bool) -> None:
     groups = report.result.groups
     for cluster, outline in zip(groups.clusters.tolist() if groups else [], outlines, strict=False):
         style = "--" if cluster < 0 else "-"
-        ax.plot(*outline.T, style, color=cluster_colour(cluster), linewidth=1.1, alpha=0.9)
+        colour = cluster_colour(cluster) if by_cluster else _FAINT
+        ax.plot(*outline.T, style, color=colour, linewidth=1.1, alpha=0.9)
 
 
 def _draw_outliers(

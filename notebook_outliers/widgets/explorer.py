@@ -22,7 +22,7 @@ from .opening import open_data
 from .other_methods import ConsensusState, CustomState
 from .reviewing import ReviewingState
 from .rules.axes import projection_of
-from .runtime import Scheduler, State, close_widgets
+from .runtime import Scheduler, State, close_widgets, display_with_still
 from .screen import Screen
 from .state import ExplorerState, Labels
 from .threshold.commands import SearchCommands
@@ -174,15 +174,21 @@ class Explorer(Forwarding):
             waiting = f"fitting {count(len(state.table), 'row')}"
         return f"{type(self).__name__}: {state.error or waiting}"
 
+    def _ipython_display_(self) -> None:
+        display_with_still(self, self._picture)
+
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        """Add a picture, for a saved notebook that is read without a kernel."""
+        """For a frontend that takes one output: the widget, with a picture and a summary."""
         bundle = {**super()._repr_mimebundle_(**options), "text/plain": repr(self)}
-        if (report := self.state.result) is not None:
-            picture = png_bytes(
-                report.figure(projection_of(report, self.state), colour=self.state.colour), dpi=90
-            )
+        if (picture := self._picture()) is not None:
             bundle["image/png"] = base64.b64encode(picture).decode()
         return bundle
+
+    def _picture(self) -> bytes | None:
+        state = self.state
+        if (report := state.result) is None:
+            return None
+        return png_bytes(report.figure(projection_of(report, state), colour=state.colour), dpi=90)
 
     def _offer_methods(self, detector: Any, compare: Detectors | bool) -> None:
         state = self.state

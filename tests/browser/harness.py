@@ -20,14 +20,17 @@ import time
 import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
 
 import nbformat
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Locator, Mouse, expect, sync_playwright
 
 LAPTOP = (1366, 768)
 # Generous, since tests share the machine. Nothing waits this long unless it is about to fail.
-TIMEOUT = 90
+TIMEOUT = 180
+# How long a finger stays on the button. A redraw within that time must not lose the click.
+CLICK_MS = 120
 QUIET_SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
@@ -41,6 +44,21 @@ APPLICATIONS = {
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 expect.set_options(timeout=TIMEOUT * 1000 / 3)
+
+
+def _click_like_a_person(kind):
+    instant = kind.click
+
+    @wraps(instant)
+    def click(self, *arguments, **options):
+        return instant(self, *arguments, **{"delay": CLICK_MS} | options)
+
+    kind.click = click
+
+
+# Playwright has no setting for this, and lets the button go at once.
+_click_like_a_person(Locator)
+_click_like_a_person(Mouse)
 
 
 def find_chromium():
@@ -83,10 +101,10 @@ class Server:
 
 
 @contextmanager
-def jupyter_server(root, python=sys.executable, application="lab", environment=None):
+def jupyter_server(root, python=sys.executable, application="lab", environment=None, settings=None):
     """Serve the folder `root` on this machine only, with none of the user's own settings.
 
-    `application` is "lab", "notebook" or "voila".
+    `application` is "lab", "notebook" or "voila". `settings` adds to JupyterLab's, by plugin.
     """
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -95,7 +113,7 @@ def jupyter_server(root, python=sys.executable, application="lab", environment=N
     with tempfile.TemporaryDirectory() as home, (Path(home) / "log").open("w+") as log:
         process = subprocess.Popen(
             [str(python), "-m", *_arguments(server, port)],
-            env=_private_environment(Path(home), python) | (environment or {}),
+            env=_private_environment(Path(home), python, settings or {}) | (environment or {}),
             cwd=root,
             stdout=log,
             stderr=log,
@@ -126,8 +144,8 @@ def _arguments(server, port):
     ]
 
 
-def _private_environment(home, python):
-    for plugin, settings in QUIET_SETTINGS.items():
+def _private_environment(home, python, chosen):
+    for plugin, settings in (QUIET_SETTINGS | chosen).items():
         file = home / "settings" / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(settings))
@@ -223,6 +241,23 @@ class Notebook(Tab):
         self.command("notebook:run-all-cells")
         failures = self.page.locator(".jp-OutputArea [data-mime-type$='error']")
         assert not failures.count(), failures.first.inner_text()
+
+    def reload(self):
+        """Save the notebook and load the page again, with the same kernel."""
+        self.command("docmanager:save")
+        self.page.reload()
+        self.await_kernel()
+
+    def restart_kernel(self):
+        self.page.evaluate(
+            "() => window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()"
+        )
+        self.await_kernel()
+
+    def cell_types(self):
+        return self.page.evaluate(
+            "() => window.jupyterapp.shell.currentWidget.content.widgets.map((c) => c.model.type)"
+        )
 
     def set_theme(self, theme):
         """Switch to "Light" or "Dark"."""

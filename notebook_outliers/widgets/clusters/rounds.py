@@ -57,6 +57,8 @@ class Ellipses(Layer):
             colours = [cluster_colour(cluster) for cluster in groups.clusters] if groups else []
         else:
             ellipsoids, colours = report.detector.rounds_[number - 1].ellipsoids, [FAINT_INK]
+        # Beside the colours of a label column, those of clusters would be taken for its levels.
+        colours = colours if self.state.colouring is None else [FAINT_INK]
         outlines = self.plot.projection.outlines(ellipsoids)
         if len(outlines) and self.own.show_ellipses:
             draw(self._lines, x=outlines[..., 0], y=outlines[..., 1], colors=colours, visible=True)

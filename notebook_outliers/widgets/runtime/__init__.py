@@ -5,6 +5,7 @@ from .live_html import LiveHtml, Ruler, Scripted, box, script, stylesheet
 from .markup import button, file_input, join, menu, segments, tag
 from .pacing import FramePacer
 from .scheduling import Lane, Scheduler
+from .still import display_with_still
 from .updates import State, Updates
 from .view import Rule, View, close_widgets
 
@@ -27,6 +28,7 @@ __all__ = [
     "checkbox",
     "choice",
     "close_widgets",
+    "display_with_still",
     "file_input",
     "join",
     "menu",

@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-_VOID_TAGS = {"input", "br", "hr"}
+_VOID_TAGS = {"input", "br", "hr", "img"}
 
 
 def tag(name: str, /, *children: Any, **attributes: Any) -> Markup:

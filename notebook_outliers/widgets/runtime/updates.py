@@ -26,12 +26,15 @@ class Updates:
     def __init__(self) -> None:
         self.drawing = False
         self._open_batches = 0
-        self._due: dict[tuple[Listener, Callable[[], None]], None] = {}
+        self._due: dict[tuple[Listener, Callable[[], None]], int] = {}
 
-    def add(self, listener: Listener, reaction: Callable[[], None]) -> None:
-        """Run `reaction` at the end of the present change, once however often it is added."""
+    def add(self, listener: Listener, reaction: Callable[[], None], turn: int) -> None:
+        """Run `reaction` at the end of the present change, once however often it is added.
+
+        Within a rank, `turn` decides, and never which trait happened to be written first.
+        """
         with self.batch():
-            self._due[listener, reaction] = None
+            self._due[listener, reaction] = turn
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -46,10 +49,13 @@ class Updates:
             finally:
                 self._open_batches -= 1
 
+    def _order(self, due: tuple[Listener, Callable[[], None]]) -> tuple[int, int]:
+        return due[0].rank, self._due[due]
+
     def _react(self) -> None:
         failures: list[BaseException] = []
         while self._due:
-            listener, reaction = first = min(self._due, key=lambda due: due[0].rank)
+            listener, reaction = first = min(self._due, key=self._order)
             del self._due[first]
             if listener.stopped:
                 continue

@@ -1,5 +1,6 @@
 """The two things that follow a state: rules, which may write it, and views, which draw it."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any, ClassVar, Generic, TypeVar
@@ -15,6 +16,7 @@ ViewT = TypeVar("ViewT", bound="View[HasTraits]")
 
 # The browser may still be drawing a view that was replaced, and would miss its widgets.
 CLOSING_DELAY = 2.0
+_TURNS = itertools.count()
 
 
 def close_widgets(*roots: ipywidgets.Widget) -> None:
@@ -69,8 +71,10 @@ class Follower(Generic[StateT]):
     def watch(self, names: str, react: Callable[[], None], source: HasTraits | None = None) -> None:
         """Call `react` once for each change to these traits, which `source` holds if given."""
 
+        turn = next(_TURNS)
+
         def hear(_: object) -> None:
-            self.scheduler.updates.add(self, react)
+            self.scheduler.updates.add(self, react, turn)
 
         # A widget's traits are changed by the browser, whose messages may come on any thread.
         observer = self.scheduler.gesture(hear) if isinstance(source, ipywidgets.Widget) else hear
