@@ -88,7 +88,7 @@ def _shift(table: Table, reference: Table, name: str) -> Shift | None:
     if name not in reference.parsed or table.parsed[name].kind == "date":
         return None
     now, usual = (
-        values[~np.isnan(values)] for values in (t.values(name) for t in (table, reference))
+        values[np.abs(values) < 1e100] for values in (t.values(name) for t in (table, reference))
     )
     if not len(now) or not len(usual):
         return None

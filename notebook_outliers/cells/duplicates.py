@@ -66,14 +66,17 @@ def _log_chance_of_each(columns: list[Column], rows: Ints) -> Floats:
     step = len(columns[0].cells) // _SAMPLE_ROWS + 1
     surprises, ranks = [], []
     for column in columns[:_MOST_COLUMNS]:
-        values = np.nan_to_num(column.values(), nan=np.inf)
-        ordered = np.sort(values)
-        n_same = np.searchsorted(ordered, values[rows], "right") - np.searchsorted(
-            ordered, values[rows]
-        )
-        if ordered[0] < ordered[-1]:
-            surprises.append(np.log((n_same - 1).clip(1) / (len(values) - 1)))
-            ranks.append(np.searchsorted(ordered, values[::step]))
+        _, codes, counts = np.unique(column.values(), return_inverse=True, return_counts=True)
+        if len(counts) > 1:
+            n_others = counts[codes[rows]] - 1
+            # The copy itself says nothing of how common a value is. The whole column does.
+            usual = np.mean(counts[codes] - 1)
+            surprises.append(
+                np.log(
+                    np.where(n_others > 1, n_others, np.clip(usual, 1 / len(codes), 1)) / len(codes)
+                )
+            )
+            ranks.append(np.cumsum(counts)[codes[::step]])
     if not ranks:
         return np.zeros(len(rows))
     order = np.argsort([surprise.mean() for surprise in surprises])

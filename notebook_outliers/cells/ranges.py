@@ -48,7 +48,7 @@ def out_of_range(table: Table, ranges: Mapping[Any, Any]) -> list[Finding]:
 
 
 def _as_written(table: Table, name: str, positions: Ints) -> list[str]:
-    return [cell_text(cell).strip() for cell in table.frame[name].iloc[positions].to_numpy(object)]
+    return [cell_text(cell).strip() for cell in table.frame[name].array.take(positions)]
 
 
 def declared_range(column: Column, given: Any) -> tuple[float, float]:

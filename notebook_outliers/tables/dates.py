@@ -85,7 +85,8 @@ class _Fields:
             numbers = [
                 _month(text) if text.isalpha() else float(text or "nan") for text in spellings
             ]
-            return np.array(numbers)[codes], words[codes], long[codes]
+            too_long = [text.isdigit() and len(text) > 4 for text in spellings]
+            return np.where(too_long, -1, numbers)[codes], words[codes], long[codes]
 
         numbers, is_word, is_long = map(np.array, zip(*map(read, "abc"), strict=True))
         hour, minute, second = (np.nan_to_num(read(n)[0]) for n in ("hour", "minute", "second"))

@@ -124,7 +124,7 @@ class _NormalScores:
     """A column's values as standard normal ones, continued slowly past its ends. Gaps are 0."""
 
     def __init__(self, values: Floats) -> None:
-        ordered = np.sort(values[~np.isnan(values)])
+        ordered = np.sort(values[np.abs(values) < 1e100])
         # The ends of the sample may be the very errors that are to be judged.
         cut = len(ordered) // 200 + (len(ordered) > 4)
         inner = ordered[cut : len(ordered) - cut] if len(ordered) else np.zeros(1)

@@ -44,6 +44,7 @@ def find_relations(table: Table) -> list[Relation]:
     return [_with_rare_terms(relation, table, names) for relation in relations]
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _with_rare_terms(relation: Relation, table: Table, names: list[str]) -> Relation:
     """Add to a sum any part that is nearly always nil, which the core of a sample lacks."""
     formula = relation.formula

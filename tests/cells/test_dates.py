@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from notebook_outliers.cells.dates import mistyped_dates
+from notebook_outliers.findings import GAP
+from notebook_outliers.tables import prepare
+
+DAYS = pd.Series(pd.date_range("2023-01-01", periods=300))
+SHUFFLED = DAYS.sample(frac=1, random_state=0, ignore_index=True)
+
+
+def found(**columns):
+    table = prepare(pd.DataFrame(columns))
+    return [
+        (f.positions.tolist(), f.columns[0], f.cells[0].suggestion, f.evidence.words(table))
+        for f in mistyped_dates(table)
+        if f.flags
+    ]
+
+
+def changed(cells, position, value):
+    cells = cells.copy()
+    cells[position] = value
+    return cells
+
+
+@pytest.mark.parametrize("spelling", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%y", "%d %B %Y", "%Y%m%d"])
+def test_a_wrong_year_is_mended_in_the_spelling_of_its_column(spelling):
+    cells = SHUFFLED.dt.strftime(spelling)
+    wrong = SHUFFLED[7].replace(year=2032).strftime(spelling)
+    [(positions, _, suggestion, words)] = found(day=changed(cells, 7, wrong))
+    assert positions == [7]
+    assert str(suggestion).removesuffix(".0") == cells[7]
+    assert words.startswith(f"day is {wrong}; 299 other rows have {DAYS[0].strftime(spelling)} to")
+
+
+def test_typed_dates_get_a_typed_suggestion():
+    days = SHUFFLED.dt.tz_localize("Europe/Oslo")
+    assert found(day=changed(days, 7, days[7].replace(year=2003)))[0][2] == days[7]
+
+
+@pytest.mark.parametrize(
+    ("wrong", "meant", "fault"),
+    [
+        ("31/02/2023", None, "not in the calendar"),
+        ("03/25/2023", "25/03/2023", "not in the calendar"),
+        ("14/O3/2023", "14/03/2023", "not a date"),
+        ("14/03/20023", "14/03/2023", "not in the calendar"),
+        ("soon", None, "not a date"),
+    ],
+)
+def test_impossible_and_unreadable_dates(wrong, meant, fault):
+    [(positions, _, suggestion, words)] = found(
+        day=changed(SHUFFLED.dt.strftime("%d/%m/%Y"), 7, wrong)
+    )
+    assert (positions, suggestion) == ([7], meant)
+    assert fault in words
+
+
+def test_a_date_within_the_range_that_breaks_the_order():
+    cells = DAYS.dt.strftime("%d/%m/%Y")
+    assert cells[38] == "08/02/2023"
+    [(positions, _, suggestion, _)] = found(day=changed(cells, 38, "02/08/2023"))
+    assert (positions, suggestion) == ([38], "08/02/2023")
+
+
+def test_a_date_that_contradicts_another_in_its_row():
+    rng = np.random.default_rng(0)
+    admitted = pd.Series(pd.Timestamp("2019") + pd.to_timedelta(rng.integers(0, 1500, 300), "D"))
+    discharged = admitted + pd.to_timedelta(rng.geometric(0.2, 300), "D")
+    assert found(admitted=admitted, discharged=discharged) == []
+    for years in (-1, 1):
+        wrong = changed(discharged, 1, discharged[1] + pd.DateOffset(years=years))
+        assert [finding[0] for finding in found(admitted=admitted, discharged=wrong)] == [[1]]
+
+
+def test_a_placeholder_is_one_finding_whose_repair_is_a_gap():
+    cells = SHUFFLED.mask(np.arange(300) % 20 == 0, pd.Timestamp("1900-01-01"))
+    [(positions, _, suggestion, _)] = found(day=cells)
+    assert (len(positions), suggestion) == (15, GAP)
+
+
+def test_calendar_numbers():
+    rng = np.random.default_rng(0)
+    years = changed(2010 - rng.gamma(2, 18, 500).astype(int), 3, 2207)
+    findings = found(built_yr=years, month=changed(rng.integers(1, 13, 500), 9, 13))
+    assert [finding[:2] for finding in findings] == [([3], "built_yr"), ([9], "month")]
+    assert findings[0][2] == 2007
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_sound_dates_of_many_shapes_are_left_alone(seed):
+    rng = np.random.default_rng(seed)
+    offsets = {
+        "born": rng.normal(-15_000, 5000, 400),
+        "replied": rng.exponential(10, 400),
+        "seasons": rng.integers(0, 60, 400) + 365 * rng.integers(0, 4, 400),
+        "visits": np.tile(np.arange(20) * 30, 20),
+        "logged": np.sort(rng.random(400)) * 900,
+    }
+    days = {
+        name: pd.Timestamp("2020") + pd.to_timedelta(v.round(), "D") for name, v in offsets.items()
+    }
+    assert found(**days) == []

@@ -1,0 +1,173 @@
+"""Words, declared ranges, duplicates and changes from a reference."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from notebook_outliers.cells.changes import changed_columns, new_levels
+from notebook_outliers.cells.dates import mistyped_dates
+from notebook_outliers.cells.duplicates import duplicate_rows
+from notebook_outliers.cells.ranges import out_of_range
+from notebook_outliers.cells.relations import broken_relations, find_relations
+from notebook_outliers.cells.spelling import misspelt_levels
+from notebook_outliers.cells.words import words_among_numbers
+from notebook_outliers.findings import GAP
+from notebook_outliers.tables import prepare, prepare_like
+
+
+def readings(seed=0, n_rows=300):
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.normal([12, 60, 5], [2, 9, 1], (n_rows, 3)).round(2))
+    return data.set_axis(["mass", "temp", "ph"], axis=1)
+
+
+def words(table, findings):
+    return [finding.evidence.words(table) for finding in findings]
+
+
+@pytest.mark.parametrize(
+    ("word", "meant"),
+    [
+        ("1O.5", 10.5),
+        ("l2.25", 12.25),
+        ("12..5", 12.5),
+        ("11.5*", 11.5),
+        ("9OO", None),
+        ("lost", None),
+    ],
+)
+def test_a_word_is_a_finding_with_the_number_where_that_is_clear(word, meant):
+    data = readings().astype(object)
+    data.loc[4, "mass"] = word
+    [finding] = words_among_numbers(prepare(data))
+    assert (finding.positions.tolist(), finding.cells[0].suggestion) == ([4], meant)
+
+
+def test_a_repeated_word_and_infinities_are_one_finding_each_and_bounds_are_none():
+    data = readings().astype(object)
+    data.loc[:4, "mass"], data.loc[5:9, "mass"], data.loc[[1, 2], "ph"] = "ERR", "<8", np.inf
+    table = prepare(data)
+    findings = words_among_numbers(table)
+    assert words(table, findings) == [
+        'mass is "ERR" in 5 rows, not a number',
+        "ph is infinite in 2 rows",
+    ]
+    assert [finding.cells[0].suggestion for finding in findings] == [GAP, GAP]
+
+
+def test_a_number_off_the_compass_is_a_finding():
+    table = prepare(readings().assign(wind_dir=np.append(np.arange(299) * 70 % 360, 999)))
+    assert words(table, words_among_numbers(table)) == ['wind_dir is "999", not a compass angle']
+
+
+def test_values_outside_declared_ranges():
+    data = pd.DataFrame(
+        {
+            "age": [0, 110, 119, -1, np.nan, 119],
+            "dose": np.array([0.1, 0.3, 0.2, 0.2, 0.4, 0.1], dtype=np.float32),
+            "seen": ["13.01.2024"] * 5 + ["13.01.2042"],
+        }
+    )
+    table = prepare(data)
+    ranges = {"age": (0, 110), "dose": (0.1, 0.3), "seen": (None, "2024-12-31")}
+    assert words(table, out_of_range(table, ranges)) == [
+        "age is -1, outside its declared range of 0 to 110",
+        "age is 119 in 2 rows, outside its declared range of 0 to 110",
+        "dose is 0.4, outside its declared range of 0.1 to 0.3",
+        "seen is 13.01.2042, above its declared maximum of 2024-12-31",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ranges", "message"),
+    [
+        ({"mas": (0, 1)}, "Did you mean 'mass'"),
+        ({"mass": 5}, "its two ends"),
+        ({"mass": (9, 1)}, "lower end first"),
+        ({"mass": (0, "__import__('os')")}, "Give a number"),
+        ({"site": (0, 1)}, "site is text"),
+    ],
+)
+def test_a_range_that_makes_no_sense_is_refused(ranges, message):
+    with pytest.raises(ValueError, match=message):
+        out_of_range(prepare(readings().assign(site="north")), ranges)
+
+
+def test_copied_rows_are_one_finding_that_flags_none():
+    data = pd.concat([readings(), readings()[10:13]], ignore_index=True).assign(row=np.arange(303))
+    [finding] = duplicate_rows(prepare(data))
+    assert (finding.positions.tolist(), finding.flags) == ([300, 301, 302], False)
+    assert duplicate_rows(prepare(data.assign(site=["a"] * 300 + ["b"] * 3))) == []
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rows_that_agree_by_chance_are_no_finding(seed):
+    data = (
+        readings(seed, 2000)
+        .round()
+        .assign(twice=lambda t: 2 * t.temp, log=lambda t: np.log(t.mass))
+    )
+    assert data.duplicated().any()
+    assert duplicate_rows(prepare(data)) == []
+
+
+def test_changed_columns_are_one_finding_each():
+    reference = prepare(readings().assign(depth=np.arange(300) / 7))
+    new = readings(1).assign(temp=lambda t: (t.temp - 32) / 1.8, ph=lambda t: t.ph + 2.5, extra=1)
+    table = prepare_like(new, reference)
+    findings = changed_columns(table, reference)
+    assert [(finding.kind, *finding.columns) for finding in findings] == [
+        *(("extra column", "extra"), ("missing column", "depth")),
+        *(("shift", "temp"), ("shift", "ph")),
+    ]
+    assert "from Celsius to Fahrenheit" in words(table, findings)[2]
+    assert "has shifted" in words(table, findings)[3]
+
+
+@pytest.mark.parametrize("n_rows", [1, 5, 30, 3000])
+def test_more_of_the_same_rows_are_no_change(n_rows):
+    reference = prepare(readings())
+    for seed in range(1, 11):
+        assert changed_columns(prepare_like(readings(seed, n_rows), reference), reference) == []
+
+
+def awkward_column(rng, n_rows):
+    days = pd.Timestamp("2020") + pd.to_timedelta(rng.integers(0, 900, n_rows), "D")
+    cells = [
+        rng.normal(size=n_rows) * 10.0 ** rng.integers(-300, 300),
+        rng.integers(1990, 2020, n_rows),
+        np.arange(n_rows) ** 2,
+        np.log1p(np.arange(n_rows)),
+        np.arange(n_rows) * 3.5,
+        rng.integers(0, 360, n_rows),
+        rng.choice(["yes", "no", "Yes", " ", "né"], n_rows),
+        days,
+        days.strftime("%d.%m.%y"),
+        rng.random(n_rows) < 0.5,
+    ][rng.integers(10)]
+    odd = [None, None, 0, np.inf, -1e308, "x", "<1", "31.02.20", 99999999][rng.integers(9)]
+    cells = (
+        pd.Series(cells).astype(object).mask(rng.random(n_rows) < rng.choice([0, 0.05, 0.9]), odd)
+    )
+    return cells.infer_objects()
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_no_mix_of_awkward_columns_breaks_a_check(seed):
+    rng = np.random.default_rng(seed)
+
+    def table_of(n_rows):
+        names = ["year", "dir", "date", "month", "id", "a", "b", "c"]
+        return pd.DataFrame({name: awkward_column(rng, n_rows) for name in names})
+
+    own = prepare(table_of(rng.choice([3, 25, 120])))
+    for table, reference in ((own, None), (prepare_like(table_of(rng.choice([1, 40])), own), own)):
+        checks = (misspelt_levels, words_among_numbers, mistyped_dates, duplicate_rows)
+        findings = [
+            f for check in (*checks, changed_columns, new_levels) for f in check(table, reference)
+        ]
+        findings += broken_relations(table, find_relations(own), reference)
+        for finding in findings:
+            assert np.isfinite(finding.score)
+            assert "nan" not in finding.evidence.words(table).split()
+            assert set(finding.positions) <= set(range(len(table)))
