@@ -4,6 +4,7 @@ import base64
 import gzip
 import keyword
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -35,12 +36,16 @@ def script(report: Assessment, review: Review | None, variable: str) -> str:
 
 
 def script_with(
-    report: Assessment, review: Review | None, data: str | None, reference: str | None
+    report: Assessment,
+    review: Review | None,
+    data: str | None,
+    reference: str | None,
+    compared: Mapping[str, Any] | None = None,
 ) -> str:
     """Return code that leaves the result in `report`, and any decisions in `review`.
 
     `data` and `reference` are expressions for tables that have no file. With None, and for an
-    upload, the code holds the table itself.
+    upload, the code holds the table itself. For a joint report, `compared` has its detectors.
     """
     code, table, options = _Script(), report.table, report.options
     review = review and review.on(table)
@@ -52,15 +57,20 @@ def script_with(
         "ranges": options.ranges and code.of(options.ranges, 4),
         "missing": (codes := options.missing or table.choices.missing) and code.of(codes, 4),
         "reference": options.reference is not None and code.reference(options.reference, reference),
-        "stability": report.stability is not None and "True",
+        "stability": report.stability is not None and not compared and "True",
     }
-    code.lines.append(f"detector = {code.of(report.recipe)}")
+    code.lines.append(f"detector = {code.of(compared or report.recipe)}")
     subject, columns = code.choices(subject, table)
     keywords = [f"{name}={value}" for name, value in arguments.items() if value]
 
     def detect(subject: str) -> None:
-        call = wrapped("nbo.detect(", [subject, "detector", *columns, *keywords], ")")
-        code.lines.append(f"report = {call}")
+        given = [subject, "detector", *columns, *keywords]
+        if compared:
+            code.lines.append("comparison = " + wrapped("nbo.compare(", given, ")"))
+            stability = ".with_stability()" * (report.stability is not None)
+            code.lines.append(f"report = comparison.joint_report(){stability}")
+        else:
+            code.lines.append("report = " + wrapped("nbo.detect(", given, ")"))
 
     if review is None or review.is_empty:
         detect(subject)

@@ -19,6 +19,7 @@ from ..reading import ReadingOptions, with_options
 from ..reading.sources import distinct_names
 from ..tables import Table, column_names, prepare
 from .building import build_report
+from .joint import JointReport
 from .report import Report
 
 _MEANINGS = {
@@ -149,6 +150,10 @@ class Comparison:
         ]
         frame = pd.DataFrame(dict(enumerate(columns)), index=self.table.frame.index)
         return frame.set_axis(distinct_names([*self.reports, "votes"]), axis=1)
+
+    def joint_report(self) -> Report:
+        """Return a report that flags what any detector flags, to review and export."""
+        return JointReport.joining(self.reports)
 
     def __repr__(self) -> str:
         return f"{self.summary}\n{self.scoreboard().round(2)}"

@@ -3,6 +3,17 @@
 from .editing import has_suggestion
 from .entries import DECISIONS
 from .holdings import Matched, UnrelatedTable
+from .reopening import as_reviewed, saved_settings
 from .review import Review
+from .settings import usable
 
-__all__ = ["DECISIONS", "Matched", "Review", "UnrelatedTable", "has_suggestion"]
+__all__ = [
+    "DECISIONS",
+    "Matched",
+    "Review",
+    "UnrelatedTable",
+    "as_reviewed",
+    "has_suggestion",
+    "saved_settings",
+    "usable",
+]

@@ -5,8 +5,10 @@ from typing import Any
 
 from ..reading import TableFile, with_options
 from ..reading.files import OPTIONS
+from ..reading.saving import Destination
+from ..reading.sources import local_path
 from ..tables import Table, prepare
-from . import version_1
+from . import document, version_1
 from .document import Document, FirstVersion
 
 
@@ -26,11 +28,27 @@ def as_then_opened(data: Any, saved: Document | FirstVersion) -> Any:
         return data
     file = with_options(data)
     if isinstance(saved, FirstVersion):
+        if len(file.preview().sheets) < 2:
+            return file
         table = prepare(file)
-        return version_1.on_its_sheet(saved.table, table) or table
+        return (version_1.on_its_sheet(saved.table, table) or table).origin
     options = saved.settings.get("reading")
     # Another file, such as the cleaned one, has a layout of its own.
     if saved.settings.get("file") != file.file_name or not isinstance(options, dict):
         return file
     recalled = {name: options[name] for name in OPTIONS if isinstance(options.get(name), str | int)}
     return with_options(file, **(recalled | file.options))
+
+
+def as_reviewed(data: Any, review: Destination) -> Any:
+    """Return a `TableFile` as the review at a path recalls it. That need not exist yet."""
+    path = local_path(review)
+    if not (isinstance(data, TableFile) and path.is_file() and (content := path.read_bytes())):
+        return data
+    return as_then_opened(data, document.parsed(content))
+
+
+def saved_settings(review: Destination) -> dict[str, Any]:
+    """Return the settings in a review file, whatever table it was made on."""
+    saved = document.parsed(local_path(review).read_bytes())
+    return saved.settings if isinstance(saved, Document) else {}

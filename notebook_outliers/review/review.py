@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from ..assessment import Assessment
 from ..reading.saving import Destination, deliver
 from ..reading.sources import local_path
 from ..tables import Table, prepare, with_cells
@@ -19,6 +20,7 @@ from .entries import BLANK
 from .fingerprint import Fingerprint
 from .holdings import NOTHING, Holdings, Matched, as_file, merged, placed
 from .reopening import as_then_opened, file_settings
+from .settings import judged_groups, settings_of
 from .shared_file import SharedFile
 
 Saved = Destination | bytes | Mapping[str, Any]
@@ -53,6 +55,8 @@ class Review(Editing):
         self.matched: Matched | None = None
         self._settings: Mapping[str, Any] = file_settings(self.table)
         self._detach()
+        if isinstance(data, Assessment):
+            self.remember(settings_of(data, data.recipe), judged_groups(data))
 
     def _detach(self) -> None:
         self._fingerprint = Fingerprint(self.table)
@@ -105,9 +109,16 @@ class Review(Editing):
         return copy.deepcopy(dict(self._settings))
 
     def remember(
-        self, settings: Mapping[str, Any], groups: Mapping[str, ArrayLike] | None = None
+        self,
+        settings: Mapping[str, Any],
+        groups: Mapping[str, ArrayLike] | None = None,
+        *,
+        is_news: bool = True,
     ) -> None:
-        """Record some settings, and perhaps the rows of the groups to "flag" and to "keep"."""
+        """Record some settings, and perhaps the rows of the groups to "flag" and to "keep".
+
+        What is not news is no cause to save, and waits for the next change.
+        """
         wanted = {**self._settings, **json.loads(json.dumps(settings, allow_nan=False))}
         step = {}
         if groups is not None:
@@ -122,7 +133,8 @@ class Review(Editing):
         if step or wanted != self._settings:
             self._settings = wanted
             self._ledger.write(step)
-            self._announce()
+            if is_news:
+                self._announce()
 
     def restore(self, source: Saved) -> Matched:
         """Merge a saved review into this one, as one step that `undo` takes back.

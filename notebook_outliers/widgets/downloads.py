@@ -1,30 +1,58 @@
 """Exports that go to the browser."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
-from ..report import EXPORTS
+from ..export.code import script_with
+from ..report import EXPORTS, Report
+from .review_state import ReviewingState
 from .rules.axes import projection_of
 from .runtime import Lane, LiveHtml, Scheduler, View, button, menu
-from .state import ExplorerState
+from .session import is_example, variable_name
+from .state import ExplorerState, Question
+from .voice import on_screen
 
 
 class DownloadMenu(View[ExplorerState]):
-    """Each of `EXPORTS`, made in the background. The figure has the axes that are on show."""
+    """Each of `EXPORTS`, made in the background from what is on show."""
 
     def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
         self._lanes: dict[str, Lane] = {}
         self.widget = LiveHtml(scheduler, actions={"export": self._export})
-        self.follow("opened result", self._redraw)
+        self.follow("opened result comparing comparison", self._redraw)
 
     def _export(self, key: str) -> None:
-        state, export = self.state, EXPORTS[key]
+        state, export, browser = self.state, EXPORTS[key], self.scheduler.browser
         state.settle()
-        make = partial(export.make, state.report, state.review)
+        report, name = self._shown(), export.name_for(state.table)
+        note = report.kept_note(state.review) if export.is_cleaned else None
+
+        def send(content: bytes) -> None:
+            self.widget.download(name, content, browser)
+            if note:
+                state.question = Question(on_screen(note), {})
+
+        self._lane(key).submit(self._maker(key, report), send)
+
+    def _shown(self) -> Report:
+        state = self.state
+        report = state.comparison.joint_report() if state.comparison else state.report
+        return replace(report, stability=state.stability) if state.stability else report
+
+    def _maker(self, key: str, report: Report) -> Callable[[], bytes]:
+        state, review = self.state, self.state.review
         if key == "png":
-            make = partial(state.report.to_png, x=projection_of(state.report, state))
-        send = partial(self.widget.download, export.file_name, browser=self.scheduler.browser)
-        self._lane(key).submit(make, send)
+            return partial(report.to_png, x=projection_of(report, state))  # type: ignore[return-value]
+        if key != "code":
+            return partial(EXPORTS[key].make, report, review)
+        data = state.part(ReviewingState).data_name
+        if data is None and is_example(review.table):
+            data = "nbo.datasets.load_penguins()"
+        reference = variable_name(state.reference)
+        compared = state.comparison and {n: r.recipe for n, r in state.comparison.reports.items()}
+        return lambda: script_with(report, review, data, reference, compared).encode()
 
     def _lane(self, key: str) -> Lane:
         """Each kind of file has its own lane, so that asking for one never drops another."""
@@ -34,10 +62,18 @@ class DownloadMenu(View[ExplorerState]):
         return self._lanes[key]
 
     def _redraw(self) -> None:
-        waiting = self.state.result is None
+        state = self.state
+        if not state.has_table:
+            return
+        waiting = state.result is None or (state.comparing and state.comparison is None)
         items = [
-            button(one.label, "export", key, tooltip=f"Download {one.file_name}", disabled=waiting)
-            for key, one in EXPORTS.items()
+            button(
+                export.label,
+                "export",
+                key,
+                tooltip=f"Download {export.name_for(state.table)}",
+                disabled=waiting,
+            )
+            for key, export in EXPORTS.items()
         ]
-        shown = menu("Download", "Save the result or the review", items)
-        self.widget.show(shown if self.state.has_table else None)
+        self.widget.show(menu("Download", "Save the result or the review", items))

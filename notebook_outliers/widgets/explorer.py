@@ -20,7 +20,7 @@ from .forwarding import Forwarding
 from .method_state import MethodState
 from .opening import open_data
 from .other_methods import ConsensusState, CustomState
-from .reviewing import ReviewingState
+from .review_state import ReviewingState
 from .rules.axes import projection_of
 from .runtime import Scheduler, State, close_widgets, display_with_still
 from .screen import Screen
@@ -281,8 +281,9 @@ def explore(
     truth : column name, optional
         A column that marks the true outliers. It is never measured, and the explorer opens on the
         comparison, with precision and recall.
-    review : path, optional
-        A file that keeps the review. It is loaded if it exists, and saved on every change.
+    review : path or False, optional
+        A file that keeps the decisions, corrections and settings. It is loaded if it exists, and
+        saved on every change. By default they are kept in the browser, and with False nowhere.
     **settings
         The options of `detect`: `cells`, `by`, `reference`, `ranges` and `missing`, and for a file
         `sheet`, `separator`, `decimal`, `encoding` and `header`. Also the first value of any

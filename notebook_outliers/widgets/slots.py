@@ -15,7 +15,7 @@ from .opening import FileLine, Opener, OpenMenu, ReadingPanel, UploadPrompt
 from .other_methods import ConsensusView, CustomView
 from .panels.columns import ColumnPicker
 from .panels.context import GroupKeeper
-from .reviewing import ReviewKeeper
+from .reviewing import BrowserKeeper, Rechecker, ReviewKeeper, ReviewStatus, VerdictKeeper
 from .rules.axes import AxesKeeper, ColourKeeper
 from .rules.comparing import Comparer
 from .rules.fitting import Fitter
@@ -44,11 +44,14 @@ RULES: list[Callable[[ExplorerState, Scheduler], Rule[HasTraits]]] = [
     ScaleKeeper,
     Opener,
     ReviewKeeper,
+    Rechecker,
+    VerdictKeeper,
+    BrowserKeeper,
 ]
 
 # These are always on screen, with or without a table.
 # In the header's second line, ahead of the notes:
-FILE_LINE: list[Build] = [FileLine]
+FILE_LINE: list[Build] = [FileLine, ReviewStatus]
 # At the right end of the header:
 MENUS: list[Build] = [OpenMenu, DownloadMenu]
 # Across the whole width, under the header:

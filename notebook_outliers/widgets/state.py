@@ -19,9 +19,9 @@ from ..plotting.colouring import Colouring, colour_choices
 from ..plotting.geometry import axis_choices
 from ..plotting.window import Window
 from ..report import Comparison, Options, Report, Review
+from ..review.plain_data import plain
 from ..tables import Table
 from .method_state import MethodState, Settings
-from .plain_data import plain
 from .runtime import State, Updates
 
 NO_ROWS = np.arange(0)

@@ -1,5 +1,6 @@
 """Saving, merging, and several writers on one file."""
 
+import errno
 import json
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -126,7 +127,7 @@ def test_a_name_may_start_with_a_tilde(review, penguins, tmp_path, monkeypatch):
 
 def test_a_failed_save_leaves_the_old_file_whole(review, tmp_path, monkeypatch):
     def disk_full(_):
-        raise OSError("No space left on device")
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     review.save(path := tmp_path / "review.json")
     before = path.read_bytes()

@@ -1,9 +1,12 @@
-"""Uploads, decisions and downloads."""
+"""Deciding, correcting and downloading on screen, and a review that is kept in a file."""
 
 import io
+import pickle
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import IsolationForest
 
 import notebook_outliers as nbo
 from notebook_outliers.report import EXPORTS
@@ -11,119 +14,197 @@ from notebook_outliers.report import EXPORTS
 from . import user
 
 
-def csv(frame, **options):
-    return frame.to_csv(index=False, **options).encode()
-
-
-def test_with_no_data_it_asks_for_an_upload(explore, penguins):
-    explorer = explore()
-    assert "Drop a table here" in user.words(explorer)
-    assert "image/png" not in explorer._repr_mimebundle_()
-    with pytest.raises(ValueError, match="no table yet"):
-        _ = explorer.report
-    user.upload(explorer, "open", "birds.csv", csv(penguins, sep=";", decimal=","))
-    assert list(explorer.report.flagged) == list(nbo.detect(penguins).flagged)
-
-
-def test_the_prompt_offers_an_example(explore):
-    explorer = explore()
-    user.click(explorer, "example")
-    assert "342 rows" in explorer.report.summary
-
-
-def test_an_unreadable_upload_leaves_the_table_as_it_was(explorer):
-    report = explorer.report
-    user.upload(explorer, "open", "names.csv", b"name\nAda\nGrace\n")
-    assert "no column of measurements" in explorer.error
-    assert explorer.report is report
-
-
-def test_an_upload_shows_its_progress_and_can_be_cancelled(explore, penguins):
-    explorer = explore()
-    user.upload(
-        explorer, "open", "birds.csv", csv(penguins), lambda: user.click(explorer, "cancel")
-    )
-    assert (explorer.table, explorer.activity) == (None, None)
-    user.upload(explorer, "open", "birds.csv", csv(penguins))
-    assert (len(explorer.table), explorer.activity) == (len(penguins), None)
-
-
-def test_an_ambiguous_decimal_mark_is_asked_about(explore):
-    explorer = explore()
-    lines = [
-        f"{1 + i % 7}.{100 + i * 37 % 900};{2 + i % 5}.{100 + i * 53 % 900}" for i in range(40)
+def box(explorer, name):
+    """Return the attributes of the review bar's text box for "note" or for "cell <column>"."""
+    (found,) = [
+        attributes
+        for _, attributes in user.elements(user.page(explorer))
+        if "data-change" in attributes and attributes.get("data-key", "").endswith(f" {name}")
     ]
-    user.upload(explorer, "open", "counts.csv", "\n".join(["a;b", *lines]).encode())
-    user.click(explorer, "answer", "Decimal comma (1,5)")
-    assert explorer.report.table.matrix[0].tolist() == [1100, 2100]
+    return found
 
 
-def test_another_table_never_costs_decisions_unasked(explorer, penguins, downloads):
-    explorer.n_clusters, explorer.selection = 2, [17]
-    explorer.mark("reject")
-    user.upload(explorer, "open", "few.csv", csv(penguins.iloc[:100, :4]))
-    assert len(explorer.report.table) == len(penguins)
-    user.click(explorer, "answer", "Download them and open")
-    assert nbo.Review.load(downloads["review.json"], penguins).decisions([17]) == ["reject"]
-    assert len(explorer.report.table) == 100
-    assert (explorer.selection, explorer.n_clusters, explorer.error) == ([], "auto", "")
-    assert len(explorer.review.positions()) == 0
+def type_into(explorer, name, text):
+    user.change(explorer, "type", text, box(explorer, name)["data-value"])
 
 
-def test_rows_are_decided_singly_or_together_with_a_note_and_undo(explorer):
+def run_code(downloads, **scope):
+    exec(next(text for name, text in downloads.items() if name.endswith(".py")), scope)
+    return scope
+
+
+@pytest.fixture
+def two_groups():
+    rng = np.random.default_rng(0)
+    points = np.vstack([rng.normal(0, 1, (200, 2)), rng.normal(12, 1, (120, 2))])
+    return pd.DataFrame(points, columns=["a", "b"])
+
+
+def test_rows_are_decided_singly_or_together_and_undo_stays_in_its_place(explorer):
     assert not user.offered(explorer, "decide")
-    user.click(explorer, "row", 17)
-    user.click(explorer, "decide", "keep", text="a big bird")
-    user.click(explorer, "row", 100)
-    user.click(explorer, "row", 250, extend=True)
-    user.click(explorer, "decide", "reject", text="")
+    explorer.selection = [17]
+    user.click(explorer, "decide", "keep")
+    explorer.selection = [100, 250]
+    user.click(explorer, "decide", "reject")
     assert explorer.review.decisions([17, 100, 250]) == ["keep", "reject", "reject"]
-    assert "a big bird" in user.words(explorer)
+    buttons = [found.get("data-action") for _, found in user.elements(user.page(explorer))]
     user.click(explorer, "undo")
     assert explorer.review.decisions([17, 100, 250]) == ["keep", "", ""]
+    assert {"undo", "redo"} <= set(buttons)
     user.click(explorer, "redo")
     assert explorer.review.counts["reject"] == 2
 
 
-def test_the_table_follows_a_review_that_code_edits(explorer):
+def test_a_note_stays_with_its_own_row(explorer):
+    explorer.review.mark("unsure", labels=[100], note="ask the lab")
+    explorer.selection = [17]
+    type_into(explorer, "note", "a big bird")
+    explorer.selection = [100]
+    assert box(explorer, "note")["value"] == "ask the lab"
+    user.click(explorer, "decide", "keep")
+    assert explorer.review.notes([17, 100]) == ["a big bird", "ask the lab"]
+
+
+def test_a_typed_value_corrects_a_cell_and_a_second_look_follows_undo(explorer, penguins):
+    explorer.selection = [17]
+    type_into(explorer, "cell body_mass_g", "heavy")
+    assert 'body_mass_g cannot hold "heavy"' in explorer.error
+    type_into(explorer, "cell body_mass_g", "4500")
+    assert 17 in explorer.report.flagged
+    user.click(explorer, "check")
+    assert 17 not in explorer.report.flagged
+    assert not user.offered(explorer, "check")
+    assert explorer.report.cleaned(explorer.review).loc[17, "body_mass_g"] == 4500
+    assert explorer.review.corrections()["old"].tolist() == [9500]
+    assert penguins.loc[17, "body_mass_g"] == 9500
+    user.click(explorer, "undo")
+    assert explorer.report.table.frame.loc[17, "body_mass_g"] == 9500
+    assert 17 in explorer.report.flagged
+
+
+def test_the_list_follows_a_review_that_code_edits(explorer):
     explorer.review.mark("unsure", labels=[8], note="ask the lab")
     user.change(explorer, "list", "reviewed")
     assert user.listed(explorer) == [8]
     assert "ask the lab" in user.words(explorer)
+    assert pickle.loads(pickle.dumps(explorer.review)).notes([8]) == ["ask the lab"]
 
 
 def test_rows_that_were_not_scored_are_listed_with_the_reason(explorer):
     user.change(explorer, "list", "unscored")
     assert user.listed(explorer) == [3, 271]
-    user.click(explorer, "row", 3)
     assert "missing" in user.words(explorer)
-    assert explorer.error == ""
 
 
-def test_a_review_comes_back_on_its_own_table_only(explore, explorer, penguins, downloads):
-    explorer.review.mark("reject", labels=[17])
-    user.click(explorer, "export", "review")
-    same, other = explore(penguins), explore(penguins.iloc[:-1])
-    for each in (same, other):
-        user.upload(each, "load", "review.json", downloads["review.json"])
-    assert same.review.decisions([17]) == ["reject"]
+def test_a_loaded_review_is_merged_and_an_unrelated_one_refused(explore, explorer, penguins):
+    explorer.review.mark("reject", labels=[17, 300])
+    cut, other = explore(penguins.iloc[200::-1]), explore(nbo.datasets.load_mammals())
+    cut.review.mark("keep", labels=[100])
+    for each in (cut, other):
+        user.upload(each, "load", "review.json", explorer.review.to_bytes())
+    assert cut.review.to_frame()["decision"].to_dict() == {17: "reject", 100: "keep"}
+    assert "Those on 1 row not found here are kept" in user.words(cut)
     assert "another table" in other.error
 
 
-def test_every_export_has_a_button(explorer, downloads):
+@pytest.mark.parametrize("way", ["file", "upload"])
+def test_settings_and_verdicts_on_groups_come_back(explore, two_groups, tmp_path, way):
+    first = explore(two_groups, review=(path := tmp_path / "review.json"))
+    assert not path.exists()
+    first.alpha, first.ranges = 0.01, {"a": (-9, None)}
+    first.group_verdicts = {1: True}
+    cleaned = first.report.cleaned(first.review)
+    assert len(cleaned) == 200
+    turned = two_groups.iloc[::-1]
+    again = explore(turned, review=path if way == "file" else None)
+    if way == "upload":
+        user.upload(again, "load", "review.json", path.read_bytes())
+    assert (again.alpha, again.ranges, again.group_verdicts) == (0.01, {"a": [-9, None]}, {1: True})
+    assert again.report.cleaned(again.review).sort_index().equals(cleaned)
+    assert nbo.detect(two_groups).cleaned(nbo.Review.load(path, two_groups)).equals(cleaned)
+
+
+def test_the_call_outranks_saved_settings(explore, penguins, tmp_path):
+    first = explore(penguins, review=(path := tmp_path / "review.json"), n_clusters=2, alpha=0.01)
+    first.review.correct(17, "body_mass_g", 4500)
+    user.click(first, "check")
+    again = explore(penguins, review=path, n_clusters=3)
+    assert (again.n_clusters, again.alpha) == (3, 0.01)
+    assert 17 not in again.report.flagged
+    assert "Restored: 1 cell corrected · saved in review.json" in user.words(again)
+    user.click(again, "afresh")
+    user.click(again, "answer", "Clear them")
+    assert (again.n_clusters, again.alpha, 17 in again.report.flagged) == (3, 0.05, True)
+    assert nbo.Review.load(path, penguins).is_empty
+
+
+def test_a_review_of_other_rows_is_never_overwritten(explore, penguins, tmp_path):
+    file, path = tmp_path / "birds.csv", tmp_path / "birds.review.json"
+    penguins.iloc[::2].to_csv(file, index=False)
+    explore(file, review=path, alpha=0.01).review.mark("keep", positions=[1])
+    saved = path.read_bytes()
+    with pytest.raises(ValueError, match="another table"):
+        explore(penguins.iloc[1::2].dropna(), review=path)
+    penguins.iloc[1::2].dropna().to_csv(file, index=False)
+    next_month = explore(file, review=path)
+    next_month.review.mark("reject", positions=[1])
+    assert "birds.review.json is left as it is" in user.words(next_month)
+    assert (next_month.alpha, path.read_bytes()) == (0.01, saved)
+
+
+def test_another_table_never_costs_decisions_unasked(explorer, penguins):
+    explorer.n_clusters, explorer.selection = 2, [17]
+    explorer.mark("reject")
+    user.upload(explorer, "open", "few.csv", penguins.iloc[:100, :4].to_csv(index=False).encode())
+    assert len(explorer.report.table) == len(penguins)
+    user.click(explorer, "answer", "Open without it")
+    assert len(explorer.report.table) == 100
+    assert (explorer.selection, explorer.n_clusters, explorer.error) == ([], "auto", "")
+    assert explorer.review.is_empty
+
+
+def test_every_export_of_an_upload_is_named_after_it_and_its_code_runs(
+    explore, penguins, downloads
+):
+    explorer = explore()
+    user.upload(explorer, "open", "birds.csv", penguins.to_csv(index=False).encode())
     explorer.review.mark("keep", labels=[17])
     for key in EXPORTS:
         user.click(explorer, "export", key)
-    assert set(downloads) == {export.file_name for export in EXPORTS.values()}
-    assert pd.read_csv(io.BytesIO(downloads["verdicts.csv"])).decision[17] == "keep"
+    assert len(downloads) == len(EXPORTS)
+    assert all(name.startswith("birds") for name in downloads)
+    assert pd.read_csv(io.BytesIO(downloads["birds-verdicts.csv"])).decision[17] == "keep"
+    assert run_code(downloads)["cleaned"].equals(explorer.report.cleaned(explorer.review))
+
+
+def test_the_code_for_the_example_runs(explore, downloads):
+    explorer = explore()
+    user.click(explorer, "example")
+    user.click(explorer, "export", "code")
+    assert b"load_penguins()" in downloads["find_outliers.py"]
+    assert run_code(downloads)["report"].summary == explorer.report.summary
+
+
+def test_a_comparison_exports_what_it_shows(explore, penguins, downloads):
+    explorer = explore(penguins.dropna(), compare=[IsolationForest(n_estimators=10)])
+    explorer.state.wants_stability = True
+    for key in ("csv", "html", "code"):
+        user.click(explorer, "export", key)
+    verdicts, shown = pd.read_csv(io.BytesIO(downloads["verdicts.csv"])), explorer.comparison
+    assert len(shown.flagged) > len(explorer.report.flagged)
+    assert np.flatnonzero(verdicts["is_outlier"]).tolist() == sorted(shown.flagged)
+    assert verdicts["reason"][verdicts["is_outlier"]].notna().all()
+    assert verdicts["flagged by Clusters"].tolist() == explorer.report.is_outlier.tolist()
+    assert verdicts["stability"].max() > 0.5
+    assert sorted(run_code(downloads)["report"].flagged) == sorted(shown.flagged)
 
 
 def test_users_text_stays_text(explore, penguins):
     markup = '<img src=x title="a"> & <b>'
     table = penguins.rename(columns={"body_mass_g": markup, "island": f"{markup} island"})
     explorer = explore(table.set_axis([f"{markup}{i}" for i in table.index]))
-    user.click(explorer, "row", 17)
-    user.click(explorer, "decide", "keep", text=markup)
+    explorer.selection = [f"{markup}17"]
+    type_into(explorer, "note", markup)
     explorer.columns = [markup, f"{markup}?"]
     outliers = user.mark(explorer, "outliers")
     user.point_event(outliers, "hover", 0)

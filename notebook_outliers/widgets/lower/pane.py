@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from markupsafe import Markup
 
-from ..panels.review_bar import ReviewBar
+from ..reviewing import ReviewBar
 from ..runtime import LiveHtml, Scheduler, View, box, button, segments, tag
 from ..state import ExplorerState
 from .columns_view import ColumnsView

@@ -8,12 +8,14 @@ from typing import Any
 from traitlets import Instance
 
 from ...messages.remedies import Refusal
-from ...messages.wording import count
 from ...reading import AmbiguousNumbers, Preview, TableFile, with_options
 from ...reading.files import OPTIONS
 from ...report.comparison import true_outliers
+from ...review import as_reviewed
 from ...tables import Table, prepare
+from ..review_state import ReviewingState
 from ..runtime import Rule, Scheduler, State
+from ..session import variable_name
 from ..state import ExplorerState, Question
 from ..voice import on_screen
 
@@ -50,6 +52,9 @@ def open_data(
         return prepare(table, roles=roles) if roles else table
 
     data, roles = with_options(data, **reading), dict(state.roles)
+    reviewing = state.part(ReviewingState)
+    reviewing.data_name = variable_name(data)
+    data = as_reviewed(data, reviewing.kept_in) if reviewing.kept_in else data
     columns = columns if columns is None or isinstance(columns, str) else list(columns)
     try:
         _begin(state, prepared(data))
@@ -129,10 +134,11 @@ class Opener(Rule[ExplorerState]):
 
     def _offer(self, table: Table) -> None:
         state = self.state
-        if decided := len(state.review.positions()) if state.has_table else 0:
-            state.question = Question(
-                f"Opening another table leaves behind your decisions on {count(decided, 'row')}.",
-                {"Open without them": partial(state.open, table)},
-            )
-        else:
+        if not state.has_table or state.review.is_empty or state.part(ReviewingState).is_kept:
             state.open(table)
+            return
+        state.question = Question(
+            f"Opening another table leaves behind your review: {state.review.summary}. To keep "
+            "it, first choose Download and then Review.",
+            {"Open without it": partial(state.open, table)},
+        )

@@ -1,5 +1,6 @@
 """What every widget is built from: state, rules, views, scheduling and markup."""
 
+from .browser_store import BrowserStore, Kept, Shelf
 from .controls import More, auto_slider, bind, checkbox, choice, steps, typed, typed_number
 from .live_html import LiveHtml, Ruler, Scripted, box, script, stylesheet
 from .markup import button, file_input, join, menu, segments, tag
@@ -10,7 +11,9 @@ from .updates import State, Updates
 from .view import Rule, View, close_widgets
 
 __all__ = [
+    "BrowserStore",
     "FramePacer",
+    "Kept",
     "Lane",
     "LiveHtml",
     "More",
@@ -18,6 +21,7 @@ __all__ = [
     "Ruler",
     "Scheduler",
     "Scripted",
+    "Shelf",
     "State",
     "Updates",
     "View",
