@@ -13,6 +13,7 @@ import pandas as pd
 from ..messages.remedies import Refusal, Remedy
 from ..reading.numbers import parse_number
 from ..tables import Table
+from ..tables.columns import Column
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _EXAMPLES = {
@@ -48,7 +49,9 @@ def suited(table: Table, column: str, given: Any) -> Any:
     if value is None:
         return None
     cells = table.frame[column]
-    if kind == "text" or (isinstance(value, str) and _is_label(table, column)):
+    if kind == "text" or (
+        isinstance(value, str) and _stays_text(table.parsed[column], cells, value)
+    ):
         return value if cells.dtype == object else str(value)
     try:
         return _converted(value, kind, cells)
@@ -60,9 +63,11 @@ def suited(table: Table, column: str, given: Any) -> Any:
         ) from None
 
 
-def _is_label(table: Table, column: str) -> bool:
-    """Whether the column's digits are a name, such as 007, that must stay as it is typed."""
-    return table.parsed[column].coded and isinstance(table.frame[column].dtype, pd.StringDtype)
+def _stays_text(column: Column, cells: pd.Series, text: str) -> bool:
+    """Whether it is a date spelled as the column's are, or digits that are a name, such as 007."""
+    if column.spelling:
+        return not np.isnan(column.spelling.read([text])[0])
+    return column.coded and isinstance(cells.dtype, pd.StringDtype)
 
 
 def _converted(value: Any, kind: str, cells: pd.Series) -> Any:

@@ -24,7 +24,7 @@ def status(page):
 
 
 def select_line(explorer, line):
-    explorer.rows.filter(has_text=f"line {line}").first.click(delay=120)
+    explorer.rows.filter(has_text=f"line {line}").first.click()
     expect(explorer.root.locator("tr[aria-selected=true]")).to_contain_text(f"line {line}")
 
 
@@ -35,15 +35,15 @@ def work_on(page, file):
     select_line(explorer, 102)
     note.press_sequentially("ruler slipped")
     note.press("Shift+Enter")
-    explorer.button("Reject").click(delay=120)
+    explorer.button("Reject").click()
     select_line(explorer, 19)
     expect(note).to_have_value("")
-    explorer.root.locator("summary", has_text="Correct").click(delay=120)
+    explorer.root.locator("summary", has_text="Correct").click()
     mass = explorer.root.get_by_label("New value of body_mass_g")
     mass.fill("4500")
     mass.press("Enter")
     mass.press("Escape")
-    explorer.button("Threshold").click(delay=120)
+    explorer.button("Threshold").click()
     expect(explorer.root.get_by_text("Clusters, k", exact=True)).to_be_hidden()
     expect(status(page)).to_contain_text(WORK)
     explorer.download("Review (JSON)")
@@ -68,12 +68,9 @@ def interrupt_in_every_way(notebook, file):
     page = notebook.page
     rerun(notebook)
     expect_the_work(page, file)
-    notebook.command("docmanager:save")
-    page.reload()
-    notebook.await_kernel()
+    notebook.reload()
     expect_the_work(page, file)
-    page.evaluate("window.jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
-    notebook.await_kernel()
+    notebook.restart_kernel()
     rerun(notebook)
     expect_the_work(page, file)
 

@@ -23,6 +23,7 @@ def typed():
             "kind": pd.Categorical(["a", "b", "a"]),
             "word": ["x", "y", "x"],
             "seen": pd.to_datetime(["2024-01-01", "2024-02-01", "2024-03-01"], utc=True),
+            "born": ["13/04/2001", "03/04/2204", "25/12/1999"],
             "took": pd.to_timedelta([1, 2, 4], unit="s"),
             "done": [True, False, True],
         }
@@ -45,6 +46,7 @@ def typed():
         ("word", "007", "007"),
         ("word", None, None),
         ("seen", "2023-05-06", pd.Timestamp("2023-05-06", tz="UTC")),
+        ("born", "03/04/2004", "03/04/2004"),
         ("took", "90s", pd.Timedelta(seconds=90)),
         ("done", "yes", True),
         ("done", "", None),
@@ -66,7 +68,14 @@ def test_a_correction_changes_one_cell_and_survives_the_file(typed, column, give
 
 @pytest.mark.parametrize(
     ("column", "given"),
-    [("size", "big"), ("size", "1,234"), ("size", np.inf), ("seen", "3/4/2024"), ("done", "7")],
+    [
+        ("size", "big"),
+        ("size", "1,234"),
+        ("size", np.inf),
+        ("seen", "3/4/2024"),
+        ("born", "31/02/2004"),
+        ("done", "7"),
+    ],
 )
 def test_a_value_that_the_column_cannot_hold_is_refused(typed, column, given):
     review = nbo.Review(typed)

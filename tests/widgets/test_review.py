@@ -82,6 +82,18 @@ def test_a_typed_value_corrects_a_cell_and_a_second_look_follows_undo(explorer, 
     assert 17 in explorer.report.flagged
 
 
+def test_suggestions_are_accepted_singly_or_by_kind(explore):
+    birds = nbo.datasets.load_penguins()
+    birds.loc[[10, 200, 300], "species"] = ["adelie", "Gentoo ", "CHINSTRAP"]
+    explorer = explore(birds)
+    explorer.selection = [10]
+    user.click(explorer, "accept")
+    assert explorer.review.corrected([10]) == {(10, "species"): "Adelie"}
+    explorer.review.mark("keep", positions=[300])
+    user.click(explorer, "accept all", "spelling")
+    assert explorer.review.corrections()["new"].tolist() == ["Adelie", "Gentoo"]
+
+
 def test_the_list_follows_a_review_that_code_edits(explorer):
     explorer.review.mark("unsure", labels=[8], note="ask the lab")
     user.change(explorer, "list", "reviewed")
