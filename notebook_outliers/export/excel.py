@@ -5,6 +5,7 @@ import io
 import math
 import re
 import tempfile
+import traceback
 from collections.abc import Mapping
 from decimal import Decimal
 from functools import cache
@@ -58,6 +59,8 @@ def workbook_bytes(sheets: Mapping[str, FileTable]) -> bytes:
                     _SheetWriter(workbook, title, table).write()
     except (OSError, FileCreateError) as error:
         cause = error if isinstance(error, OSError) else error.args[0]
+        # This lets the writer's half-made archive close while its buffer is still open.
+        traceback.clear_frames(cause.__traceback__)
         raise OSError(
             cause.errno,
             f"A workbook is put together in the folder for temporary files, and that failed "

@@ -70,7 +70,11 @@ class _Handler(APIHandler):
         for name, original in notebooks.tutorial_files():
             for parent in reversed((folder / name).parents[:-1]):
                 await self._create(str(parent), None)
-            await self._create(str(folder / name), nbformat.read(original, as_version=4))
+            if await self._create(
+                copy := str(folder / name), nbformat.read(original, as_version=4)
+            ):
+                # JupyterLab shows no widget from a notebook that it does not trust.
+                await ensure_async(self.contents_manager.trust_notebook(copy))
         return {"path": str(folder / notebooks.INDEX)}
 
     async def _create(self, path: str, notebook: nbformat.NotebookNode | None) -> bool:

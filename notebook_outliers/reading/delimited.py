@@ -107,10 +107,12 @@ def _find_separator(head: bytes) -> str:
     if "\n".join(lines[: -len(sampled)]).count('"') % 2:
         sampled = lines[: len(sampled)]
     sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in sampled)
-    dialect = Detector().detect(sample, delimiters=SEPARATORS) if sample else None
+    dialect = Detector().detect(sample, list(SEPARATORS), method="consistency") if sample else None
     found = (dialect and dialect.delimiter) or ""
     if _is_one_column(lines, found):
         return ";"
+    if found and 2 * re.sub(r'"[^"]*"', "", sample).count(found) < len(sampled):
+        found = ""
     # Spaces part fields only among numbers. Elsewhere they part the words of a single column.
     words, headed = sample.split(), bool(lines) and len(lines[0].split()) > 1
     if not found and headed and 3 * sum(map(looks_numeric, words)) > len(words):

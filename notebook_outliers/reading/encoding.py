@@ -1,6 +1,7 @@
 """Text in any encoding, as UTF-8."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from itertools import filterfalse, islice
 
@@ -8,12 +9,17 @@ from ..messages.remedies import Refusal, Remedy
 
 _CHUNK_BYTES = 2**20
 _SAMPLED_CHUNKS = 4
-_NOT_LETTERS = b'0123456789,;."'
+_NOT_LETTERS = b'0123456789,;."()+-'
+# A sign on its own, as £ is beside a number, is no word.
+_TELLING = re.compile(rb"[\0\xc0-\xff]|.[\x80-\xbf]|[\x80-\xbf].")
 _TO_SPACES = bytes.maketrans(_NOT_LETTERS, b" " * len(_NOT_LETTERS))
 
 
 def find_encoding(content: bytes) -> str:
-    """Return chardet's answer for the file's distinct words. Digits would drown its evidence."""
+    """Return chardet's answer for the distinct words that are not plain ASCII.
+
+    Digits and IDs read alike in every code page, and would drown the evidence.
+    """
     if content.isascii() and b"\0" not in content[:8]:
         return "utf-8"
     import chardet
@@ -21,11 +27,18 @@ def find_encoding(content: bytes) -> str:
     chunks = _chunks(content)
     sampled = [next(chunks), *islice(filterfalse(bytes.isascii, chunks), _SAMPLED_CHUNKS)]
     words = dict.fromkeys(word for chunk in sampled for word in chunk.translate(_TO_SPACES).split())
-    sample = b" ".join(words)
-    era = chardet.EncodingEra.MODERN_WEB
-    if encoding := chardet.detect(sample, encoding_era=era, max_bytes=len(sample))["encoding"]:
-        return encoding
-    raise Refusal("it is not text, Excel or Parquet.", Remedy("save it as CSV"))
+    sample = b"".join(word + b"\n" for word in words if _TELLING.search(word))
+    # chardet believes the byte order mark of UTF-32 only before whole characters.
+    sample += b"\n" * (-len(sample) % 4)
+    found = chardet.detect(
+        sample,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=len(sample) + 1,
+        empty_input_encoding="cp1252",
+    )
+    if found["encoding"] is None:
+        raise Refusal("it is not text, Excel or Parquet.", Remedy("save it as CSV"))
+    return found["encoding"]
 
 
 def _chunks(content: bytes) -> Iterator[bytes]:

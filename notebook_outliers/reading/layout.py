@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from statistics import median_low
 from typing import NamedTuple
 
@@ -40,8 +41,9 @@ class Layout(NamedTuple):
 
 def preview_of(rows: list[list[str]], found: ReadingOptions) -> Preview:
     """Return the first rows of a file, with the header among them unless that was given."""
-    if found.get("header") is None and any(cell.strip() for row in rows for cell in row):
-        found = {**found, "header": find_layout(rows[:HEAD_ROWS]).header}
+    if found.get("header") is None:
+        with suppress(Refusal):
+            found = {**found, "header": find_layout(rows[:HEAD_ROWS]).header}
     return Preview(rows, found)
 
 
@@ -63,6 +65,8 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
     numeric = _numeric_columns(body)
     typical = median_low(_n_filled(row) for row in body)
     first = _first_data_row(rows, filled, numeric, typical)
+    if first >= len(rows):
+        raise Refusal(NO_ROWS)
     # A title fills one or two cells, and a header about as many as the data do.
     above = [i for i in filled if i < first and 2 * _n_filled(rows[i]) > min(typical, 4) - 0.5]
     above = [i for i in above if _n_filled(rows[i]) > 1 or len(rows[i]) == len(rows[first])]

@@ -26,7 +26,8 @@ MISSING_MARKS = frozenset(
 _MISSING = pa.array(sorted(MISSING_MARKS))
 # Glued to the digits, only these are units: "12A" and "3rd" are names.
 _GLUED_UNIT = r"%|‰|°[CF]?|[kcmμn]?m[23]?|[kmμ]?g|[mμ]?[lL]|m?s|min|h|lbs?|oz|ft|in|[kMG]B|k?Wh?"
-_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|kr\.?|zł"
+# Ł is £ in a file whose few accents fit the Central European code page as well as the Western.
+_CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|kr\.?|zł|Ł"
 _DIGITS = r"[\d.,](?:[\d.,_]|[eE][+-]?\d)*"
 _AFFIXED = (
     rf"^(?P<sign>[-+(]?) ?(?P<before>{_CURRENCY}|) ?(?P<number>[-+(]?{_DIGITS}[-)]?)"
@@ -44,7 +45,7 @@ _TIDYING = (
 _BOUND = r"^(?:[<>]=?|[≤≥]) *"
 _NEGATIVE = r"^\((.*)\)$|^([\d.,_]+)-$"
 _NUMBER_LIKE = re.compile(
-    r"(?:[^\w\s]{0,3}|[A-Z]{1,2}\$|[A-Z]{3} ) ?\d[\d.,'’\s]*(?:[eE][+-]?\d+)?(.*)"
+    r"(?:[^\w\s]{0,3}|Ł|[A-Z]{1,2}\$|[A-Z]{3} ) ?\d[\d.,'’\s]*(?:[eE][+-]?\d+)?(.*)"
 )
 _PLAIN: dict[str | None, re.Pattern[str]] = {
     None: re.compile(r"-?\d+", re.ASCII),

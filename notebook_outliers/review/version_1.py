@@ -31,7 +31,7 @@ _DATE = re.compile(
     r"|[A-Z][a-z]{2,8}\.? \d\d?,? \d{4})([ T].*)?"
 )
 # A bound and a bare round price were words, and the dash of one with a currency was a minus.
-_THEN_WORDS = r"^\s*([<>≤≥].*|[\d.,]*\d[.,][-—]+\s*)$"
+_THEN_WORDS = r"^\s*([<>≤≥].*|.?Ł.*|[\d.,]*\d[.,][-—]+\s*)$"
 _ROUND_PRICE = r"(\d[.,])-(\s|\p{Sc}|$)"
 _NUMBER_TYPES = (float, int, np.float64, np.float32, np.int64, np.int32)
 

@@ -33,10 +33,10 @@ def shape(table):
 
 
 def reading(folder):
-    def timed(kind, path, table, peer_name, peer, remark=""):
+    def timed(kind, path, table, peer_name, peer, remark="", target=2.0):
         nbo.read_table(path)
         ours, theirs = quickly(lambda: nbo.read_table(path)), quickly(lambda: peer(path))
-        target = None if remark == SAME_PARSER else 2.0
+        target = None if remark == SAME_PARSER else target
         return Comparison(f"Read {kind}, {shape(table)}", peer_name, ours, theirs, target, remark)
 
     small, large, sheet = nbo.datasets.load_penguins(), measurements(300_000), measurements(10_000)
@@ -45,7 +45,7 @@ def reading(folder):
     yield timed("CSV", path, small, "read_csv", pd.read_csv, remark)
 
     large.to_csv(path, index=False)
-    yield timed("CSV", path, large, "read_csv", pd.read_csv)
+    yield timed("CSV", path, large, "read_csv", pd.read_csv, "cells kept as saved", 0.7)
     arrow = partial(pd.read_csv, engine="pyarrow")
     yield timed("CSV", path, large, "read_csv, pyarrow engine", arrow, SAME_PARSER)
     path.write_text(path.read_text().replace(",", ";").replace(".", ","))
@@ -69,8 +69,8 @@ def scatter_png(report):
 def exporting():
     """Our times include finding the reasons. The peer is handed the finished table."""
 
-    def timed(kind, table, export, peer_name, peer):
-        reports = [nbo.detect(table) for _ in range(3)]
+    def timed(kind, table, export, peer_name, peer, file=None):
+        reports = [nbo.detect(file or table) for _ in range(3)]
         finished = nbo.detect(table).annotated()
         theirs = quickly(lambda: peer(finished, reports[0]))
         ours = quickly(lambda: export(reports.pop()), repeats=3)
@@ -79,6 +79,15 @@ def exporting():
     large, small = measurements(200_000), nbo.datasets.load_penguins()
     nbo.detect(small).to_png()
     yield timed("CSV", large, nbo.Report.to_csv, "to_csv", lambda table, _: table.to_csv())
+    from_file = large.to_csv(index=False).encode()
+    yield timed(
+        "CSV of a file",
+        large,
+        nbo.Report.to_csv,
+        "to_csv",
+        lambda table, _: table.to_csv(),
+        from_file,
+    )
     yield timed(
         "Excel",
         measurements(10_000),

@@ -12,7 +12,18 @@ import pyarrow.parquet
 N_ROWS = 120
 WORDS = [
     *("NA", "null", "None", "nan", "N/A", "-", "TRUE", "a,b", "a;b", "a|b", "a\tb", 'say "hi"'),
-    *('5" nail', "two\nlines", " padded ", "O'Neil", "Zoë", "Málaga", "£5", "<r>x</r>", "1e5"),
+    *(
+        '5" nail',
+        "two\nlines",
+        " padded ",
+        "O'Neil",
+        "Zoë",
+        "Besançon",
+        "Nîmes",
+        "£5",
+        "<r>x</r>",
+        "1e5",
+    ),
     *("001", "1.10", "3/4", "1-2", "SEPT2", "+44 20 7946 0958", "-5 °C", "#1", "_x000D_"),
 ]
 

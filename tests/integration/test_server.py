@@ -18,6 +18,9 @@ class InMemory:
         await asyncio.sleep(0)
         return found
 
+    async def trust_notebook(self, path):
+        self.models[path]["trusted"] = True
+
     async def save(self, model, path):
         assert "/" not in path or path.rpartition("/")[0] in self.models
         self.models[path] = model
@@ -47,5 +50,6 @@ def test_notebooks_go_through_the_contents_manager_and_replace_nothing(tmp_path,
         '"', "'"
     )
     assert contents.models["outlier-tutorials/index.ipynb"] == {"type": "mine"}
+    assert contents.models["outlier-tutorials/01-quick-start.ipynb"]["trusted"]
     assert any(path.startswith("outlier-tutorials/labs/") for path in contents.models)
     assert not list(tmp_path.iterdir())

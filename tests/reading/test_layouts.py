@@ -112,7 +112,9 @@ def test_faults_in_a_later_block(monkeypatch):
         read(start + "c,1,2,5\n")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252", "latin-1"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "latin-1"]
+)
 def test_encodings_are_found(encoding):
     assert_clean(nbo.read_table(saved(GERMAN).encode(encoding)))
 
@@ -217,6 +219,8 @@ def test_one_typo_does_not_turn_thousands_into_fractions():
         ("x\n1 250\n3 400\n", {"x": [1250, 3400]}),
         ("name,x\nAnn,1\nBob,5\nMax,2\n", {"name": ["Ann", "Bob", "Max"], "x": [1, 5, 2]}),
         ("s,x\n2. Wed,1\n2. Wed,5\n1. Single,2\n", {"s": ["2. Wed", "2. Wed", "1. Single"]}),
+        ("L, mm;M, g\n" + "1,5;2,5\n" * 20, {"L, mm": [1.5] * 20, "M, g": [2.5] * 20}),
+        ('"n" "x" "y"\n"Li, A" 1 2.5\n"Wu, B" 3 4\n', {"n": ["Li, A", "Wu, B"], "x": [1, 3]}),
         ("seat,x\n12A,1\n14A,2\n", {"seat": ["12A", "14A"], "x": [1, 2]}),
         ('size,x\n5" nail,1\nbolt,2\n', {"size": ['5" nail', "bolt"], "x": [1, 2]}),
         ("k,x,y\na,?,oops\nb,1,5\nc,2,7\nd,4,1\n", {"y": ["oops", 5, 7, 1]}),
@@ -256,6 +260,7 @@ def test_the_header_can_be_named():
     ("content", "message"),
     [
         (b"", "it is empty"),
+        (b"a\n", "a header but no rows"),
         (b"a,b\n", "a header but no rows"),
         (b"a,b\n" + b"1,2\n" * 200 + b"1,2,5\n", "line 202 has 3 fields where the table has 2"),
         (b"a,b\n1,5,2,5\n3,5,4,1\n", "2 names but its rows have 4 fields"),

@@ -21,6 +21,7 @@ WESTERN = [
     ("Preço", "Pressão", "Évora Bragança Guimarães Setúbal"),
     ("Vægt", "Længde", "Århus København Rønne Køge"),
     ("Price £", "Weight", "Leeds York Bath Hull"),
+    ("a", "b", "Muñoz Perez O’Neil"),
 ]
 
 
@@ -36,9 +37,16 @@ def test_digits_do_not_drown_the_encoding(first, second, towns, n_rows):
     rng = np.random.default_rng(n_rows)
     table = pd.DataFrame(rng.normal(50, 5, (n_rows, 2)).round(2), columns=[first, second])
     table["town"] = rng.choice(towns.split(), n_rows)
+    table["id"] = [f"k{rng.bytes(5).hex()}" for _ in range(n_rows)]
     saved = table.assign(**{first: table[first].map("£{}".format)}) if "£" in first else table
     frame = nbo.read_table(saved.to_csv(sep=";", index=False).encode("cp1252"))
     pd.testing.assert_frame_equal(frame, table, check_dtype=False)
+
+
+@pytest.mark.parametrize("name", ["Smith", "José", "Müller"])
+def test_prices_in_pounds_stay_numbers_beside_any_name(name):
+    frame = nbo.read_table(f"name,price\n{name},£12.50\nJones,-£7.25\n".encode("cp1252"))
+    assert frame.to_dict("list") == {"name": [name, "Jones"], "price": [12.5, -7.25]}
 
 
 @pytest.mark.parametrize(
