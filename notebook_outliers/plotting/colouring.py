@@ -26,7 +26,9 @@ class Colouring:
     def by_cluster(cls, report: Assessment) -> Self:
         """Where no detector ran there are no clusters, and all rows take the first colour."""
         codes = report.nearest_cluster
-        return cls(codes if len(report.seen.positions) else np.zeros_like(codes), CLUSTER_COLOURS)
+        return cls(
+            codes if report.standard.row_method.is_fitted else np.zeros_like(codes), CLUSTER_COLOURS
+        )
 
     @classmethod
     def by_column(cls, table: Table, name: str) -> Self:

@@ -35,4 +35,4 @@ class Emphasis(NamedTuple):
 
 def has_gaps(table: Table, rows: Ints | slice = slice(None)) -> Mask:
     """Return which rows lack a measurement. They are drawn hollow."""
-    return np.isnan(table.matrix[rows]).any(axis=1)
+    return np.logical_or.reduce(np.isnan(table.matrix[rows]), axis=1)

@@ -105,7 +105,7 @@ def scatter_figure(
 
 
 def _pixels(ax: Axes) -> tuple[int, int]:
-    width, height = ax.bbox.size * _SCREEN_DPI / ax.figure.dpi
+    width, height = np.array(ax.bbox.size) * _SCREEN_DPI / ax.figure.dpi
     return int(width), int(height)
 
 

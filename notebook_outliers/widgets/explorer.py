@@ -126,6 +126,8 @@ class Explorer(Forwarding):
         self._closing.callback(close_widgets, self)
         self._closing.callback(self.scheduler.close)
         try:
+            if detector is None and isinstance(reference := settings.get("reference"), Report):
+                detector = reference.recipe
             self._offer_methods(detector, compare)
             self.forward()
             state.observe(self._announce, ["result", "selected"])

@@ -4,6 +4,8 @@ from typing import Any, ClassVar
 
 from sklearn.base import clone
 
+from ..cells.numbers.blocks import FEWEST_CELLS
+from ..report import Options
 from ..tables import Table
 from .runtime import State, Updates
 
@@ -53,6 +55,14 @@ class MethodState(State):
         """
         return {}
 
-    def refusal(self, table: Table) -> str:
+    def refusal(self, table: Table, options: Options, settings: Settings) -> str:
         """Return why the method cannot take a table of this shape, or "" if it can."""
+        why = self.shape_refusal(table) if options.reference is None else ""
+        if why and len(table) >= FEWEST_CELLS and options.checks_cells(self.detector(settings)):
+            # The cells are still checked, and a simpler method stands in for this one.
+            return "" if Options().checks_cells(self.detector(settings)) else why
+        return why
+
+    def shape_refusal(self, table: Table) -> str:
+        """Return why the detector itself cannot take a table of this shape, or "" if it can."""
         return ""

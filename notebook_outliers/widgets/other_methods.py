@@ -8,7 +8,7 @@ from traitlets import Unicode
 from ..detectors.adapters import detector_name
 from ..detectors.consensus.detector import Consensus
 from ..tables import Table
-from .clusters.state import shape_refusal
+from .clusters.state import too_wide
 from .method_state import MethodState
 from .method_view import MethodView
 from .panels.tabs import Tab, Tabs
@@ -38,8 +38,8 @@ class ConsensusState(MethodState):
     detector_class = Consensus
     tab = Unicode("Scores")
 
-    def refusal(self, table: Table) -> str:
-        why = shape_refusal(table)
+    def shape_refusal(self, table: Table) -> str:
+        why = too_wide(table)
         return why and f"Consensus builds on Clusters. {why}"
 
 

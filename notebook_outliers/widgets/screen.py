@@ -47,7 +47,8 @@ class Screen(View[ExplorerState]):
         lower = (state.opened, slots.LOWER)
         if state.comparing:
             return {"stage": ("comparison", ComparisonStage), "lower": lower}
-        return {"stage": ((method, state.has_fit, state.opened), stage), "lower": lower}
+        looks = (state.has_fit, state.report.yardstick.is_reference, bool(state.table.columns))
+        return {"stage": ((method, state.opened, *looks), stage), "lower": lower}
 
     def _arrange(self) -> None:
         wanted = self._wanted()

@@ -13,6 +13,7 @@ from .lower.pane import LowerPane
 from .method_view import MethodView
 from .opening import FileLine, Opener, OpenMenu, ReadingPanel, UploadPrompt
 from .other_methods import ConsensusView, CustomView
+from .panels.cell_checks import CellChecksBox
 from .panels.columns import ColumnPicker
 from .panels.context import GroupKeeper
 from .reviewing import BrowserKeeper, Rechecker, ReviewKeeper, ReviewStatus, VerdictKeeper
@@ -61,7 +62,7 @@ BANNERS: list[Build] = [ReadingPanel]
 PROMPT: Build = UploadPrompt
 
 # Once there is a table, with or without a result: the column of settings, around the method's.
-SETTINGS_ABOVE: list[Build] = [ColumnPicker]
+SETTINGS_ABOVE: list[Build] = [ColumnPicker, CellChecksBox]
 METHOD_VIEWS: dict[str, Callable[[ExplorerState, Scheduler], MethodView]] = {
     "clusters": ClusterView,
     "threshold": ThresholdView,

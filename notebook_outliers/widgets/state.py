@@ -100,7 +100,7 @@ class ExplorerState(State):
     truth = Unicode(None, allow_none=True, help="A column of true labels.").tag(
         setting=True, per_table=True
     )
-    cells = Enum(["auto", True, False], "auto", help="Whether cells are checked.").tag(setting=True)
+    cells: Enum[bool | str] = Enum(["auto", True, False], "auto").tag(setting=True)
     by = traitlets.Any(None).tag(setting=True, per_table=True)
     ranges = traitlets.Any(None).tag(setting=True, per_table=True)
     missing = traitlets.Any(None).tag(setting=True, per_table=True)
@@ -169,8 +169,16 @@ class ExplorerState(State):
 
     @property
     def has_fit(self) -> bool:
-        """Whether the result has a fitted detector. A table of categories alone has none."""
-        return self.result is not None and len(self.result.seen.positions) > 0
+        """Whether the detector was fitted. It is not to categories alone, or too many columns."""
+        return self.result is not None and self.result.standard.row_method.is_fitted
+
+    def shows_fit_of(self, method: MethodState) -> bool:
+        """Whether a method's own view is on show, with a detector fitted to the table's rows.
+
+        Against a reference, the rounds and links of a fit are those of the reference's rows.
+        """
+        in_use = self.has_fit and self.result_method == method.name and not self.comparing
+        return in_use and not self.report.yardstick.is_reference
 
     @property
     def options(self) -> Options:

@@ -209,3 +209,16 @@ def test_tiny_and_degenerate_tables_can_be_played_and_cut_at_zero(explore, data,
         change()
         assert not explorer.error
     assert explorer.report.detector.threshold_ == 0
+
+
+def test_the_scrubber_shows_only_generations_that_ran_and_outlasts_a_switch(explore):
+    explorer = explore(stall_limit=12)
+    explorer.generation = 400
+    last = len(plain_fit(stall_limit=12).evolution_.history) - 1
+    scrubber = control(explorer, "Generation")
+    assert (scrubber.value, scrubber.max, explorer.generation) == (last, last, None)
+    scrubber.value = 3
+    explorer.method = "clusters"
+    explorer.method = "threshold"
+    scrubber = control(explorer, "Generation")
+    assert (scrubber.value, scrubber.max) == (3, last)

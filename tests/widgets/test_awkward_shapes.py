@@ -17,8 +17,8 @@ def table_of(values):
 SKEWED = table_of(np.random.default_rng(0).lognormal(5, 2, (200, 2)))
 
 
-@pytest.mark.parametrize(("shape", "why"), [((30, 20), "needs 42 rows"), ((30, 201), "up to 200")])
-def test_a_table_too_wide_for_clusters_opens_on_threshold(explore, shape, why):
+@pytest.mark.parametrize(("shape", "why"), [((15, 20), "needs 42 rows"), ((15, 201), "up to 200")])
+def test_a_few_rows_too_wide_for_clusters_open_on_threshold(explore, shape, why):
     wide = table_of(np.random.default_rng(0).normal(size=shape))
     uploaded = explore()
     user.upload(uploaded, "open", "wide.csv", wide.to_csv(index=False).encode())
@@ -35,8 +35,32 @@ def test_a_table_too_wide_for_clusters_opens_on_threshold(explore, shape, why):
         assert why not in user.words(explorer)
 
 
+def test_a_longer_wide_table_has_its_cells_checked_as_detect_does(explore):
+    wide = table_of(np.random.default_rng(0).normal(size=(30, 20)))
+    wide.iloc[4, 7] = 50
+    explorer = explore(wide)
+    assert (explorer.method, explorer.report.summary) == ("clusters", nbo.detect(wide).summary)
+    assert "v7" in (explorer.x, explorer.y)
+    user.control(explorer, "Check cells").value = False
+    assert (explorer.cells, "needs 42 rows" in explorer.error) == ("auto", True)
+
+
+def test_a_table_of_categories_alone_is_plotted_by_them(explore):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"town": rng.choice(["Leeds", "Bristol"], 300), "size": list("SML") * 100})
+    table.loc[7, "town"] = "bristol "
+    explorer = explore(table)
+    assert list(explorer.report.flagged) == [7]
+    assert (explorer.x, explorer.y, explorer.error) == ("town", "size", "")
+    assert len(user.mark(explorer, "rows").x) == 300
+    assert explorer.report.to_png().startswith(b"\x89PNG")
+    for method in ("consensus", "compare"):
+        user.click(explorer, "method", method)
+        assert explorer.error == ""
+
+
 def test_a_method_that_was_asked_for_is_not_replaced(explore):
-    explorer = explore(table_of(np.random.default_rng(0).normal(size=(30, 20))), method="clusters")
+    explorer = explore(table_of(np.random.default_rng(0).normal(size=(15, 20))), method="clusters")
     assert explorer.method == "clusters"
     assert "needs 42 rows" in explorer.error
 
@@ -74,9 +98,10 @@ def test_a_log_axis_has_a_few_distinct_ticks_at_any_zoom(limits):
 
 
 def test_the_next_table_goes_back_to_clusters(explore):
-    explorer = explore(table_of(np.random.default_rng(0).normal(size=(30, 20))))
+    explorer = explore(table_of(np.random.default_rng(0).normal(size=(15, 20))))
     explorer.comparing = True
     assert "Consensus builds on Clusters" in user.words(explorer)
+    assert "Only Threshold can take this table" in user.words(explorer)
     explorer.comparing = False
     user.upload(explorer, "open", "narrow.csv", SKEWED.to_csv(index=False).encode())
     assert isinstance(explorer.report.detector, nbo.ClusterMahalanobis)

@@ -181,10 +181,14 @@ def test_a_group_can_be_flagged_until_the_groups_change(explorer):
 
 
 def test_the_stepper_replays_the_rounds_without_refitting(explorer):
+    explorer.cells = False
     report = explorer.report
     user.click(explorer, "round", 1)
     assert len(user.mark(explorer, "outliers").x) == len(report.detector.rounds_[0].removed)
     assert "Round 1 of" in user.words(explorer)
+    assert "removed by round 1 of" in user.words(explorer)
+    removed = report.seen.positions[report.detector.rounds_[0].removed]
+    assert sorted(user.listed(explorer)) == sorted(removed)
     assert explorer.report is report
     explorer.n_clusters = 2
     assert explorer.round is None

@@ -5,11 +5,14 @@ import threading
 import time
 from functools import wraps
 
+import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 
 import notebook_outliers as nbo
 from notebook_outliers._numeric.progress import checkpoint
+from notebook_outliers.detectors.diagnostics import compare_combinations
+from notebook_outliers.widgets.clusters import diagnosing
 from notebook_outliers.widgets.runtime import FramePacer, Scheduler, pacing
 
 from . import user
@@ -138,3 +141,66 @@ async def test_a_frame_waits_for_the_browser_to_take_the_last(monkeypatch):
     await until(lambda: not pacer.playing)
     pacer.close()
     assert len(frames) == 2
+
+
+@on_a_loop
+async def test_a_verdict_given_during_a_refit_never_lands_on_the_new_groups(
+    explore, penguins, gate
+):
+    explorer = explore(penguins, tab="Groups")
+    flag = next(value for value in user.offered(explorer, "verdict") if value.endswith("1 flag"))
+    table = user.offered(explorer, "verdict")[flag]
+    gesture(explorer, clusterer=GatedKMeans(random_state=0))
+    user.click(explorer, "verdict", flag)
+    assert "that verdict was not taken" in user.words(explorer)
+    gate.set()
+    await until(lambda: not explorer.fitting)
+    # A click that left the browser before the new groups reached it.
+    table._handle_custom_msg({"action": "verdict", "value": flag}, [])
+    assert explorer.report.detector.group_verdicts is None
+
+
+@on_a_loop
+async def test_a_cancelled_grid_says_so_and_can_be_tried_again(
+    explore, penguins, gate, monkeypatch
+):
+    def gated(*arguments):
+        GatedKMeans().fit(np.eye(9))
+        return compare_combinations(*arguments)
+
+    monkeypatch.setattr(diagnosing, "compare_combinations", gated)
+    explorer = explore(penguins.iloc[:60], columns=["bill_length_mm"])
+    user.click(explorer, "tab", "All combinations")
+    user.click(explorer, "cancel")
+    assert "Trying every" not in user.words(explorer)
+    gate.set()
+    user.click(explorer, "retry")
+    await until(lambda: "★ best" in user.words(explorer))
+    assert any(value.startswith("gmm auto") for value in user.offered(explorer, "take"))
+
+
+@on_a_loop
+async def test_leaving_the_search_for_a_slow_method_pauses_it_where_it_was(
+    explore, penguins, gate, monkeypatch
+):
+    monkeypatch.setattr(pacing, "ACKNOWLEDGEMENT_TIMEOUT", 0)
+    explorer = explore(penguins, method="threshold", clusterer=GatedKMeans(), stall_limit=None)
+    user.click(explorer, "command", "play")
+    await until(lambda: explorer.generation >= 2)
+    explorer.error = "An earlier error"
+    reached = explorer.generation
+    await until(lambda: explorer.generation > reached + 1 and not explorer.fitting)
+    assert explorer.error == "An earlier error"
+    reached = explorer.generation
+    user.click(explorer, "method", "clusters")
+    await asyncio.sleep(0.3)
+    gate.set()
+    assert isinstance(explorer.report.detector, nbo.ClusterMahalanobis)
+    assert (explorer.playing, explorer.generation) == (False, reached)
+
+
+@on_a_loop
+async def test_stability_fills_in_on_a_clean_table_too(explore):
+    explorer = explore(np.random.default_rng(0).normal(size=(40, 2)))
+    assert len(explorer.report.flagged) == 0
+    await until(lambda: explorer.stability is not None)

@@ -74,7 +74,7 @@ class CombinationGrid(View[ExplorerState]):
     def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         self.own = state.part(ClusterState)
         super().__init__(state, scheduler, self.own)
-        actions = {"take": self._take, "retry": partial(retry, self.own)}
+        actions: dict[str, Any] = {"take": self._take, "retry": partial(retry, self.own)}
         self.widget = LiveHtml(scheduler, "nbo-column", "nbo-grow", actions=actions)
         self.follow("result combinations diagnosis_stopped", self._redraw)
 

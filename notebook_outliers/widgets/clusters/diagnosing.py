@@ -57,7 +57,7 @@ class Diagnoser(Rule[ExplorerState]):
 
     def _ask(self) -> None:
         state, own = self.state, self.own
-        on_show = state.has_fit and state.result_method == own.name and not state.comparing
+        on_show = state.shows_fit_of(own)
         tab = {"Choose k": own.k_tab, "Distances": own.distance_tab}.get(own.tab, "")
         if not on_show or tab not in _BY_TAB:
             self._lane.cancel()

@@ -24,8 +24,7 @@ class RoundKeeper(Rule[ExplorerState]):
 
     def _replay(self) -> None:
         state, own = self.state, self.own
-        on_show = state.has_fit and state.result_method == own.name and not state.comparing
-        rounds = state.report.detector.rounds_ if on_show else []
+        rounds = state.report.detector.rounds_ if state.shows_fit_of(own) else []
         if state.result is not self._result or not 1 <= (own.round or 0) <= len(rounds):
             own.round = None
         self._result = state.result
@@ -58,7 +57,7 @@ class Ellipses(Layer):
         else:
             ellipsoids, colours = report.detector.rounds_[number - 1].ellipsoids, [FAINT_INK]
         # Beside the colours of a label column, those of clusters would be taken for its levels.
-        colours = colours if self.state.colouring is None else [FAINT_INK]
+        colours = colours if colours and self.state.colouring is None else [FAINT_INK]
         outlines = self.plot.projection.outlines(ellipsoids)
         if len(outlines) and self.own.show_ellipses:
             draw(self._lines, x=outlines[..., 0], y=outlines[..., 1], colors=colours, visible=True)

@@ -13,7 +13,7 @@ from ...tables import Table
 from ..method_state import MethodState, Settings
 
 
-def shape_refusal(table: Table) -> str:
+def too_wide(table: Table) -> str:
     """Return why a table has too many columns to be clustered, or "" if it has not."""
     n_rows, n_columns = table.matrix.shape
     if n_columns > MAX_COLUMNS:
@@ -69,8 +69,8 @@ class ClusterState(MethodState):
             revised["contamination"] = "auto"
         return revised
 
-    def refusal(self, table: Table) -> str:
-        return shape_refusal(table)
+    def shape_refusal(self, table: Table) -> str:
+        return too_wide(table)
 
     @validate("group_verdicts")
     def _number_the_groups(self, proposal: Bunch) -> Any:

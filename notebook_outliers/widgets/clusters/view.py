@@ -31,6 +31,17 @@ class ClusterView(MethodView):
         super().__init__(state, scheduler, self.own)
 
     def controls(self) -> list[ipywidgets.Widget]:
+        strictness = steps(
+            self,
+            "alpha",
+            "Strictness (false alarms)",
+            ALPHAS,
+            "The chance that a clean table has any flag. Further right flags fewer rows",
+            percent=True,
+        )
+        if self.state.result is not None and not self.state.has_fit:
+            # No rows were clustered, and only the checks of cells have a setting.
+            return [strictness]
         k = ipywidgets.IntSlider(
             min=1, max=10, description="Clusters, k", tooltip="How many clusters to look for"
         )
@@ -46,14 +57,7 @@ class ClusterView(MethodView):
                 "How each cluster's centre and shape are found. Robust ones resist outliers",
             ),
             auto_slider(self, "n_clusters", k, self._chosen_k, "Let the data choose k"),
-            steps(
-                self,
-                "alpha",
-                "Strictness (false alarms)",
-                ALPHAS,
-                "The chance that a clean table has any flag. Further right flags fewer rows",
-                percent=True,
-            ),
+            strictness,
             self.adopt(FixedShare(self.state, self.scheduler, self.own, "Strictness")).widget,
             More(self, self._other_controls).widget,
         ]

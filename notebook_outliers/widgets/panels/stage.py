@@ -7,6 +7,7 @@ from traitlets import HasTraits
 
 from ..method_view import MethodView
 from ..plots.scatterplot import Scatterplot
+from ..plots.score_plot import ScorePlot
 from ..runtime import LiveHtml, Scheduler, View, box, tag
 from ..state import ExplorerState
 from .legend import Legend
@@ -28,14 +29,12 @@ class MethodStage(View[ExplorerState]):
     ) -> None:
         super().__init__(state, scheduler)
         self.method = self.adopt(method(state, scheduler))
-        idle = state.result is not None and not state.has_fit
-        own = [self._words("No distances are measured in this table.")] if idle else []
-        controls = box([*(own or self.method.controls()), *self._built(below)], "nbo-column")
+        controls = box([*self.method.controls(), *self._built(below)], "nbo-column")
         parts = [box([*self._built(above), controls], "nbo-column", "nbo-settings")]
         if state.result is None:
             parts.append(self._words("The plot appears here once there is a result.", "nbo-empty"))
         else:
-            parts += [self._plot(), self._side()] if state.has_fit else [self._plot()]
+            parts += [self._plot(), self._side()] if state.table.columns else [self._plot()]
         self.widget = box(parts, "nbo-stage")
 
     def _built(self, builds: Builds) -> list[ipywidgets.Widget]:
@@ -54,5 +53,10 @@ class MethodStage(View[ExplorerState]):
         return box([legend, plot.widget, toolbar], "nbo-column", "nbo-grow")
 
     def _side(self) -> ipywidgets.Widget:
-        parts = [self.method.panels(), self.method.footer()]
+        state = self.state
+        parts: list[View[ExplorerState] | None]
+        if state.shows_fit_of(state.methods[state.result_method]):
+            parts = [self.method.panels(), self.method.footer()]
+        else:
+            parts = [ScorePlot(state, self.scheduler)]
         return box([self.adopt(part).widget for part in parts if part], "nbo-column", "nbo-side")

@@ -141,7 +141,8 @@ class RowPlot(View[ExplorerState]):
 
     def _draw_crowd(self, report: Report) -> None:
         marked, lone, bulk = self._emphasis
-        picture = self._raster and self._raster.paint(self._colouring, bulk, lone, self._bright)
+        raster = self._raster
+        picture = raster.paint(self._colouring, bulk, lone, self._bright) if raster else None
         self._picture.show(picture, self.window)
         dots = NO_ROWS if self._raster else self.visible
         colours = np.array(self._colouring.palette, dtype=object)[self._colouring.shades(dots)]

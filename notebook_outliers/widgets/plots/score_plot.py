@@ -3,6 +3,8 @@
 import bqplot
 import numpy as np
 
+from ...detectors.adapters import final_step
+from ...detectors.base import Detector
 from ...plotting.window import Window
 from ..runtime import LiveHtml, Scheduler, box
 from ..state import ExplorerState
@@ -29,10 +31,16 @@ class ScorePlot(RowPlot):
 
     def _redraw(self) -> None:
         report = self.state.report
-        scores, caption = report.result.scores, "Rows above the dashed line are flagged."
+        scores, caption = (
+            report.result.scores,
+            "Rows above the dashed line are far from the others.",
+        )
         if (report.is_outlier & ~report.result.is_outlier).any():
-            caption += " Marked rows under it have an odd cell."
-        if report.result.n_clusters is not None:
+            caption += " A mark under it is for an odd cell."
+        if np.isnan(scores).all():
+            self._caption.show("No row has enough measurements for a score.")
+            return
+        if isinstance(final_step(report.recipe), Detector):
             limit = 1.0
             if np.nanmax(scores) > CEILING:
                 scores = np.minimum(scores, CEILING)

@@ -49,7 +49,7 @@ class Comparer(Rule[ExplorerState]):
         table, shared, options = state.measured, state.shared, state.report.options
         methods, known = state.methods.values(), self._outcomes
         detectors = {one.label: one.detector(one.settings()) for one in methods} | state.rivals
-        refusals = {one.label: one.refusal(table) for one in methods if options.reference is None}
+        refusals = {one.label: one.refusal(table, options, one.settings()) for one in methods}
         inputs = (table, id(options.reference), repr({**vars(options), "reference": None}))
         if any(outcome.key[0] is not table for outcome in known.values()):
             state.comparison, state.compared = None, {}

@@ -1,5 +1,6 @@
 """Keep the result in step with the settings."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ class FitInputs:
 
     source: Table
     columns: list[str]
-    roles: dict[str, str]
+    roles: Mapping[str, str]
     truth: str | None
     options: Settings
     # A table cannot say whether it equals another, so the reference counts by its identity.
@@ -109,8 +110,9 @@ class Fitter(Rule[ExplorerState]):
         """Leave a method that cannot take the table, unless the caller asked for it."""
         state = self.state
         wanted = self._displaced if self._displaced and state.method == _FALLBACK else state.method
-        insisted = "method" in state.given_settings or state.reference is not None
-        refusal = "" if insisted else state.methods[wanted].refusal(state.source)
+        method, refusal = state.methods[wanted], ""
+        if "method" not in state.given_settings:
+            refusal = method.refusal(state.source, state.options, method.settings())
         self._displaced = wanted if refusal else None
         state.method = _FALLBACK if refusal else wanted
         if refusal:
@@ -202,6 +204,6 @@ def _measured(last: Table, inputs: FitInputs) -> Table:
 
 def _fit(table: Table, method: MethodState, request: FitRequest, shared: SharedWork) -> Report:
     options = Options(reference=request.inputs.reference, **request.inputs.options)
-    if options.reference is None and (refusal := method.refusal(table)):
+    if refusal := method.refusal(table, options, request.settings):
         raise ValueError(f"{refusal} Measure fewer columns, or use Threshold.")
     return build_report(table, method.detector(request.settings), shared, options)

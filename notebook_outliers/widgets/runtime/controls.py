@@ -120,7 +120,7 @@ def typed(
 
 def typed_number(text: str, label: str) -> float:
     """Return the number that was typed for the control `label`."""
-    value = parse_number(text.strip().removesuffix("%"), "," if "," in text else ".")
+    value = parse_number(text.strip().removesuffix("%").strip(), "," if "," in text else ".")
     if value is None or not math.isfinite(value):
         raise ValueError(f'{label} takes a number, not "{text}".')
     return value
@@ -164,6 +164,8 @@ def steps(
             setattr(holder, name, text.strip())
             return
         number = float(f"{typed_number(text, label) / (100 if percent else 1):.12g}")
+        if percent and not 0 < number < 1:
+            raise ValueError(f'{label} takes a percentage above 0 and under 100, not "{text}".')
         setattr(holder, name, int(number) if number.is_integer() else number)
 
     bind(view, slider, name, prepare=offer)

@@ -56,7 +56,8 @@ class Follower(Generic[StateT]):
 
     def holder_of(self, name: str) -> HasTraits:
         """Return the state that has the trait `name`."""
-        for holder in (self.state, *self.others):
+        holders: list[HasTraits] = [self.state, *self.others]
+        for holder in holders:
             if holder.has_trait(name):
                 return holder
         raise AttributeError(f"{type(self).__name__} follows no state with a trait {name!r}.")

@@ -106,7 +106,7 @@ class ScaleKeeper(Rule[ExplorerState]):
 
     def _hold(self) -> None:
         state = self.state
-        on_show = state.has_fit and state.result_method == self.own.name and not state.comparing
+        on_show = state.shows_fit_of(self.own)
         wanted = on_show and self.own.show_circles
         units = distance_units(projection_of(state.report, state)) if wanted else None
         state.y_per_x = None if units is None else float(units[1] / units[0])

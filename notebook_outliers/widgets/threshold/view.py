@@ -38,4 +38,4 @@ class ThresholdView(MethodView):
         return Playback(self.state, self.scheduler)
 
     def layers(self, plot: Scatterplot) -> list[Layer]:
-        return [Circles(plot), TreeLinks(plot)]
+        return [Circles(plot), TreeLinks(plot)] if self.state.shows_fit_of(self.own) else []
