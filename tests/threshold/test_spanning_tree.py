@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import make_blobs
 
 from notebook_outliers._numeric import progress
 from notebook_outliers._numeric.spanning import SpanningTree, boruvka
 from notebook_outliers._numeric.spanning.box_search import BoxSearch
 from notebook_outliers._numeric.spanning.product_search import ProductSearch
+from notebook_outliers.detectors.threshold_graph.nearest import NearestRow
 
 
 def clumps(rng, n, p, apart):
@@ -109,3 +110,14 @@ def test_building_reports_progress_and_can_be_cancelled(p, exact):
     with progress.watch(watcher), pytest.raises(progress.Cancelled):
         SpanningTree(np.random.default_rng(0).normal(size=(3000, p)), exact)
     assert all(0 <= fraction <= 1 for fraction in fractions)
+
+
+@pytest.mark.parametrize("n_columns", [2, 4, 12])
+@pytest.mark.parametrize("decimals", [0, 10])
+def test_the_nearest_row_is_the_true_one_for_many_queries(n_columns, decimals):
+    rng = np.random.default_rng(n_columns)
+    points, queries = np.split(rng.standard_t(2, (5000, n_columns)).round(decimals) + 1e6, [1200])
+    distances, rows = NearestRow(points).nearest(np.vstack([queries, points]))
+    truth = cdist(np.vstack([queries, points]), points)
+    np.testing.assert_allclose(distances, truth.min(axis=1))
+    np.testing.assert_allclose(truth[np.arange(len(rows)), rows], distances)

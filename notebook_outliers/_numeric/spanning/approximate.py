@@ -7,8 +7,6 @@ to it. Every link has its true length, so rows that this tree joins at a thresho
 import math
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import minimum_spanning_tree
 
 from ..arrays import Floats, Ints, row_blocks
 from ..progress import checkpoint
@@ -19,37 +17,35 @@ from .product_search import Products, ProductSearch
 _CELL_ROWS = 1000
 _CELLS_VISITED = 12
 _NEIGHBOURS_AT_HOME = 5
+_NEIGHBOURS_AWAY = 3
 _LONELIEST_ROWS = 4000
 _BACKBONE_ROWS = 10_000
+_ROWS_AT_ONCE = 2**15
 CHECKED_ROWS = 500
 
 
 def approximate_links(points: Floats) -> tuple[Links, float]:
-    """Return a spanning tree, and the share of checked rows linked to their true nearest row."""
+    """Return links that span the rows, and the share of checked rows linked to their nearest."""
     rng = np.random.default_rng(0)
-    rows = np.arange(len(points))
-    columns = np.ascontiguousarray(points.T)
-    products = Products(points, np.float64)
+    rows, columns = np.arange(len(points)), points.T
     visits = _nearest_cells(points, rng)
-    links = _links_between_cells(products, columns, visits)
-
-    # Verdicts are decided among the loneliest rows, so these are compared with every row.
-    loneliest = np.argsort(_shortest_per_row(links, len(rows)))[-_LONELIEST_ROWS:]
-    found, _ = products.nearest(loneliest, rows, _NEIGHBOURS_AT_HOME, "Checking the loneliest rows")
-    links = joined(links, links_to(columns, loneliest, found))
+    parts = _links_between_cells(points, visits)
 
     # An exact tree through a sample, with a row from every cell, joins groups that lie far apart.
     cells, first_rows = np.unique(visits[:, 0], return_index=True)
-    to_first = links_to(columns, rows, first_rows[np.searchsorted(cells, visits[:, :1])])
-    backbone = np.union1d(first_rows, rng.permutation(rows)[:_BACKBONE_ROWS])
+    parts.append(_links_to_others(columns, rows, first_rows[cells.searchsorted(visits[:, :1])]))
+    backbone = np.union1d(first_rows, rng.permutation(rows)[:_BACKBONE_ROWS]).astype(np.int32)
     tails, heads, lengths = spanning_links(ProductSearch(points[backbone]))
-    links = joined(links, to_first, Links(backbone[tails], backbone[heads], lengths))
-    links = _shortest_forest(links, len(rows))
+    parts.append(Links(backbone[tails], backbone[heads], lengths))
 
+    # Verdicts are decided among the loneliest rows, so these are compared with every row.
+    loneliest = np.argsort(_shortest_per_row(parts, len(rows)))[-_LONELIEST_ROWS:]
     checked = rng.permutation(rows)[:CHECKED_ROWS]
-    found, _ = products.nearest(checked, rows, 2)
-    true_nearest = lengths_between(columns, checked[:, None], found).max(axis=1)
-    return links, float(np.mean(_shortest_per_row(links, len(rows))[checked] <= true_nearest))
+    found = _true_neighbours(points, np.append(loneliest, checked))
+    parts.append(_links_to_others(columns, loneliest, found[: len(loneliest)]))
+    true_links = _links_to_others(columns, checked, found[len(loneliest) :])
+    shortest, true = (_shortest_per_row(some, len(rows))[checked] for some in (parts, [true_links]))
+    return joined(*parts), float(np.mean(shortest <= true))
 
 
 def _nearest_cells(points: Floats, rng: np.random.Generator) -> Ints:
@@ -71,7 +67,7 @@ def _nearest_centres(points: Floats, centres: Floats, count: int) -> Ints:
     origin = np.median(centres, axis=0)
     centres = centres - origin
     half_norms = np.square(centres).sum(axis=1) / 2
-    nearest = np.empty((len(points), count), dtype=np.int32)
+    nearest = np.empty((len(points), count), dtype=np.int16)
     for block in row_blocks(len(points), len(centres)):
         checkpoint("Sorting rows into cells", block.start / len(points))
         remoteness = half_norms - (points[block] - origin) @ centres.T
@@ -81,47 +77,55 @@ def _nearest_centres(points: Floats, centres: Floats, count: int) -> Ints:
     return nearest
 
 
-def _links_between_cells(products: Products, columns: Floats, visits: Ints) -> Links:
+def _links_between_cells(points: Floats, visits: Ints) -> list[Links]:
     """Link each row to a few rows of its own cell, and to the best of those in the other cells."""
     n_rows, n_visits = visits.shape
     order = np.argsort(visits.ravel(), kind="stable")
     by_cell = np.split(order, np.cumsum(np.bincount(visits.ravel()))[:-1])
-    rows = np.arange(n_rows)
-    at_home = np.repeat(rows[:, None], _NEIGHBOURS_AT_HOME, axis=1)
-    away = np.repeat(rows[:, None], n_visits, axis=1)
-    remoteness = np.full(visits.shape, np.inf)
+    rows, parts = np.arange(n_rows, dtype=np.int32), []
+    away = np.repeat(rows[:, None], _NEIGHBOURS_AWAY, axis=1)
+    remoteness = np.full(away.shape, np.inf)
     for done, entries in enumerate(by_cell):
         checkpoint("Finding neighbours", done / len(by_cell))
-        visitors, ranks = np.divmod(entries, n_visits)
-        members = visitors[ranks == 0]
+        callers, ranks = np.divmod(entries, n_visits)
+        members, visitors = callers[ranks == 0], callers[ranks > 0]
         if not len(members):
             continue
-        found, _ = products.nearest(members, members, _NEIGHBOURS_AT_HOME)
-        at_home[members, : found.shape[1]] = found
-        visitors, ranks = visitors[ranks > 0], ranks[ranks > 0]
-        right = products.right(members)
-        for block in row_blocks(len(visitors), len(members)):
-            squared = products.left[visitors[block]] @ right
-            best = squared.argmin(axis=1)
-            away[visitors[block], ranks[block]] = members[best]
-            remoteness[visitors[block], ranks[block]] = squared[np.arange(len(best)), best]
-    best_away = np.take_along_axis(away, remoteness.argsort(axis=1)[:, :3], axis=1)
-    return _shortest_forest(links_to(columns, rows, np.hstack([at_home, best_away])), n_rows)
+        # Around a cell's own centre, single precision is enough to rank its rows.
+        products = Products(points[np.append(members, visitors)], np.float32, len(members))
+        at_home = np.arange(len(members))
+        found, _ = products.nearest(at_home, at_home, _NEIGHBOURS_AT_HOME)
+        parts.append(_links_to_others(points.T, members, members[found]))
+        best, distances = products.single_nearest(slice(len(members), None), at_home)
+        worst = remoteness[visitors].argmax(axis=1)
+        better = distances < remoteness[visitors, worst]
+        places = visitors[better], worst[better]
+        away[places], remoteness[places] = members[best[better]], distances[better]
+    return [joined(*parts), _links_to_others(points.T, rows, away)]
 
 
-def _shortest_forest(links: Links, n_rows: int) -> Links:
-    links = links.take(links.tails != links.heads)
-    # A sparse matrix would add up the lengths of a link that is listed twice.
-    _, once = np.unique(links.tails.astype(np.int64) * n_rows + links.heads, return_index=True)
-    tails, heads, lengths = links.take(once)
-    lengths = np.maximum(lengths, np.finfo(float).tiny)
-    ends = (tails.astype(np.int32), heads.astype(np.int32))
-    forest = minimum_spanning_tree(csr_array((lengths, ends), shape=(n_rows, n_rows))).tocoo()
-    return Links(forest.row, forest.col, forest.data)
+def _true_neighbours(points: Floats, rows: Ints) -> Ints:
+    """Return the nearest few of all rows to each of `rows`, a part of the table at a time."""
+    found = np.empty((len(rows), 0), dtype=np.intp)
+    for start in range(0, len(points), _ROWS_AT_ONCE):
+        checkpoint("Checking the loneliest rows", start / len(points))
+        part = points[start : start + _ROWS_AT_ONCE]
+        among, asking = np.split(np.arange(len(part) + len(rows)), [len(part)])
+        products = Products(np.vstack([part, points[rows]]), np.float64)
+        found = np.hstack([found, start + products.nearest(asking, among, _NEIGHBOURS_AT_HOME)[0]])
+        ranking = lengths_between(points.T, rows[:, None], found).argsort(axis=1)
+        found = np.take_along_axis(found, ranking[:, :_NEIGHBOURS_AT_HOME], axis=1)
+    return found
 
 
-def _shortest_per_row(links: Links, n_rows: int) -> Floats:
+def _links_to_others(columns: Floats, rows: Ints, neighbours: Ints) -> Links:
+    links = links_to(columns, rows, neighbours)
+    return links.take(links.tails != links.heads)
+
+
+def _shortest_per_row(parts: list[Links], n_rows: int) -> Floats:
     shortest = np.full(n_rows, np.inf)
-    np.minimum.at(shortest, links.tails, links.lengths)
-    np.minimum.at(shortest, links.heads, links.lengths)
+    for tails, heads, lengths in parts:
+        np.minimum.at(shortest, tails, lengths)
+        np.minimum.at(shortest, heads, lengths)
     return shortest

@@ -11,8 +11,9 @@ from ..arrays import Floats, Ints, row_blocks
 from ..progress import checkpoint
 from .links import Links, joined, lengths_between, links_to
 
-_FIRST_NEIGHBOURS = 9
-_MORE_NEIGHBOURS = 20
+_FIRST_NEIGHBOURS = 6
+_MORE_NEIGHBOURS = 16
+_LEAF_ROWS = 48
 _PAIRS_AT_ONCE = 2**15
 
 
@@ -23,18 +24,23 @@ class _Boxes(NamedTuple):
     high: Floats
 
 
+def nested_order(points: Floats) -> Ints:
+    """Return the rows in an order in which each half, quarter and so on is a compact box."""
+    return KDTree(points, leafsize=8, balanced_tree=False, compact_nodes=False).indices
+
+
 class BoxSearch:
-    """The `LinkSearch` for tables of up to about seven columns."""
+    """The `LinkSearch` for tables of up to about seven columns, with rows in `nested_order`."""
 
     def __init__(self, points: Floats) -> None:
         self._points = points
         self._columns = np.ascontiguousarray(points.T)
-        self._kd_tree = KDTree(points, leafsize=16, balanced_tree=False)
+        self._kd_tree = KDTree(points, leafsize=_LEAF_ROWS, balanced_tree=False)
         self._widened = np.zeros(len(points), dtype=bool)
         self.bounds = np.zeros(len(points))
 
     def neighbours(self) -> Links:
-        return self._list(self._kd_tree.indices, _FIRST_NEIGHBOURS, "Finding neighbours")
+        return self._list(np.arange(len(self._points)), _FIRST_NEIGHBOURS, "Finding neighbours")
 
     def more_neighbours(self, rows: Ints, needed: Floats) -> Links:
         growth = (_MORE_NEIGHBOURS / _FIRST_NEIGHBOURS) ** (1 / len(self._columns))
@@ -101,11 +107,11 @@ class BoxSearch:
 
     def _nested_boxes(self, component: Ints) -> tuple[Ints, list[_Boxes]]:
         """Line the rows up by component and place, and box each half, quarter and so on."""
-        n_rows, by_place = len(component), self._kd_tree.indices
+        n_rows = len(component)
         # A box that mixes components must look as far as any of them, and can never be skipped.
         first_place = np.empty(n_rows, dtype=np.intp)
-        first_place[component[by_place[::-1]]] = np.arange(n_rows)[::-1]
-        order = by_place[np.argsort(first_place[component[by_place]], kind="stable")]
+        first_place[component[::-1]] = np.arange(n_rows)[::-1]
+        order = np.argsort(first_place[component], kind="stable")
         # Repeating a few rows makes all runs at a depth equally long, so each depth is one array.
         halvings = max(int(math.log2(n_rows / 3)), 0)
         leaf = math.ceil(n_rows / 2**halvings)

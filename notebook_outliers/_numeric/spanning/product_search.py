@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy.spatial.distance import cdist
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, row_blocks
 from ..progress import checkpoint
 from .links import Links, joined, lengths_between, links_to
 
@@ -24,11 +24,15 @@ def _rows_at_once(right: Floats) -> int:
 
 
 class Products:
-    """Lower bounds on the squared distances between rows, in multiples of `unit` squared."""
+    """Lower bounds on the squared distances between rows, in multiples of `unit` squared.
 
-    def __init__(self, points: Floats, dtype: DTypeLike) -> None:
-        centred = points - np.median(points[:: len(points) // 1000 + 1], axis=0)
-        self.unit = float(np.abs(centred).max()) or 1.0
+    They are closest around the centre of the first `n_central` rows, by default of all.
+    """
+
+    def __init__(self, points: Floats, dtype: DTypeLike, n_central: int | None = None) -> None:
+        central = points[:n_central]
+        centred = points - np.median(central[:: len(central) // 200 + 1], axis=0)
+        self.unit = float(max(centred.max(), -centred.min())) or 1.0
         centred /= self.unit
         limits = np.finfo(dtype)
         error = 2 * (points.shape[1] + 4)
@@ -47,6 +51,16 @@ class Products:
     def distances(self, squared: Floats) -> Floats:
         """Turn products into lower bounds on distances in the table's own units."""
         return np.sqrt(np.maximum(squared, 0), dtype=np.float64) * self.unit
+
+    def single_nearest(self, rows: slice, among: Ints) -> tuple[Ints, Floats]:
+        """Return, for each of `rows`, the place in `among` of the nearest, and a bound on it."""
+        left, right = self.left[rows], self.right(among)
+        best, squared = np.empty(len(left), dtype=np.intp), np.empty(len(left))
+        for block in row_blocks(len(left), len(among)):
+            products = left[block] @ right
+            best[block] = products.argmin(axis=1)
+            squared[block] = products[np.arange(len(products)), best[block]]
+        return best, self.distances(squared)
 
     def nearest(
         self, rows: Ints, among: Ints, k: int, stage: str | None = None

@@ -13,7 +13,8 @@ from ..arrays import Floats, Ints, Mask, row_blocks
 from ..progress import checkpoint
 from .approximate import approximate_links
 from .boruvka import spanning_links
-from .box_search import BoxSearch
+from .box_search import BoxSearch, nested_order
+from .dendrogram import dendrogram_of
 from .links import Links, joined, links_to
 from .product_search import ProductSearch
 
@@ -51,11 +52,10 @@ class SpanningTree:
         self.points = points
         by_value, is_first = _sort_rows(points)
         firsts = by_value[is_first]
-        distinct = points[firsts]
-        varies = (distinct != distinct[0]).any(axis=0)
+        varies = (points != points[0]).any(axis=0)
         self.n_varying_columns = int(varies.sum())
-        links, self.recall = _link(distinct[:, varies], exact)
-        links, line, gaps, spans = _line_up(links, len(firsts))
+        links, self.recall = _link(points[np.ix_(firsts, varies)], exact)
+        links, line, spans = dendrogram_of(links, len(firsts))
 
         # Copies of a row stand right behind it in the line.
         distinct_of = np.cumsum(is_first) - 1
@@ -67,7 +67,7 @@ class SpanningTree:
         self._place[self._line] = np.arange(len(points))
         self._gaps = np.zeros(len(points))
         boundaries = np.append(np.flatnonzero(is_first[in_line]), len(points))
-        self._gaps[boundaries[:-1]] = gaps
+        self._gaps[0], self._gaps[boundaries[spans[1]]] = np.inf, links.lengths
         self._merges = Merges(links.lengths, *boundaries[spans])
 
         copies = by_value[~is_first]
@@ -187,49 +187,10 @@ def _link(points: Floats, exact: bool | None) -> tuple[Links, float | None]:
         exact = by_boxes or n_rows**2 * (n_columns + 25) <= _MAX_PRODUCT_WORK
     if not exact:
         return approximate_links(points)
-    return spanning_links(BoxSearch(points) if boxes_pay else ProductSearch(points)), None
-
-
-def _line_up(links: Links, n_rows: int) -> tuple[Links, Ints, Floats, Ints]:
-    """Merge along the links, shortest first, placing each merged pair of groups side by side.
-
-    Returns the links that merged something, the rows in line, the gap before each of them, and per
-    link the start, middle and stop of the two runs that it merged.
-    """
-    links = links.take(np.argsort(links.lengths))
-    # A root is first in its group, and `behind` is a row's place after the root that took it in.
-    # The smaller group always goes behind, which keeps paths to the root short.
-    parent, size, behind = [-1] * n_rows, [1] * n_rows, [0] * n_rows
-    taken_in = []
-    for block in row_blocks(len(links.tails), 1):
-        checkpoint("Ordering links", block.start / len(links.tails))
-        for one, other in zip(
-            links.tails[block].tolist(), links.heads[block].tolist(), strict=True
-        ):
-            while (above := parent[one]) >= 0:
-                one = above
-            while (above := parent[other]) >= 0:
-                other = above
-            if one == other:
-                taken_in.append(-1)
-                continue
-            if size[one] < size[other]:
-                one, other = other, one
-            parent[other], behind[other] = one, size[one]
-            size[one] += size[other]
-            taken_in.append(other)
-
-    merged = np.array(taken_in, dtype=np.intp)
-    links, merged = links.take(merged >= 0), merged[merged >= 0]
-    place = offsets = np.array(behind)
-    ancestor = np.array(parent)
-    ancestor[ancestor < 0] = ancestor.argmin()
-    while (further := place[ancestor]).any():
-        place, ancestor = place + further, ancestor[ancestor]
-    line = np.empty_like(place)
-    line[place] = np.arange(n_rows)
-    middles = place[merged]
-    gaps = np.full(n_rows, np.inf)
-    gaps[middles] = links.lengths
-    spans = np.array([middles - offsets[merged], middles, middles + np.array(size)[merged]])
-    return links, line, gaps, spans
+    if not boxes_pay:
+        return spanning_links(ProductSearch(points)), None
+    # With near rows near in memory too, every later step finds them in the processor's cache.
+    order = nested_order(points)
+    points = points[order]
+    tails, heads, lengths = spanning_links(BoxSearch(points))
+    return Links(order[tails], order[heads], lengths), None

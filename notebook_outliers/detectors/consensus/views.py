@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._numeric.arrays import Floats, row_blocks
+from ..._numeric.arrays import Floats
 from ..._numeric.columns import canonical_sample, profile_columns
 from ..._numeric.progress import checkpoint
 from ..._numeric.space import ColumnSpace
@@ -10,7 +10,10 @@ from ..result import DetectorResult
 from ..threshold_graph import LinkedRows
 from .populations import Populations
 
-_SAMPLE_ROWS = 8000
+# Twice as many rank the rows of long tables no better.
+_SAMPLE_ROWS = 4000
+# The search for nearest rows pays a fixed price for each call, so its blocks are large.
+_CELLS_AT_ONCE = 2**21
 _CLUSTER_SHARES = np.array([1 / 100, 1 / 30, 1 / 10, 1 / 4])
 
 
@@ -40,7 +43,9 @@ class Views:
         """Return each row's squared distance in each view, shape (n, 3), and over its limit."""
         squared, over_limit = np.empty((len(X), 3)), np.empty(len(X))
         populations = self._populations
-        for rows in row_blocks(len(X), 1):
+        equal_weights = np.full(len(self._sizes), 1 / len(self._sizes))
+        step = _CELLS_AT_ONCE // X.shape[1]
+        for rows in (slice(start, start + step) for start in range(0, len(X), step)):
             checkpoint("Scoring rows", rows.start / len(X))
             Z = self._space.transform(X[rows])
             distances = populations.gaussians.squared_distances(Z)
@@ -48,5 +53,5 @@ class Views:
             over_limit[rows] = (distances / populations.limits[:, None]).min(axis=0)
             for view, points in enumerate((Z, Z @ populations.whitener)):
                 heights = self._graphs[view].merge_heights(self._sizes.tolist(), points)
-                squared[rows, view + 1] = np.exp(np.log(heights**2 + 1e-6).mean(axis=1))
+                squared[rows, view + 1] = np.exp(np.log(heights**2 + 1e-6) @ equal_weights)
         return squared, over_limit

@@ -10,7 +10,8 @@ from ..base import Detector
 from ..parameters import check_choice, check_number
 from ..shared_work import SharedWork
 from .evolution import Evolution, GeneticSearch
-from .linked_rows import LinkedRows, NearestRow
+from .linked_rows import LinkedRows
+from .nearest import NearestRow
 from .objectives import GapObjective, Objective, PaperObjective
 from .scaling import usual_cluster_size
 

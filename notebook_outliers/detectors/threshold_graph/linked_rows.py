@@ -6,14 +6,13 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
 
-from ..._numeric.arrays import Floats, Ints, row_blocks
-from ..._numeric.progress import checkpoint
+from ..._numeric.arrays import Floats
 from ..._numeric.space import ColumnSpace
 from ..._numeric.spanning import SpanningTree
 from ..parameters import check_shape
 from ..shared_work import SharedWork
+from .nearest import NearestRow
 from .scaling import recording_steps, scaled_space
 
 MAX_ROWS = 5_000_000
@@ -72,7 +71,7 @@ class LinkedRows:
         if X is None:
             return heights
         distances, nearest = self.neighbours.nearest(self.space.transform(X))
-        return np.maximum(heights[nearest], distances[:, None])
+        return np.maximum(heights.take(nearest, axis=0), distances[:, None])
 
     @cached_property
     def link_sizes(self) -> LinkSizes:
@@ -90,25 +89,6 @@ class LinkedRows:
         return LinkSizes(len(lengths) + 1, float(median), min(spread, _MAX_SPREAD))
 
     @cached_property
-    def neighbours(self) -> "NearestRow":
+    def neighbours(self) -> NearestRow:
         """A search among all the rows."""
         return NearestRow(self.tree.points)
-
-
-class NearestRow:
-    """Finds, for any point, the nearest of `points`."""
-
-    def __init__(self, points: Floats) -> None:
-        self._points = points
-        # In many columns scikit-learn uses dot products, which need centred rows to be accurate.
-        self._centre = np.median(points[:: len(points) // 1000 + 1], axis=0)
-        self._search = NearestNeighbors(n_neighbors=1).fit(points - self._centre)
-
-    def nearest(self, queries: Floats) -> tuple[Floats, Ints]:
-        """Return the distance to the nearest row, and that row, for each of `queries`."""
-        rows = np.empty(len(queries), dtype=np.intp)
-        for block in row_blocks(len(queries), queries.shape[1]):
-            checkpoint("Scoring rows", block.start / len(queries))
-            centred = queries[block] - self._centre
-            rows[block] = self._search.kneighbors(centred, return_distance=False)[:, 0]
-        return np.linalg.norm(queries - self._points[rows], axis=1), rows

@@ -1,0 +1,80 @@
+"""The single-linkage dendrogram as a line of rows, in which every cluster is one run."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Ints
+from ..progress import checkpoint
+from .links import Links
+
+_OPEN_END = np.iinfo(np.int32).max
+
+
+class Dendrogram(NamedTuple):
+    """Link i of `links`, which are in order of length, joins two runs of `line`.
+
+    The runs are `spans[0, i]:spans[1, i]` and `spans[1, i]:spans[2, i]`.
+    """
+
+    links: Links
+    line: Ints
+    spans: Ints
+
+
+def dendrogram_of(links: Links, n_rows: int) -> Dendrogram:
+    """Merge along links that connect all rows, shortest first, and drop those to spare."""
+    checkpoint("Ordering links", 0)
+    by_length = np.argsort(links.lengths).astype(np.int32)
+    ranks = np.arange(len(by_length), dtype=np.int32)
+    line, joins = _line_up(links.tails[by_length], links.heads[by_length], ranks, n_rows)
+    middles = np.argsort(joins[1:]) + 1
+    places = np.arange(n_rows)
+    stops = _first_above(joins, places + 1, joins)
+    starts = n_rows - 1 - _first_above(joins[::-1], places + 1, joins[::-1])[::-1]
+    spans = np.array([starts[middles], middles, stops[middles]])
+    return Dendrogram(links.take(by_length[joins[middles]]), line, spans)
+
+
+def _line_up(tails: Ints, heads: Ints, ranks: Ints, n_rows: int) -> tuple[Ints, Ints]:
+    """Return the rows in line, and the rank of the link that joins each to the one before.
+
+    Following its first link, every row reaches a pair of rows that choose each other. One of each
+    pair stands for them all in a problem of at most half the size. Each other row then goes at the
+    end of the run that its stand-in has when that first link is made.
+    """
+    if n_rows == 1:
+        return np.zeros(1, dtype=np.intp), np.full(1, _OPEN_END, dtype=np.int32)
+    rows, first = np.arange(n_rows), np.full(n_rows, len(ranks), dtype=np.int32)
+    for ends in (tails, heads):
+        np.minimum.at(first, ends, np.arange(len(ranks), dtype=np.int32))
+    chosen = tails[first] + heads[first] - rows
+    stands_in = (first[chosen] == first) & (rows < chosen)
+    leader = np.where(stands_in, rows, chosen)
+    while not stands_in[leader].all():
+        leader = leader[leader]
+    leaders, group = np.flatnonzero(stands_in), (np.cumsum(stands_in, dtype=np.int32) - 1)[leader]
+
+    tails, heads = group[tails], group[heads]
+    between = tails != heads
+    tails, heads = tails[between], heads[between]
+    line, joins = _line_up(tails, heads, ranks[between], len(leaders))
+
+    others = np.flatnonzero(~stands_in)
+    others = others[np.argsort(first[others])]
+    joining = ranks[first[others]]
+    slots = _first_above(joins, np.argsort(line)[group[others]] + 1, joining)
+    return np.insert(leaders[line], slots, others), np.insert(joins, slots, joining)
+
+
+def _first_above(values: Ints, starts: Ints, bounds: Ints) -> Ints:
+    """Return the first place from each start whose value is above its bound, or else the end."""
+    # Entry i of `maxima[k]` is the largest of the 2 ** k values from place i.
+    maxima = [np.append(values, np.int32(_OPEN_END))]
+    while (width := 1 << len(maxima) - 1) < len(values):
+        last = maxima[-1]
+        maxima.append(np.append(np.maximum(last[:-width], last[width:]), last[-width:]))
+    places = starts.copy()
+    for power in reversed(range(len(maxima))):
+        places += (maxima[power].take(places) < bounds).astype(np.intp) << power
+    return places
