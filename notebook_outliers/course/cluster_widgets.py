@@ -1,100 +1,27 @@
-"""The widget tasks of the lab on clusters and Mahalanobis distances."""
+"""The explorer tasks of the lab on clusters and Mahalanobis distances."""
 
+import json
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._numeric.arrays import Floats, Mask
+from .._numeric.arrays import Ints
 from ..datasets import load_penguins
-from ..detectors.mahalanobis.detector import ClusterMahalanobis
-from ..messages.wording import count, listing
-from ..study.contamination import Ellipse, checked_points, clean_cloud
-from ..widgets import EstimatorPlayground, explore
+from ..detectors.mahalanobis import ClusterMahalanobis
+from ..messages.wording import listing
+from ..review import Review
+from ..study.contamination import clean_cloud
+from ..widgets.clusters.state import ClusterState
 from .feedback import Mistake
-from .widget_task import WidgetTask, bounded
+from .widget_task import ExplorerTask
+
+_DECISIONS = ("reject", "keep", "unsure")
 
 
-class _PlaygroundTask(WidgetTask):
-    def __init__(self, rng: np.random.Generator) -> None:
-        self.data = clean_cloud(int(rng.integers(50, 70)), rng).round(3)
-        self.opening = self.data.tolist()
+class TwoSmallGroups(ExplorerTask):
+    """The evidence is the rows that end up flagged, so no later detector can change a mark."""
 
-    def widget(self, state: Any) -> EstimatorPlayground:
-        playground = EstimatorPlayground(self.data)
-        playground.points = state
-        return playground
-
-    def state_of(self, widget: Any) -> Any:
-        if not isinstance(widget, EstimatorPlayground):
-            raise Mistake(f"Pass the playground that lab.widget({self.name!r}) gave you.")
-        return widget.points.tolist()
-
-    def _changes(self, evidence: Any) -> tuple[Floats, Mask]:
-        """Return the points, and which of them the student has put where they are."""
-        points = checked_points(evidence)
-        matches = (np.abs(points[:, None] - self.data) < 2e-3).all(axis=2)
-        if matches.any(axis=0).mean() < 0.8:
-            raise Mistake("Too little of your own cloud is left. Press Start again.")
-        return points, ~matches.any(axis=1)
-
-
-class Masking(_PlaygroundTask):
-    name = "masking"
-    hints = (
-        "One far point stretches the classical ellipse towards itself, but not far enough to hide.",
-        "Give it company: points that lie together each stretch the ellipse for the others.",
-        "Leave Distance at 8, and raise Share planted until the squares vanish but circles stay.",
-    )
-
-    def judge(self, evidence: Any) -> str:
-        points, changed = self._changes(evidence)
-        classical, mcd = (Ellipse.fitted(points, name) for name in ("classical", "mcd"))
-        # A captured MCD can flag ordinary points, which are no outliers to miss.
-        if not (found := changed & mcd.flags(points)).any():
-            raise Mistake(
-                "MCD flags none of your points. Either none is far enough from the cloud, or so "
-                "many are that they have captured MCD too."
-            )
-        if not (masked := int((found & ~classical.flags(points)).sum())):
-            raise Mistake(
-                f"MCD flags {count(found.sum(), 'point')}, and so far the classical estimator "
-                "misses none of them. What would stretch its ellipse further that way?"
-            )
-        return f"The classical estimator misses {count(masked, 'point')} that MCD finds."
-
-
-class Breakdown(_PlaygroundTask):
-    name = "breakdown"
-    hints = (
-        "MCD looks for the tightest 75% of the points. When can it no longer avoid the clump?",
-        "Watch the solid curve on the right: it shows what MCD flags at each share.",
-        "Keep Distance at 8 or more, and set Share planted just past the fall of that curve.",
-    )
-
-    def judge(self, evidence: Any) -> str:
-        points, changed = self._changes(evidence)
-        far = changed & Ellipse.fitted(self.data, "classical")._replace(limit=36).flags(points)
-        if not far.any():
-            raise Mistake(
-                "No point is 6 standard deviations from your cloud, so MCD has nothing to miss."
-            )
-        found = int(Ellipse.fitted(points, "mcd").flags(points)[far].sum())
-        if found:
-            raise Mistake(
-                f"With {far.mean():.0%} of the points far out, MCD still flags {found} of "
-                f"{far.sum()}. Make it miss them all."
-            )
-        # Points are whole, so the slider's 35% is often a little more.
-        if round(100 * changed.mean()) > 35:
-            raise Mistake(
-                f"MCD is fooled, but you changed {changed.mean():.0%} of the points. It can be "
-                "done with 35% or less."
-            )
-        return f"MCD misses all {far.sum()} far points, which are {far.mean():.0%} of the table."
-
-
-class Groups(WidgetTask):
     name = "groups"
     hints = (
         "One ellipse cannot describe this table. Count the groups by eye, the small ones too.",
@@ -114,53 +41,76 @@ class Groups(WidgetTask):
         self._kinds = np.repeat(list(sizes), list(sizes.values()))[order]
         rows = (np.vstack(parts)[order] + (120, 80)).round(2)
         self.data = pd.DataFrame(rows, columns=["length_mm", "width_mm"])
-        self.opening = self._settings(ClusterMahalanobis(1))
+        self.detector = ClusterMahalanobis(1)
+        self.opening = {"k": 1}
 
-    def widget(self, state: Any) -> Any:
-        return explore(self.data, self._detector(state))
-
-    def state_of(self, widget: Any) -> Any:
-        return self._settings(self.own_report(widget, "clusters").recipe)
+    def evidence_in(self, widget: Any) -> Any:
+        state = self.own_explorer(widget, "clusters").state
+        kept, dropped = state.review.retained(), state.review.dropped()
+        if state.part(ClusterState).n_clusters == 1 and not len(kept) + len(dropped):
+            return self.opening
+        flagged = np.union1d(np.setdiff1d(state.report.flagged, kept), dropped)
+        return {"k": state.report.detector.best_k_, "flagged": flagged.tolist()}
 
     def judge(self, evidence: Any) -> str:
-        detector = self._detector(evidence).fit(self.data)
-        flags = pd.Series(detector.is_outlier_).groupby(self._kinds).sum()
-        if detector.best_k_ < 4:
-            raise Mistake(f"With k = {detector.best_k_}, separate groups must share an ellipse.")
-        if flags["stuck"] < 12:
+        flagged = self._kinds[np.unique(np.array(evidence["flagged"], dtype=np.intp))]
+        stuck, trial = (int((flagged == kind).sum()) for kind in ("stuck", "trial"))
+        others = len(flagged) - stuck - trial
+        if (stuck < 12 or trial > 1) and evidence["k"] < 5:
             raise Mistake(
-                f"{12 - flags['stuck']} of the stuck gauge's rows pass as ordinary. Which group "
-                "varies too little to be real?"
+                f"With k = {evidence['k']}, separate groups must share an ellipse or go without. "
+                "Count them again, the small ones too."
             )
-        if flags["trial"] > 1:
+        if stuck < 12:
             raise Mistake(
-                f"The stuck gauge is caught, but so are {flags['trial']} good parts of the trial "
-                "batch. Only you know that they are real: overrule step 4."
+                f"{12 - stuck} of the stuck gauge's rows pass as ordinary. Which group varies too "
+                "little to be real? Press Flag on it, in the Groups tab."
             )
-        if (others := flags[["a", "b", "c"]].sum()) > 2:
+        if trial > 1:
+            raise Mistake(
+                f"The stuck gauge is caught, but so are {trial} good parts of the trial batch. "
+                "Only you know that they are real: press Keep on their group."
+            )
+        if others > 2:
             raise Mistake(f"{others} parts of the three main products are flagged as well.")
         return "The stuck gauge is flagged and the trial batch kept. Step 4 needed your knowledge."
 
-    @staticmethod
-    def _settings(detector: ClusterMahalanobis) -> dict[str, Any]:
-        names = ("n_clusters", "clusterer", "covariance", "criterion", "alpha", "shape", "rules")
-        verdicts = sorted((detector.group_verdicts or {}).items())
-        return {name: getattr(detector, name) for name in names} | {
-            "group_verdicts": [[int(group), bool(flag)] for group, flag in verdicts]
-        }
+    def from_format_1(self, evidence: Any) -> tuple[Any, Any]:
+        """Format 1 has the settings, and verdicts on groups as version 0.1.0 numbered them.
 
-    def _detector(self, state: Any) -> ClusterMahalanobis:
-        settings = bounded({name: state[name] for name in self.opening}, n_clusters=20)
-        settings["group_verdicts"] = dict(state["group_verdicts"]) or None
-        return ClusterMahalanobis(**settings)
+        That version flagged both small groups, and put the trial batch last but one and the stuck
+        gauge last. With k = 4, group 3 was the trial batch on some tables, and is taken to be.
+        """
+        verdicts, k = dict(evidence["group_verdicts"]), evidence["n_clusters"]
+        if k == "auto":
+            # The criterion chose 5, except now and then for k-means and PAM.
+            kept = [group for group, flag in verdicts.items() if not flag and group > 2]
+            k = min(kept) + 2 if kept and evidence["clusterer"] != "gmm" else 5
+        numbers = {"trial": max(k - 2, 3), "stuck": max(k - 1, 4)} if k > 3 else {}
+        flags = {kind: verdicts.get(number, True) for kind, number in numbers.items()}
+        flagged = [kind for kind, flag in flags.items() if flag]
+        others = [
+            group for group, flag in verdicts.items() if flag and group not in numbers.values()
+        ]
+        settings = {name: value for name, value in evidence.items() if name != "group_verdicts"}
+        review = Review(self.data)
+        groups = {"flag": self._rows(flagged), "keep": self._rows([*flags.keys() - flagged])}
+        review.remember(
+            {"detector": {"name": "ClusterMahalanobis", "parameters": settings}}, groups
+        )
+        rows = self._rows([*flagged, *(["a"] if others else [])])
+        return {"k": k, "flagged": rows.tolist()}, json.loads(review.to_bytes())
+
+    def _rows(self, kinds: list[str]) -> Ints:
+        return np.flatnonzero(np.isin(self._kinds, kinds))
 
 
-class Reviewing(WidgetTask):
+class Reviewing(ExplorerTask):
     name = "review"
     hints = (
         "Click each flagged row, and read its reason to the end.",
         "A typing mistake has a story: a wrong unit, a lost digit, two fields swapped.",
-        "Reject the three rows that no living penguin could have, and nothing else.",
+        "Reject or correct the three rows that no living penguin could have, and no other.",
     )
 
     def __init__(self, rng: np.random.Generator) -> None:
@@ -171,27 +121,30 @@ class Reviewing(WidgetTask):
         table.loc[light, "body_mass_g"] //= 10
         table.loc[short, "flipper_length_mm"] /= 10
         table.loc[swapped, bill] = table.loc[swapped, bill[::-1]].to_numpy()
-        self.opening = {"reject": [], "keep": [], "unsure": []}
+        self.opening = {"reject": [], "keep": [], "unsure": [], "corrected": []}
 
-    def widget(self, state: Any) -> Any:
-        explorer = explore(self.data)
-        for decision in self.opening:
-            if state[decision]:
-                explorer.review.mark(decision, positions=state[decision])
-        return explorer
-
-    def state_of(self, widget: Any) -> Any:
-        self.own_report(widget)
-        return {decision: widget.review.positions(decision).tolist() for decision in self.opening}
+    def evidence_in(self, widget: Any) -> Any:
+        review = self.own_explorer(widget).state.review
+        decided = {decision: review.positions(decision).tolist() for decision in _DECISIONS}
+        return decided | {"corrected": sorted({*review.corrections().position.tolist()})}
 
     def judge(self, evidence: Any) -> str:
-        rejected = {int(row) for row in evidence["reject"]}
-        if innocent := sorted(rejected - {*self._damaged}):
+        handled = {int(row) for row in (*evidence["reject"], *evidence["corrected"])}
+        if innocent := sorted(handled - {*self._damaged}):
             rows = listing([f"row {row}" for row in innocent], limit=4)
             raise Mistake(
-                f"You reject what was really recorded: {rows}. Unusual is not wrong. Reject a row "
-                "only if you can say what the mistake was."
+                f"You reject or change what was really recorded: {rows}. Unusual is not wrong. "
+                "Do so only if you can say what the mistake was."
             )
-        if len(rejected) < len(self._damaged):
-            raise Mistake(f"You have rejected {len(rejected)} of the 3 typing mistakes.")
-        return "You rejected the three mistakes, and no real penguin."
+        if len(handled) < len(self._damaged):
+            raise Mistake(
+                f"You have rejected or corrected {len(handled)} of the 3 typing mistakes."
+            )
+        return "You dealt with the three mistakes, and left every real penguin alone."
+
+    def from_format_1(self, evidence: Any) -> tuple[Any, Any]:
+        review = Review(self.data)
+        for decision in _DECISIONS:
+            if evidence[decision]:
+                review.mark(decision, positions=evidence[decision])
+        return evidence | {"corrected": []}, json.loads(review.to_bytes())

@@ -1,26 +1,21 @@
 """What a student works with: data, widgets, checks, hints, and a panel that shows progress."""
 
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from IPython.core.getipython import get_ipython
-from traitlets import Int
 
 from ..reading.saving import Destination, deliver
-from ..widgets.runtime import LiveHtml, Scheduler, View, button, file_input, tag
 from ..widgets.teaching.standalone import Standalone
+from .desk import classroom
 from .feedback import Feedback
+from .panel import GUEST, FollowingDesks, Keeping, Panel, PanelState
 from .progress import Progress
 from .widget_task import WidgetTask
 
-GUEST = "guest"
-_MARKS = {"right": "✓ ", "wrong": "✗ ", "unanswered": ""}
-# Running a lab's first cell again must not forget the answers so far.
-_progress_in_kernel = cache(Progress)
 
-
-class Lab(Standalone):
+class Lab(Standalone[PanelState]):
     """One student's lab. Display it to see progress, and to download or restore it.
 
     Parameters
@@ -37,37 +32,36 @@ class Lab(Standalone):
     >>> lab.check("masking", playground)
     """
 
-    edits = Int(help="Goes up whenever the progress changes.")
-
     def __init__(self, name: str, student_id: str | int = GUEST) -> None:
-        self.progress = _progress_in_kernel(name, Progress(name, student_id).student)
-        super().__init__()
-        self.build(_Panel)
+        self._classroom = classroom()
+        self._desk = self._classroom.open(name, student_id)
+        super().__init__(partial(PanelState, own=self._desk), [FollowingDesks, Keeping], Panel, {})
+
+    @property
+    def progress(self) -> Progress:
+        """The answers so far, and their verdicts."""
+        return self._desk.progress
 
     def data(self, task: str) -> Any:
         """Return your data for a task. For a function, these are arguments to try it on."""
         return self.progress.task(task).data
 
     def widget(self, task: str) -> Any:
-        """Return the widget for a task, as it was at your last check."""
+        """Return the widget for a task, as you left it."""
         exercise = self.progress.task(task)
         if not isinstance(exercise, WidgetTask):
             raise ValueError(f"{task!r} is answered in code. Use lab.data({task!r}).")
-        try:
-            return exercise.widget(self.progress.entries[task].evidence or exercise.opening)
-        except Exception:
-            # A state that could not be judged cannot be shown either, and must not bar a new try.
-            return exercise.widget(exercise.opening)
+        return self._desk.hand_out(exercise)
 
     def check(self, task: str, answer: Any) -> Feedback:
         """Say whether a function, a value or a widget answers a task, and if not, what is wrong."""
-        feedback = self.progress.check(task, answer, _running_cell())
-        self.edits += 1
-        return feedback
+        return self._classroom.check(self._desk, task, answer, _running_cell())
 
     def hint(self, task: str) -> Feedback:
         """Return the next of three hints."""
-        return self.progress.hint(task)
+        hint = self.progress.hint(task)
+        self._desk.on_change()
+        return hint
 
     def recall(self, task: str) -> None:
         """Print the cell in which your saved answer was checked."""
@@ -82,50 +76,13 @@ class Lab(Standalone):
 
     def restore(self, source: Destination | bytes) -> None:
         """Take the answers in a progress file. No right answer that you have now is lost."""
-        self.progress.merge(Progress.load(source))
-        self.error = ""
-        self.edits += 1
+        self._desk.restore(Progress.load(source))
+        self.state.error = ""
 
     def __repr__(self) -> str:
-        progress = self.progress
-        score = f"{progress.n_right} of {len(progress.entries)} tasks right"
-        return f"Lab {progress.lab} · {progress.student} · {score}"
+        return self.progress.summary
 
 
 def _running_cell() -> str:
     shell = get_ipython()
     return shell.user_ns["In"][-1] if shell else ""
-
-
-class _Panel(View[Lab]):
-    def __init__(self, state: Lab, scheduler: Scheduler) -> None:
-        super().__init__(state, scheduler)
-        actions: dict[str, Any] = {
-            "download": self._download,
-            "restore": lambda _, content: state.restore(content),
-        }
-        self.widget = LiveHtml(scheduler, "nbo-progress", actions=actions)
-        self.follow("edits", self._redraw)
-
-    def _download(self, _: str) -> None:
-        progress = self.state.progress
-        self.widget.download(f"{progress.lab}-{progress.student}.json", progress.to_bytes())
-
-    def _redraw(self) -> None:
-        progress = self.state.progress
-        tasks = [
-            tag(f"span.nbo-{verdict.status}", _MARKS[verdict.status], name, title=verdict.message)
-            for name, verdict in progress.verdicts.items()
-        ]
-        advice = "Answers last only as long as this kernel. Download them before any break."
-        if progress.student == GUEST:
-            advice = f"Put your student ID in place of “{GUEST}” first: your data depend on it."
-        commands = [
-            button("Download progress", "download", tooltip="Save your answers as a file"),
-            file_input("Restore", "restore", ".json", "Load a downloaded file", ".nbo-button"),
-        ]
-        self.widget.show(
-            tag("div.nbo-row", tag("strong.nbo-grow", repr(self.state)), commands),
-            tag("div.nbo-tasks", tasks),
-            tag("div.nbo-faint", advice),
-        )

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -14,17 +15,19 @@ import numpy as np
 from ..messages.wording import listing
 from ..reading.saving import Destination
 from .cluster_formulas import Aic, Distance, EveryCluster, Limit
-from .cluster_widgets import Breakdown, Groups, Masking, Reviewing
+from .cluster_widgets import Reviewing, TwoSmallGroups
 from .feedback import Feedback, Mistake, NoAttempt
-from .tasks import Task
-from .threshold_formulas import Bridge, Components, Fitness, Gray, Links, Order
+from .playground_tasks import Breakdown, Masking
+from .tasks import DAMAGE, Task
+from .threshold_formulas import Bridge, Components, Fitness, Gray, LinkMatrix, Order
 from .threshold_widgets import Cliff, Rings
+from .widget_task import WidgetTask
 
 LABS: dict[str, tuple[type[Task], ...]] = {
-    "clusters": (Distance, Limit, Masking, Breakdown, EveryCluster, Aic, Groups, Reviewing),
-    "threshold": (Links, Order, Components, Rings, Bridge, Fitness, Gray, Cliff),
+    "clusters": (Distance, Limit, Masking, Breakdown, EveryCluster, Aic, TwoSmallGroups, Reviewing),
+    "threshold": (LinkMatrix, Order, Components, Rings, Bridge, Fitness, Gray, Cliff),
 }
-FORMAT, FORMAT_VERSION = "notebook-outliers-progress", 1
+FORMAT, FORMAT_VERSION = "notebook-outliers-progress", 2
 MAX_BYTES = 2_000_000
 _MAX_CODE = 10_000
 _MAX_COUNT = 1_000_000
@@ -35,12 +38,16 @@ _NO_ANSWER = Feedback("unanswered", "There is no answer yet.")
 
 @dataclass
 class Entry:
-    """The work on one task. `code` is kept for the student to read, and is never run."""
+    """What is kept of one task. `code` is for the student to read, and is never run.
+
+    `evidence` is from the last check that counts. `work` is the widget as it now stands.
+    """
 
     evidence: Any = None
     code: str = ""
     attempts: int = 0
     hints: int = 0
+    work: Any = None
 
 
 class Progress:
@@ -64,6 +71,11 @@ class Progress:
     @property
     def n_right(self) -> int:
         return sum(map(bool, self.verdicts.values()))
+
+    @property
+    def summary(self) -> str:
+        score = f"{self.n_right} of {len(self.entries)} tasks right"
+        return f"Lab {self.lab} · {self.student} · {score}"
 
     def task(self, name: str) -> Task:
         """Return this student's version of a task, drawn afresh so that no edit can last."""
@@ -107,7 +119,10 @@ class Progress:
             )
         for name, theirs in other.entries.items():
             ours = self.entries[name]
-            if not ours.attempts or (other.verdicts[name] and not self.verdicts[name]):
+            better = other.verdicts[name] and not self.verdicts[name]
+            if better or ours.work is None:
+                ours.work = theirs.work
+            if better or not ours.attempts:
                 ours.evidence, ours.code = theirs.evidence, theirs.code
                 self.verdicts[name] = other.verdicts[name]
             ours.attempts = max(ours.attempts, theirs.attempts)
@@ -138,7 +153,12 @@ class Progress:
             raise ValueError("This progress file is damaged. Download it again.") from None
         for name, entry in progress.entries.items():
             if entry.evidence is not None:
-                progress.verdicts[name] = progress.task(name).assess(entry.evidence)
+                task = progress.task(name)
+                if document["version"] == 1 and isinstance(task, WidgetTask):
+                    # What cannot be upgraded stays as it is, and is judged wrong.
+                    with suppress(*DAMAGE):
+                        entry.evidence, entry.work = task.from_format_1(entry.evidence)
+                progress.verdicts[name] = task.assess(entry.evidence)
             elif entry.attempts:
                 progress.verdicts[name] = Feedback("wrong", "The last attempt gave no result.")
         return progress
@@ -163,13 +183,13 @@ def _document(source: Destination | bytes) -> dict[str, Any]:
             "This is not a whole progress file. It should be the small .json file that a lab's "
             "Download progress button gives."
         )
-    if document.get("version") != FORMAT_VERSION:
+    if document.get("version") not in (1, FORMAT_VERSION):
         raise ValueError("This progress file is in a newer format. Update notebook-outliers.")
     return document
 
 
-def _entry(evidence: Any, code: Any, attempts: Any, hints: Any) -> Entry:
+def _entry(evidence: Any, code: Any, attempts: Any, hints: Any, work: Any = None) -> Entry:
     counts = all(type(number) is int and 0 <= number < _MAX_COUNT for number in (attempts, hints))
     if not (counts and isinstance(code, str)):
         raise TypeError
-    return Entry(evidence, code, attempts, hints)
+    return Entry(evidence, code, attempts, hints, work)

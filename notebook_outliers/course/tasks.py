@@ -8,10 +8,13 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
+from traitlets import TraitError
 
 from .feedback import Feedback, Mistake, Unanswered
 
 REPLACE_THE_DOTS = "Replace the ... with your answer, and run the cell again."
+# What evidence or work of the wrong shape can raise.
+DAMAGE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, TraitError)
 _MAX_NUMBERS = 2000
 _NOT_NUMBERS: dict[type, str] = {
     type(None): "There is None where a number belongs.",
@@ -47,7 +50,7 @@ class Task(ABC):
                 return Feedback("right", self.judge(evidence))
         except Mistake as mistake:
             return Feedback("wrong", str(mistake))
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        except DAMAGE as error:
             return Feedback("wrong", f"This answer cannot be judged: {error}")
 
 

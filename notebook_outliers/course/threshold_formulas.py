@@ -50,7 +50,7 @@ class _ChainTask(FunctionTask):
 _AT_MOST = "Some pairs are exactly T apart, and they are linked too. Use <=."
 
 
-class Links(_ChainTask):
+class LinkMatrix(_ChainTask):
     name = "links"
     lesson = "Rows within T of each other are linked."
     hints = (

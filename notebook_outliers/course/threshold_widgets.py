@@ -1,5 +1,6 @@
 """The widget tasks of the lab on the threshold graph."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -7,13 +8,18 @@ import pandas as pd
 
 from ..detectors.threshold_graph import GeneticSearch, ThresholdGraph
 from ..messages.wording import count
+from ..review import Review
 from ..study.contamination import on_circle
-from ..widgets import explore
+from ..widgets.threshold.state import ThresholdState
 from .feedback import Mistake
-from .widget_task import WidgetTask, bounded
+from .widget_task import ExplorerTask
+
+# Beyond these a check, or the marking of a class, would take long.
+_LARGEST_SEARCH = {"population_size": 200, "generations": 1000}
+_GENERATIONS_TO_BE_STUCK = 100
 
 
-class Rings(WidgetTask):
+class Rings(ExplorerTask):
     name = "rings"
     hints = (
         "T must be longer than the steps along a ring, and shorter than the gap between the rings.",
@@ -32,12 +38,13 @@ class Rings(WidgetTask):
         self._is_stray = np.arange(len(rows)) >= 135
         self.data = pd.DataFrame(rows.round(2), columns=["east_m", "north_m"])
         self.opening = {"threshold": round(unit), "min_cluster_size": 2, "scale": False}
+        self.detector = self._detector(self.opening)
 
-    def widget(self, state: Any) -> Any:
-        return explore(self.data, self._detector(state))
+    def from_format_1(self, evidence: Any) -> tuple[Any, Any]:
+        return evidence, _work(self.data, evidence)
 
-    def state_of(self, widget: Any) -> Any:
-        detector = self.own_report(widget, "threshold").detector
+    def evidence_in(self, widget: Any) -> Any:
+        detector = self.own_explorer(widget, "threshold").report.detector
         return {
             "threshold": detector.threshold_,
             "min_cluster_size": detector.min_cluster_size_,
@@ -65,7 +72,7 @@ class Rings(WidgetTask):
         return ThresholdGraph(**{name: state[name] for name in self.opening})
 
 
-class Cliff(WidgetTask):
+class Cliff(ExplorerTask):
     name = "cliff"
     hints = (
         "Write the best T in binary. Then write the next power of two. How many bits differ?",
@@ -79,15 +86,24 @@ class Cliff(WidgetTask):
         steps = [0, rng.uniform(0.975, 0.99), *rng.uniform(0.6, 0.95, 17), 4]
         path = np.cumsum(on_circle(np.array(steps), rng.uniform(0, 1.5, 20)), axis=0)
         self.data = pd.DataFrame((path * self._cliff).round(), columns=["east_m", "north_m"])
-        self.opening = self._settings(ThresholdGraph.paper())
+        self.detector = ThresholdGraph.paper()
+        self.opening = self._settings(self.detector)
 
-    def widget(self, state: Any) -> Any:
-        return explore(self.data, self._detector(state))
+    def from_format_1(self, evidence: Any) -> tuple[Any, Any]:
+        search = dict(evidence)
+        # A check during Play saved the generation on show as the limit.
+        if search["generations"] < _GENERATIONS_TO_BE_STUCK:
+            search["generations"] = self.opening["generations"]
+        seed = search.pop("random_state")
+        own = {"search": {"name": "GeneticSearch", "parameters": search}, "random_state": seed}
+        return evidence, _work(self.data, self.detector.get_params(deep=False) | own)
 
-    def state_of(self, widget: Any) -> Any:
-        detector = self.own_report(widget, "threshold").detector
-        if detector.evolution_ is None:
+    def evidence_in(self, widget: Any) -> Any:
+        """The whole search counts, whichever of its generations is on show."""
+        method = self.own_explorer(widget, "threshold").state.part(ThresholdState)
+        if not method.is_evolving:
             raise Mistake("Let the genetic algorithm find T: tick auto, and pick it in Find T by.")
+        detector = method.detector(method.settings() | {"generation": None})
         published = ThresholdGraph.paper().get_params(deep=False)
         for name in published.keys() - {"search", "random_state"}:
             if getattr(detector, name) != published[name]:
@@ -103,13 +119,16 @@ class Cliff(WidgetTask):
             raise Mistake(
                 "This run uses Gray code, which has no cliffs. Set Coding to Plain binary."
             )
-        if (bred := len(yours.evolution_.history) - 1) < 100:
-            raise Mistake(f"After {count(bred, 'generation')} it is not stuck yet. Allow 100.")
+        if (bred := len(yours.evolution_.history) - 1) < _GENERATIONS_TO_BE_STUCK:
+            raise Mistake(
+                f"After {count(bred, 'generation')} it is not stuck yet. Allow "
+                f"{_GENERATIONS_TO_BE_STUCK} or more, under Genetic algorithm."
+            )
         if yours.threshold_ == best:
-            raise Mistake(f"This run found the best T, {best:.0f}. Try another Seed.")
+            raise Mistake(f"By its end this run finds the best T, {best:.0f}. Try another Seed.")
         if yours.threshold_ != self._cliff:
             raise Mistake(
-                f"This run ended on {yours.threshold_:.0f}, which is not the power of two above "
+                f"This run ends on {yours.threshold_:.0f}, which is not the power of two above "
                 f"{best:.0f}. Try another Seed, with the other settings as they were."
             )
         if self._detector(evidence | {"coding": "gray"}).fit(self.data).threshold_ != best:
@@ -125,6 +144,15 @@ class Cliff(WidgetTask):
 
     @staticmethod
     def _detector(state: Any) -> Any:
-        search = bounded(dict(state), population_size=200, generations=1000)
+        search = dict(state)
+        for name, most in _LARGEST_SEARCH.items():
+            if search[name] > most:
+                raise Mistake(f"Keep {name} at {most} or less.")
         seed = int(search.pop("random_state"))
         return ThresholdGraph.paper(search=GeneticSearch(**search), random_state=seed)
+
+
+def _work(data: pd.DataFrame, settings: dict[str, Any]) -> Any:
+    review = Review(data)
+    review.remember({"detector": {"name": "ThresholdGraph", "parameters": settings}})
+    return json.loads(review.to_bytes())

@@ -5,11 +5,27 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from .._numeric.arrays import Floats, Mask
+from .._numeric.arrays import Floats, Ints, Mask
 from .contamination import Ellipse
 
 N_ROWS, MAX_COLUMNS = 200, 20
 CORRELATION = 0.8
+
+
+class Outcome(NamedTuple):
+    """The rows and cells that a method flags, and its estimate of the columns' correlations."""
+
+    rows: Mask
+    cells: Mask
+    correlations: Floats
+
+
+class Score(NamedTuple):
+    """Flagged rows that have a wrong cell, those that have none, and the mean correlation."""
+
+    found: int
+    others: int
+    correlation: float
 
 
 class SpoiltTable(NamedTuple):
@@ -40,11 +56,25 @@ class SpoiltTable(NamedTuple):
         """Return the values, in columns named x1, x2 and so on."""
         return pd.DataFrame(self.values).rename(columns=lambda place: f"x{place + 1}")
 
-    def flagged_by(self, estimator: str) -> Mask:
-        """Return which rows lie beyond the limit of "classical", "mcd" or "ogk"."""
-        return Ellipse.fitted(self.values, estimator).flags(self.values)
+    def worst_first(self) -> Ints:
+        """Return the positions of the rows, by falling number of wrong cells."""
+        return np.argsort(-self.wrong.sum(axis=1), kind="stable")
 
+    def outcome_of(self, estimator: str) -> Outcome:
+        """Return the verdicts of "classical", "mcd" or "ogk", which blame no single cell."""
+        ellipse = Ellipse.fitted(self.values, estimator)
+        spreads = np.sqrt(np.diag(ellipse.covariance))
+        correlations = ellipse.covariance / np.outer(spreads, spreads)
+        return Outcome(ellipse.flags(self.values), np.zeros_like(self.wrong), correlations)
 
-def touched_share(share: float, n_columns: int) -> float:
-    """Return the chance that a row has any wrong cell."""
-    return 1 - (1 - share) ** n_columns
+    def outcome_of_cells(self, rows: Mask, odd_cells: pd.DataFrame) -> Outcome:
+        """Return the verdicts of a report, with the correlations of the cells that it leaves."""
+        frame, cells = self.frame(), np.zeros_like(self.wrong)
+        cells[odd_cells.position.to_numpy(int), frame.columns.get_indexer(odd_cells.column)] = True
+        return Outcome(rows, cells, frame.mask(cells).corr().to_numpy())
+
+    def score(self, outcome: Outcome) -> Score:
+        """Compare an outcome with the truth."""
+        pairs = outcome.correlations[np.triu_indices_from(outcome.correlations, 1)]
+        found = int(outcome.rows[self.touched].sum())
+        return Score(found, int(outcome.rows.sum()) - found, float(pairs.mean()))

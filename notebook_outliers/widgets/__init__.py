@@ -6,7 +6,7 @@ from typing import Any
 from .explorer import ClusterExplorer, Explorer, ThresholdExplorer, explore
 
 # These load on first use, so that `explore` never imports the study behind them.
-_TEACHING = ("EstimatorPlayground", "SimulationLab")
+_TEACHING = ("CellPlayground", "EstimatorPlayground", "SimulationLab")
 
 __all__ = ["ClusterExplorer", "Explorer", "ThresholdExplorer", "explore"]
 __all__ += _TEACHING

@@ -2,13 +2,13 @@
 
 import ipywidgets
 
-from notebook_outliers.course.lab import _progress_in_kernel
+from notebook_outliers.course.desk import classroom
 from tools.rebuild_notebooks import SOURCES, edition, notebook_from
 
 
 def solve(lab, student, audience="solution"):
     """Return the notebook's variables, with its widgets closed."""
-    _progress_in_kernel.cache_clear()
+    classroom.cache_clear()
     (source,) = (path for path in SOURCES if path.stem.endswith(lab))
     text = edition(source.read_text("utf-8"), audience).replace('"guest"', repr(student))
     variables = {}

@@ -1,7 +1,7 @@
 import pytest
 
 from notebook_outliers.course import Lab
-from notebook_outliers.course.lab import _progress_in_kernel
+from notebook_outliers.course.desk import classroom
 
 from .answers import solve
 
@@ -20,7 +20,7 @@ def new_lab(closing):
     """Open a lab as a new kernel would, with no memory of earlier tests."""
 
     def new_lab(name, student="ada"):
-        _progress_in_kernel.cache_clear()
+        classroom.cache_clear()
         return closing(Lab(name, student))
 
     return new_lab

@@ -205,6 +205,39 @@ def flag_small_groups(explorer, verdict):
     explorer.group_verdicts = dict.fromkeys(small, verdict)
 
 
+def keep_trial_in_the_review_bar(explorer):
+    flag_small_groups(explorer, True)
+    detector = explorer.report.detector
+    trial = detector.groups_.nsmallest(2, "size").spread.idxmax()
+    explorer.selection = np.flatnonzero(detector.group_labels_ == trial)
+    explorer.mark("keep")
+
+
+def test_keep_in_the_review_bar_overrules_step_4_too(new_lab, closing):
+    lab = new_lab("clusters")
+    keep_trial_in_the_review_bar(factory := closing(lab.widget("groups")))
+    assert lab.check("groups", factory)
+
+
+def test_correcting_a_typing_mistake_is_as_good_as_rejecting_it(new_lab, closing):
+    lab = new_lab("clusters")
+    penguins, true = closing(lab.widget("review")), nbo.datasets.load_penguins()
+    for (row, column), value in true.compare(lab.data("review")).stack(0)["self"].dropna().items():
+        penguins.review.correct(row, column, value)
+    assert lab.check("review", penguins)
+    penguins.review.correct(293, "bill_length_mm", 48)
+    assert "really recorded: row 293" in lab.check("review", penguins).message
+
+
+def test_a_check_during_play_judges_the_whole_search_and_keeps_its_limit(new_lab, closing, solved):
+    lab = new_lab("threshold")
+    search = closing(lab.widget("cliff"))
+    search.coding, search.random_state = "binary", solved["threshold"]["search"].random_state
+    search.reset()
+    assert lab.check("cliff", search)
+    assert closing(lab.widget("cliff")).generations == 500
+
+
 def reject(explorer, positions):
     explorer.review.mark("reject", positions=positions)
 
@@ -242,7 +275,7 @@ def setting(**traits):
         ("cliff", setting(coding="binary", generations=20), "not stuck yet"),
         ("cliff", setting(search="exact"), "genetic algorithm find T"),
         ("cliff", setting(scale=True), "Set scale to False"),
-        ("cliff", find_lucky_seed, "found the best T"),
+        ("cliff", find_lucky_seed, "finds the best T"),
         ("cliff", setting(coding="binary", population_size=2, mutation_rate=0), "not the power"),
     ],
 )

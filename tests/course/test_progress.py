@@ -10,7 +10,7 @@ from notebook_outliers.course import Lab, results
 from notebook_outliers.course.__main__ import main
 from notebook_outliers.course.progress import LABS
 
-from ..widgets.user import upload, words
+from ..widgets.user import click, offered, upload, words
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_saving_from_a_new_kernel_keeps_what_the_file_had(new_lab, files, tmp_pa
         (lambda content: b'{"cells": []}', "not a whole progress file"),
         (lambda content: b"[" * 100_000, "not a whole progress file"),
         (lambda content: content + b" " * 2_000_000, "not a whole progress file"),
-        (lambda content: edited(content, version=2), "Update notebook-outliers"),
+        (lambda content: edited(content, version=3), "Update notebook-outliers"),
         (lambda content: edited(content, tasks=[]), "damaged"),
         (lambda content: edited(content, tasks={"links": {"attempts": "many"}}), "damaged"),
         (lambda content: edited(content, student="grace"), "Lab('threshold', 'grace')"),
@@ -155,3 +155,91 @@ def test_the_command_overwrites_nothing_and_names_a_wrong_folder(tmp_path, capsy
             main(list(map(str, arguments)))
         assert message in capsys.readouterr().err
     assert marks.read_text() == "by hand"
+
+
+def download(lab):
+    """Press the button, and return the name and the content of the file."""
+    (panel,) = offered(lab, "download").values()
+    saved = []
+    panel.download = lambda *file: saved.append(file)
+    click(lab, "download")
+    return saved[0]
+
+
+def test_a_download_has_the_work_since_the_last_check(new_lab, closing):
+    lab = new_lab("clusters")
+    playground, penguins = closing(lab.widget("masking")), closing(lab.widget("review"))
+    playground.share = 0.02
+    assert not lab.check("masking", playground)
+    playground.share, playground.distance = 0.2, 11
+    playground.move(len(playground.points) - 1, 9, 9)
+    penguins.review.mark("unsure", positions=[7], note="ask")
+    penguins.alpha = 0.01
+    assert "review: not checked" in words(lab)
+    _, content = download(lab)
+
+    lab = new_lab("clusters")
+    open_before = closing(lab.widget("masking")), closing(lab.widget("review"))
+    upload(lab, "restore", "progress.json", content)
+    open_after = closing(lab.widget("masking")), closing(lab.widget("review"))
+    for again, explorer in (open_before, open_after):
+        assert (again.share, again.distance) == (0.2, 11)
+        assert again.points.tolist() == playground.points.tolist()
+        assert again.planted.tolist() == playground.planted.tolist()
+        assert (explorer.review.positions("unsure").tolist(), explorer.alpha) == ([7], 0.01)
+
+
+def test_a_restore_spares_work_in_hand_unless_it_brings_a_right_answer(new_lab, closing, files):
+    older = new_lab("clusters")
+    closing(older.widget("masking")).share = 0.01
+    lab = new_lab("clusters")
+    playground = closing(lab.widget("masking"))
+    playground.share = 0.03
+    lab.restore(older.progress.to_bytes())
+    assert playground.share == 0.03
+    lab.restore(files["clusters"])
+    assert playground.share == 0.15
+
+
+def test_entering_an_id_after_running_everything_as_a_guest(new_lab, closing):
+    hand_in = new_lab("clusters", "guest")
+    playground = closing(hand_in.widget("masking"))
+    lab = closing(Lab("clusters", "ada"))
+    playground.share = 0.15
+    assert (
+        "data of 'guest'. Run the cell with lab.widget" in lab.check("masking", playground).message
+    )
+    playground = closing(lab.widget("masking"))
+    playground.share = 0.15
+    assert lab.check("masking", playground)
+    assert "ada · 1 of 8" in words(hand_in)
+    assert download(hand_in) == ("clusters-ada.json", lab.progress.to_bytes())
+    assert lab.progress.entries["masking"].attempts == 1
+
+
+def test_the_panel_of_a_mistyped_id_says_that_it_is_out_of_date(new_lab, closing):
+    mistyped = new_lab("clusters", "adaa")
+    closing(Lab("clusters", "ada"))
+    assert "since been opened as ada." in words(mistyped)
+    assert download(mistyped)[0] == "clusters-adaa.json"
+
+
+def test_starting_afresh_asks_first(new_lab, files):
+    lab = new_lab("threshold")
+    lab.restore(files["threshold"])
+    click(lab, "confirm", True)
+    assert "its 8 right answers?" in words(lab)
+    click(lab, "confirm", False)
+    assert lab.progress.n_right == 8
+    click(lab, "confirm", True)
+    click(lab, "afresh")
+    assert "0 of 8" in words(lab)
+
+
+@pytest.mark.parametrize("work", [3, {"points": []}, {"format": "other"}])
+def test_damaged_work_bars_no_new_try(new_lab, closing, files, work):
+    tasks = json.loads(files["clusters"])["tasks"]
+    lab = new_lab("clusters")
+    lab.restore(edited(files["clusters"], tasks={n: tasks[n] | {"work": work} for n in tasks}))
+    assert closing(lab.widget("masking")).share == 0
+    assert closing(lab.widget("groups")).n_clusters == 1

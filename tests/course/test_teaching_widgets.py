@@ -7,9 +7,10 @@ import pytest
 import notebook_outliers as nbo
 from notebook_outliers.study import run_study
 from notebook_outliers.study.contamination import breakdown_curves, clean_cloud
-from notebook_outliers.widgets import EstimatorPlayground, SimulationLab
+from notebook_outliers.widgets import CellPlayground, EstimatorPlayground, SimulationLab
 
 from ..widgets.user import click, control, mark, open_widgets, words
+from .student import is_in_view, type_into
 
 
 def test_the_playground_flags_what_the_estimators_flag(closing):
@@ -77,6 +78,55 @@ def test_unusable_points_are_refused(data, message):
         EstimatorPlayground(data)
 
 
+def test_two_quick_clicks_remove_the_points_that_were_clicked(closing):
+    playground = closing(EstimatorPlayground())
+    click(playground, "mode", "remove")
+    dots = mark(playground, "points")
+    clicks = [{"index": i, "x": dots.x[i], "y": dots.y[i]} for i in (3, 3, 9)]
+    for data in clicks:
+        dots._handle_custom_msg({"event": "element_click", "data": data}, [])
+    assert np.array_equal(playground.points, np.delete(playground.start, [3, 9], axis=0))
+
+
+def test_start_again_clears_the_banner_and_the_axes(closing):
+    playground = closing(EstimatorPlayground())
+    window = playground.window
+    playground.add(6, 6)
+    type_into(playground, "Share planted", "70%")
+    assert "The share goes from 0% to 50%, not 70%." in words(playground)
+    assert playground.window != window
+    click(playground, "reset")
+    assert (playground.error, playground.window) == ("", window)
+
+
+@pytest.mark.parametrize("text", ["20%", "20", "20 %"])
+def test_a_typed_share_is_a_percentage(closing, text):
+    playground = closing(EstimatorPlayground())
+    type_into(playground, "Share planted", text)
+    assert (playground.share, playground.planted.sum()) == (0.2, 15)
+
+
+def test_the_ellipses_stay_in_view_at_every_share(closing):
+    playground = closing(EstimatorPlayground())
+    for percent in range(0, 51, 2):
+        control(playground, "Share planted").value = percent / 100
+        assert all(is_in_view(playground, name) for name in ("Classical", "MCD", "OGK", "points"))
+
+
+def test_the_cell_playground_scores_what_the_methods_find(closing):
+    playground = closing(CellPlayground(share=0.03, n_columns=8, check_cells=True))
+    data, touched = playground.data, playground.wrong.any(axis=1).to_numpy()
+    mcd = nbo.covariance.MCD().fit(data)
+    flags = {"mcd": mcd.mahalanobis(data) > mcd.limit(), "cells": nbo.detect(data).is_outlier}
+    for name, flagged in flags.items():
+        counts = [flagged[touched].sum(), flagged[~touched].sum()]
+        assert playground.scores().loc[name, ["found", "others"]].tolist() == counts
+        assert f"{counts[0]} of {touched.sum()}" in words(playground)
+    playground.share = 0
+    assert (playground.data - data).abs().round().stack().value_counts().index.tolist() == [0, 6]
+    assert playground.scores().correlation.to_numpy() == pytest.approx(0.8, abs=0.04)
+
+
 def test_a_stopped_and_resumed_study_is_the_uninterrupted_one(closing):
     async def until(condition):
         async with asyncio.timeout(60):
@@ -109,7 +159,7 @@ def test_each_situation_keeps_its_runs(closing):
     assert lab.n_done == 0
 
 
-@pytest.mark.parametrize("kind", [EstimatorPlayground, SimulationLab])
+@pytest.mark.parametrize("kind", [CellPlayground, EstimatorPlayground, SimulationLab])
 def test_a_widget_has_a_picture_and_frees_everything(kind):
     before = open_widgets()
     widget = kind()

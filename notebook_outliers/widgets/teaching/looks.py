@@ -23,3 +23,14 @@ LOOKS = {
 CLOUD_COLOUR, PLANTED_COLOUR = CLUSTER_COLOURS[5], CLUSTER_COLOURS[3]
 BAR_COLOUR = CLUSTER_COLOURS[0]
 CLUSTERERS = {"kmeans": "k-means", "pam": "PAM", "gmm": "Mixture"}
+CHECKS_COLOUR = CLUSTER_COLOURS[2]
+
+
+def method_label(name: str) -> str:
+    """Return the name on screen of an estimator, or of "cells" for the cell checks."""
+    return LOOKS[name].label if name in LOOKS else "Checks"
+
+
+def method_colour(name: str) -> str:
+    """Return the colour of an estimator, or of "cells" for the cell checks."""
+    return LOOKS[name].colour if name in LOOKS else CHECKS_COLOUR

@@ -8,16 +8,28 @@ from matplotlib.figure import Figure
 
 from ...plotting.figure import InlineFigure
 from ...study import published_table
-from .looks import BAR_COLOUR, CLOUD_COLOUR, CLUSTERERS, LOOKS, PLANTED_COLOUR
+from .cells_state import CellsState
+from .looks import (
+    BAR_COLOUR,
+    CHECKS_COLOUR,
+    CLOUD_COLOUR,
+    CLUSTERERS,
+    LOOKS,
+    PLANTED_COLOUR,
+    method_colour,
+    method_label,
+)
+from .playground_state import PlaygroundState
+from .simulation_state import SimulationState
 
 _MARKERS = {"square": "s", "circle": "o", "diamond": "D"}
 
 
-def playground_figure(playground: Any) -> Figure:
+def playground_figure(playground: PlaygroundState) -> Figure:
     """Draw the points, and each estimator's ellipse and flags."""
     figure = InlineFigure(figsize=(7, 4), facecolor="white")
-    ax, points = figure.add_axes((0.1, 0.13, 0.62, 0.84)), playground.points
-    colours = np.where(playground.planted, PLANTED_COLOUR, CLOUD_COLOUR)
+    ax, points = figure.add_axes((0.1, 0.13, 0.62, 0.84)), playground.arrangement.points
+    colours = np.where(playground.arrangement.planted, PLANTED_COLOUR, CLOUD_COLOUR)
     ax.scatter(points[:, 0], points[:, 1], s=16, c=colours, linewidths=0, zorder=3)
     keys = {}
     for name, flagged in playground.flagged.items():
@@ -35,7 +47,29 @@ def playground_figure(playground: Any) -> Figure:
     return figure
 
 
-def simulation_figure(lab: Any) -> Figure:
+def cells_figure(playground: CellsState) -> Figure:
+    """Draw the wrong cells, and beside them the rows that each method flags."""
+    table, outcomes = playground.table, playground.on_show
+    figure = InlineFigure(figsize=(7, 4), facecolor="white", layout="constrained")
+    cell_map, *strips = figure.subplots(
+        1, 1 + len(outcomes), width_ratios=[7, *[1] * len(outcomes)]
+    )
+    order = table.worst_first()
+    layers = [(cell_map, table.wrong, PLANTED_COLOUR, 0.94)]
+    cell_map.set_title("Wrong cells, with the worst rows first", fontsize=10)
+    if playground.checked is not None:
+        layers.append((cell_map, playground.checked.cells, CHECKS_COLOUR, 0.34))
+    for strip, (name, outcome) in zip(strips, outcomes.items(), strict=True):
+        layers.append((strip, outcome.rows[:, None], method_colour(name), 1))
+        strip.set_title(f"{method_label(name)}\nflags {outcome.rows.sum()}", fontsize=9)
+    for ax, cells, colour, width in layers:
+        rows, columns = np.nonzero(cells[order])
+        ax.hlines(rows, columns - width / 2, columns + width / 2, colors=colour, linewidths=1.3)
+        ax.set(xlim=(-0.5, cells.shape[1] - 0.5), ylim=(len(cells), -1), xticks=[], yticks=[])
+    return figure
+
+
+def simulation_figure(lab: SimulationState) -> Figure:
     """Draw the share of runs that chose each k beside the paper's, for each combination."""
     figure = InlineFigure(figsize=(7, 4.4), facecolor="white")
     room = {"left": 0.1, "right": 0.99, "top": 0.85, "bottom": 0.11}

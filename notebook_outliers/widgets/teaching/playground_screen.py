@@ -4,18 +4,20 @@ from functools import partial
 from typing import Any
 
 import bqplot
-import ipywidgets
 import numpy as np
-import pandas as pd
 
-from ..._numeric.arrays import Floats
 from ...messages.wording import count
 from ...plotting.window import Window
-from ...study.contamination import MAX_SHARE, breakdown_curves, clump
+from ...study.contamination import MAX_DISTANCE, MAX_SHARE
 from ..plots.chart import FAINT_INK, Chart, draw
-from ..runtime import LiveHtml, Scheduler, View, bind, box, button, segments, tag
+from ..runtime import LiveHtml, Scheduler, View, box, button, segments, steps, tag
 from .looks import CLOUD_COLOUR, LOOKS, PLANTED_COLOUR, Look
+from .markup import score_table
+from .playground_state import PlaygroundState
 
+_SHARES = [percent / 100 for percent in range(round(100 * MAX_SHARE) + 1)]
+_DISTANCES = [half / 2 for half in range(round(2 * MAX_DISTANCE) + 1)]
+_SPREADS = [step / 20 for step in range(1, 61)]
 _MODES = [
     ("move", "Move", "Drag a point"),
     ("add", "Add", "Click an empty place to add a point"),
@@ -24,10 +26,10 @@ _MODES = [
 _SYMBOLS = {"square": "□", "circle": "○", "diamond": "◇"}
 
 
-class PlaygroundScreen(View[Any]):
+class PlaygroundScreen(View[PlaygroundState]):
     """Settings, plot and side panel, laid out as in the explorer."""
 
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
+    def __init__(self, state: PlaygroundState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
         actions: dict[str, Any] = {
             "mode": partial(setattr, state, "mode"),
@@ -36,22 +38,16 @@ class PlaygroundScreen(View[Any]):
         self._tools = LiveHtml(scheduler, "nbo-column", actions=actions)
         self._scores = LiveHtml(scheduler, "nbo-scores")
         sliders = [
-            self._slider("share", "Share planted", 0.01, ".0%", "How many points are in the clump"),
-            self._slider("distance", "Distance", 0.5, ".1f", "In standard deviations of the cloud"),
-            self._slider("spread", "Spread", 0.05, ".2f", "The clump's width. 1 is the cloud's"),
+            steps(self, "share", "Share planted", _SHARES, "The clump's part of all", percent=True),
+            steps(self, "distance", "Distance", _DISTANCES, "In standard deviations of the cloud"),
+            steps(self, "spread", "Spread", _SPREADS, "The clump's width. 1 is the cloud's"),
         ]
         plot, curves = PointPlot(state, scheduler), BreakdownPlot(state, scheduler)
         settings = box([*sliders, self._tools], "nbo-column", "nbo-settings")
         side = box([self._scores, self.adopt(curves).widget], "nbo-column", "nbo-side")
-        self.widget = box([settings, self.adopt(plot).widget, side], "nbo-stage", "nbo-teaching")
+        self.widget = box([settings, self.adopt(plot).widget, side], "nbo-teaching")
         self.follow("mode", self._draw_tools)
-        self.follow("edits", self._draw_scores)
-
-    def _slider(self, name: str, label: str, step: float, style: str, tooltip: str) -> Any:
-        trait = self.state.traits()[name]
-        look = {"description": label, "readout_format": style, "tooltip": tooltip}
-        slider = ipywidgets.FloatSlider(min=trait.min, max=trait.max, step=step, **look)
-        return bind(self, slider, name)
+        self.follow("ellipses", self._draw_scores)
 
     def _draw_tools(self) -> None:
         advice = next(tooltip for mode, _, tooltip in _MODES if mode == self.state.mode)
@@ -64,17 +60,17 @@ class PlaygroundScreen(View[Any]):
 
     def _draw_scores(self) -> None:
         state = self.state
-        n_planted = int(state.planted.sum())
+        planted = state.arrangement.planted
+        n_planted = int(planted.sum())
         rows = []
         for name, flagged in state.flagged.items():
-            look, found = LOOKS[name], int(state.planted[flagged].sum())
+            look, found = LOOKS[name], int(planted[flagged].sum())
             line = tag("span.nbo-line-key", style=f"border-top-style:{look.line}")
             key = tag("span", line, _SYMBOLS[look.marker], style=f"color:{look.colour}")
             numbers = [f"{found} of {n_planted}" if n_planted else "–", len(flagged) - found]
-            rows.append(tag("tr", tag("td", key, f" {look.label}"), _numbers("td", numbers)))
-        head = tag("tr", tag("th", "Flagged by"), _numbers("th", ["Planted", "Others"]))
+            rows.append([[key, f" {look.label}"], *numbers])
         self._scores.show(
-            tag("table.nbo-table", tag("thead", head), tag("tbody", rows)),
+            score_table(["Flagged by", "Planted", "Others"], rows),
             tag("div.nbo-caption", self._verdict(), role="status"),
         )
 
@@ -88,21 +84,17 @@ class PlaygroundScreen(View[Any]):
         return "Every point is inside all three ellipses."
 
 
-def _numbers(cell: str, values: list[Any]) -> list[Any]:
-    return [tag(f"{cell}.nbo-number", value) for value in values]
-
-
 def _line(chart: Chart, look: Look) -> bqplot.Mark:
     style = {"line_style": look.line, "stroke_width": 4 if look.line == "dotted" else 2}
     return chart.mark(bqplot.Lines, colors=[look.colour], labels=[look.label], **style)
 
 
-class PointPlot(View[Any]):
+class PointPlot(View[PlaygroundState]):
     """The points under the mouse, with an ellipse and a set of rings for each estimator."""
 
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
+    def __init__(self, state: PlaygroundState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
-        self._chart = chart = Chart(self, *state.labels)
+        self._chart = chart = Chart(self, state.labels[0], state.labels[1])
         self._outlines, self._rings = {}, {}
         for name, look in LOOKS.items():
             self._outlines[name] = _line(chart, look)
@@ -119,14 +111,14 @@ class PointPlot(View[Any]):
         chart.show([*self._outlines.values(), *self._rings.values(), self._dots])
         self.widget = chart.widget
         self._held: tuple[int, float, float] | None = None
-        self._dragging = False
-        self._window: Window | None = None
         self._dots.on_drag(scheduler.gesture(self._drag))
         self._dots.on_drag_end(scheduler.gesture(self._drop))
         self._dots.on_element_click(scheduler.gesture(self._click))
         self._dots.observe(scheduler.gesture(self._take_added), "x")
         self.follow("mode", self._set_mode)
-        self.follow("edits", self._redraw)
+        self.follow("ellipses", self._draw_ellipses)
+        self.follow("arrangement dragging", self._draw_dots)
+        self.follow("window", self._draw_axes)
 
     def _set_mode(self) -> None:
         mode = self.state.mode
@@ -135,60 +127,61 @@ class PointPlot(View[Any]):
 
     def _drag(self, _: object, event: dict[str, Any]) -> None:
         # The mouse reports faster than three estimators fit, so only its latest place is fitted.
-        waiting, self._dragging = self._held is not None, True
+        waiting, self.state.dragging = self._held is not None, True
         self._held = event["index"], event["point"]["x"], event["point"]["y"]
         if not waiting:
             self.scheduler.later(0.02, self._follow_mouse)
 
     def _drop(self, _: object, event: dict[str, Any]) -> None:
-        self._dragging = False
         self._held = event["index"], event["point"]["x"], event["point"]["y"]
-        self._follow_mouse()
+        with self.state.changing():
+            self.state.dragging = False
+            self._follow_mouse()
 
     def _follow_mouse(self) -> None:
         held, self._held = self._held, None
         if held is not None:
-            self.state.move(*held)
+            self.state.arrangement = self.state.arrangement.moved(*held)
 
     def _click(self, _: object, event: dict[str, Any]) -> None:
-        if self.state.mode == "remove":
-            self.state.remove(event["data"]["index"])
+        """A quick second click still counts the point that the first removed, so go by place."""
+        state, clicked = self.state, (event["data"]["x"], event["data"]["y"])
+        there = np.flatnonzero((state.arrangement.points == clicked).all(axis=1))
+        if state.mode == "remove" and len(there):
+            state.arrangement = state.arrangement.without(there[-1])
 
     def _take_added(self, _: object) -> None:
         """bqplot adds a point in the browser, and sends back the longer arrays."""
-        if self.state.mode == "add" and len(self._dots.x) > len(self.state.points):
+        state, dots = self.state, self._dots
+        if state.mode == "add" and len(dots.x) > len(state.arrangement.points):
             try:
-                self.state.add(self._dots.x[-1], self._dots.y[-1])
+                state.arrangement = state.arrangement.with_point(dots.x[-1], dots.y[-1])
             finally:
-                self._redraw()
+                self._draw_dots()
 
-    def _redraw(self) -> None:
-        state, points = self.state, self.state.points
+    def _draw_ellipses(self) -> None:
+        state, points = self.state, self.state.arrangement.points
         for name, flagged in state.flagged.items():
             outline = state.ellipses[name].outline()
             draw(self._outlines[name], x=outline[:, 0], y=outline[:, 1])
             draw(self._rings[name], x=points[flagged, 0], y=points[flagged, 1])
+
+    def _draw_dots(self) -> None:
         # Sending the points would pull the dragged one back to where the mouse was.
-        if not self._dragging:
-            colours = np.where(state.planted, PLANTED_COLOUR, CLOUD_COLOUR).tolist()
+        if not self.state.dragging:
+            points, planted, _ = self.state.arrangement
+            colours = np.where(planted, PLANTED_COLOUR, CLOUD_COLOUR).tolist()
             draw(self._dots, x=points[:, 0], y=points[:, 1], colors=colours)
-            if self._window is None or not self._window.holds(*points.T).all():
-                self._window = Window.around(*np.vstack([points, self._room()]).T)
-                self._chart.look_at(self._window)
 
-    def _room(self) -> Floats:
-        """Return places to keep in view, so that the axes seldom move while the points do."""
-        state = self.state
-        places = [ellipse.outline() for ellipse in state.ellipses.values()]
-        if state.planted.any():
-            places.append(clump(state.start, MAX_SHARE, state.distance + 4, state.spread))
-        return np.vstack(places)
+    def _draw_axes(self) -> None:
+        if self.state.window is not None:
+            self._chart.look_at(self.state.window)
 
 
-class BreakdownPlot(View[Any]):
+class BreakdownPlot(View[PlaygroundState]):
     """How much of the clump each estimator would flag, were its share another."""
 
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
+    def __init__(self, state: PlaygroundState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
         chart = Chart(self, "share planted, %", "clump flagged, %")
         self._curves = {name: _line(chart, look) for name, look in LOOKS.items()}
@@ -196,18 +189,13 @@ class BreakdownPlot(View[Any]):
         chart.show([self._now, *self._curves.values()])
         chart.look_at(Window(0, 100 * MAX_SHARE, -5, 105))
         self.widget = chart.widget
-        self._lane = self.lane(idle=True)
-        self.follow("edits", self._mark_share)
-        self.follow("distance spread", self._compute)
+        self.follow("arrangement", self._mark_share)
+        self.follow("curves", self._draw_curves)
 
     def _mark_share(self) -> None:
-        draw(self._now, x=[100 * self.state.planted.mean()] * 2, y=[-5, 105])
+        draw(self._now, x=[100 * self.state.arrangement.planted.mean()] * 2, y=[-5, 105])
 
-    def _compute(self) -> None:
-        state = self.state
-        work = partial(breakdown_curves, state.start, state.distance, state.spread)
-        self._lane.submit(work, self._redraw)
-
-    def _redraw(self, found: pd.DataFrame) -> None:
-        for name, curve in self._curves.items():
-            draw(curve, x=100 * found.index, y=100 * found[name])
+    def _draw_curves(self) -> None:
+        if (found := self.state.curves) is not None:
+            for name, curve in self._curves.items():
+                draw(curve, x=100 * found.index, y=100 * found[name])

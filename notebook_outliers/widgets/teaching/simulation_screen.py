@@ -1,25 +1,28 @@
 """The study's controls, and its bars beside the published ones."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from markupsafe import Markup
 
 from ...datasets import make_situation
 from ...plotting.palette import cluster_colour
 from ...study import published_table
 from ..runtime import LiveHtml, Scheduler, View, box, button, choice, tag
 from .looks import BAR_COLOUR, CLOUD_COLOUR, CLUSTERERS, LOOKS
+from .markup import key
+from .simulation_state import SITUATIONS, SimulationState
 
-SITUATIONS = {1: "Three bars", 2: "Bars and a clump", 3: "A cross", 4: "Cross and a clump"}
 
+class SimulationScreen(View[SimulationState]):
+    """Settings and one data set at the left, and a histogram for each combination."""
 
-class SimulationScreen(View[Any]):
-    """The buttons are apart from the bars, so that a redraw never swallows a click."""
-
-    def __init__(self, state: Any, scheduler: Scheduler) -> None:
+    def __init__(self, state: SimulationState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
-        commands = {name: getattr(state, name) for name in ("start", "stop", "reset")}
+        commands = {
+            "start": lambda: setattr(state, "running", True),
+            "stop": lambda: setattr(state, "running", False),
+            "reset": state.reset,
+        }
         self._buttons = LiveHtml(scheduler, actions={"command": lambda name: commands[name]()})
         self._example = LiveHtml(scheduler, "nbo-example")
         self._bars = LiveHtml(scheduler, "nbo-column", "nbo-grow", "nbo-study")
@@ -32,12 +35,10 @@ class SimulationScreen(View[Any]):
             self._example,
         ]
         settings = box(controls, "nbo-column", "nbo-settings")
-        self.widget = box([settings, self._bars], "nbo-stage", "nbo-teaching")
+        self.widget = box([settings, self._bars], "nbo-teaching")
         self.follow("situation", self._draw_example)
         self.follow("running n_done n_runs", self._draw_buttons)
-        self.follow("n_done n_runs", self._draw_bars)
-        # The lab has counted the new situation's runs by now, but their number may be the same.
-        self.watch("situation random_state", self._draw_bars)
+        self.follow("situation random_state n_done n_runs", self._draw_bars)
 
     def _draw_buttons(self) -> None:
         state = self.state
@@ -80,9 +81,9 @@ class SimulationScreen(View[Any]):
             ]
         heading = [
             tag("strong.nbo-grow", "How often AIC chose each k, in %"),
-            _key(BAR_COLOUR, f"{state.n_done} of {max(state.n_runs, state.n_done)} runs"),
+            key(BAR_COLOUR, f"{state.n_done} of {max(state.n_runs, state.n_done)} runs"),
             tag("progress", value=str(state.n_done), max=state.n_runs),
-            _key(CLOUD_COLOUR, f"Table {state.situation} of the paper"),
+            key(CLOUD_COLOUR, f"Table {state.situation} of the paper"),
         ]
         footing = "Each run draws a new data set, and tries k = 1 to 6 in all nine combinations."
         if state.n_done:
@@ -98,12 +99,8 @@ class SimulationScreen(View[Any]):
         )
 
 
-def _key(colour: str, words: str) -> Any:
-    return tag("span.nbo-faint", tag("span.nbo-swatch", style=f"background:{colour}"), words)
-
-
-def _histogram(ours: pd.Series, published: pd.Series) -> Any:
-    def bar(share: float, colour: str) -> Any:
+def _histogram(ours: pd.Series, published: pd.Series) -> Markup:
+    def bar(share: float, colour: str) -> Markup:
         label = tag("span", f"{100 * share:.0f}") if share >= 0.005 else None
         return tag("div", label, style=f"height:{100 * share:.1f}%;background:{colour}")
 
