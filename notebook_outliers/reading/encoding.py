@@ -10,8 +10,8 @@ from ..messages.remedies import Refusal, Remedy
 _CHUNK_BYTES = 2**20
 _SAMPLED_CHUNKS = 4
 _NOT_LETTERS = b'0123456789,;."()+-'
-# A sign on its own, as £ is beside a number, is no word.
-_TELLING = re.compile(rb"[\0\xc0-\xff]|.[\x80-\xbf]|[\x80-\xbf].")
+# £, °C and µm are signs and units, and say nothing about a language.
+_TELLING = re.compile(rb"[\0\xc0-\xff]|^(?=.{4}).*[\x80-\xbf]")
 _TO_SPACES = bytes.maketrans(_NOT_LETTERS, b" " * len(_NOT_LETTERS))
 
 
@@ -27,9 +27,9 @@ def find_encoding(content: bytes) -> str:
     chunks = _chunks(content)
     sampled = [next(chunks), *islice(filterfalse(bytes.isascii, chunks), _SAMPLED_CHUNKS)]
     words = dict.fromkeys(word for chunk in sampled for word in chunk.translate(_TO_SPACES).split())
-    sample = b"".join(word + b"\n" for word in words if _TELLING.search(word))
-    # chardet believes the byte order mark of UTF-32 only before whole characters.
-    sample += b"\n" * (-len(sample) % 4)
+    sample = b"\n".join(filter(_TELLING.search, words))
+    # A last letter on its own would pass for half of a Japanese one. UTF-32 must stay aligned.
+    sample += b"\n" if sample and b"\0" not in sample else b""
     found = chardet.detect(
         sample,
         encoding_era=chardet.EncodingEra.MODERN_WEB,

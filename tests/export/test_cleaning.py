@@ -1,4 +1,5 @@
 import errno
+import gc
 import io
 import tempfile
 import warnings
@@ -142,6 +143,8 @@ def test_a_read_only_file_is_not_replaced(report, tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["signed off"]
 
 
+# The writer leaves its own files for the garbage collector to close.
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
 @pytest.mark.parametrize("n_files_that_fit", [0, 3])
 def test_a_full_disk_under_an_excel_export_is_named(report, monkeypatch, n_files_that_fit):
     make, room = tempfile.mkstemp, iter(range(n_files_that_fit))
@@ -154,3 +157,4 @@ def test_a_full_disk_under_an_excel_export_is_named(report, monkeypatch, n_files
     monkeypatch.setattr(tempfile, "mkstemp", make_while_there_is_room)
     with pytest.raises(OSError, match=r"temporary files.*No space left.*export CSV"):
         report.to_excel()
+    gc.collect()
