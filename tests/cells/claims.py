@@ -87,7 +87,9 @@ class Reader:
             assert (own < number(low)) == (side == "low"), "wrong side"
 
 
-@claim(rf"{STATED}; (?:(?P<share>\d+)% of )?(?:ordinary|(?P<trusted>reference)) rows (?:all )?have {SPAN}")
+@claim(
+    rf"{STATED}; (?:(?P<share>\d+)% of )?(?:ordinary|(?P<trusted>reference)) rows (?:all )?have {SPAN}"
+)
 def against_all(reader, column, value, share, trusted, low, high):
     reader.outside(column, value, low, high)
     cells = reader.cells(trusted)
@@ -102,7 +104,9 @@ def against_level(reader, column, value, trusted, level, low, high, category=Non
     for name in [category] if category else reader.own.frame:
         if reader.own.labels(name)[reader.rows[0]] == level:
             try:
-                return cells.check_range(column, cells.ordinary & (cells.labels(name) == level), low, high)
+                return cells.check_range(
+                    column, cells.ordinary & (cells.labels(name) == level), low, high
+                )
             except AssertionError as error:
                 errors.append(error)
     raise errors[0] if errors else AssertionError("the row has no such level")
@@ -179,7 +183,10 @@ def label_against_label(reader, column, level, agreeing, n, trusted, witness, ke
     others = (cells.labels(witness) == key) & cells.frame[column].notna().to_numpy()
     others[[] if trusted else reader.rows] = False
     n_agreeing = (cells.labels(column)[others] == usual).sum()
-    assert (others.sum(), n_agreeing) == (number(n), number(agreeing or n)), (others.sum(), n_agreeing)
+    assert (others.sum(), n_agreeing) == (number(n), number(agreeing or n)), (
+        others.sum(),
+        n_agreeing,
+    )
 
 
 @claim(r'(?P<column>COLUMN) is "(?P<level>.*?)", but its numbers fit "(?P<usual>.*?)"')
@@ -206,13 +213,17 @@ def new_level(reader, column, level, n):
     assert level not in set(reader.trusted.labels(column))
 
 
-@claim(rf'(?P<column>COLUMN) is "(?P<word>.*?)"{IN_ROWS}, not a number(?:\. It looks like {NUMBER})?')
+@claim(
+    rf'(?P<column>COLUMN) is "(?P<word>.*?)"{IN_ROWS}, not a (?:number|compass angle)(?:\. It looks like {NUMBER})?'
+)
 def word(reader, column, word, n):
     reader.text(column, word, n)
     assert np.isnan(reader.own.numbers(column)[reader.rows]).all()
 
 
-@claim(rf'(?P<column>COLUMN) is "(?P<text>.*?)"{IN_ROWS}, (?:not a date|which is not in the calendar){MEANT}')
+@claim(
+    rf'(?P<column>COLUMN) is "(?P<text>.*?)"{IN_ROWS}, (?:not a date|which is not in the calendar){MEANT}'
+)
 def no_date(reader, column, text, n, meant):
     reader.text(column, text, n)
 
@@ -224,6 +235,7 @@ def no_date(reader, column, text, n, meant):
 def far_date(reader, column, text, n, others, first, last, meant):
     reader.text(column, text, n)
     labels, moments = reader.own.labels(column), reader.own.moments(column)
+    assert {first, last or first} <= set(labels), "no row has that date"
     low, high = (moments[labels == end][0] for end in (first, last or first))
     inside = (moments >= low) & (moments <= high)
     assert inside.sum() == number(others), f"{inside.sum()} do"
@@ -242,7 +254,8 @@ def out_of_order(reader, column, text, above, below, meant):
 
 @claim(
     r"(?P<column>COLUMN) is (?P<text>\S+), (?P<long>long )?(?P<side>before|after) its "
-    r"(?P<other>COLUMN) of (?P<own>\S+); that is so in only (?P<k>[\d,]+) of (?P<n>[\d,]+) rows" + MEANT
+    r"(?P<other>COLUMN) of (?P<own>\S+); that is so in only (?P<k>[\d,]+) of (?P<n>[\d,]+) rows"
+    + MEANT
 )
 def dates_apart(reader, column, text, long, side, other, own, k, n, meant):
     reader.text(column, text)
@@ -320,14 +333,19 @@ def shift(reader, column, but, first, last, low, high):
         assert all(map(shows, ends, np.quantile(values, [0.25, 0.75], method="nearest")))
 
 
-@claim(rf"No value is out of range by itself; the row combines (?P<values>(?:COLUMN of {NUMBER}(?: with )?)+)")
+@claim(
+    rf"No value is out of range by itself; the row combines (?P<values>(?:COLUMN of {NUMBER}(?: with )?)+)"
+)
 @claim(rf"Its (?P<values>COLUMN of {NUMBER}) is within the usual range, but apart from other rows")
 def nothing_out_of_range(reader, values):
     for part in values.split(" with "):
         reader.value(*part.rsplit(" of ", 1))
     cells = reader.cells(reader.trusted)
     for column in set(reader.report.table.columns) - set(cells.angles):
-        own, usual = reader.own.numbers(column)[reader.rows[0]], cells.numbers(column)[cells.ordinary]
+        own, usual = (
+            reader.own.numbers(column)[reader.rows[0]],
+            cells.numbers(column)[cells.ordinary],
+        )
         assert not (own < np.nanmin(usual) or own > np.nanmax(usual)), f"{column} is out of range"
 
 
@@ -337,7 +355,9 @@ def bare_value(reader, column, value, n):
     assert len(reader.rows) == number(n or "1")
 
 
-@claim(rf"(?P<column>COLUMN) is heavily tied: (?P<k>[\d,]+) of (?P<n>[\d,]+) rows have (?P<value>{NUMBER})")
+@claim(
+    rf"(?P<column>COLUMN) is heavily tied: (?P<k>[\d,]+) of (?P<n>[\d,]+) rows have (?P<value>{NUMBER})"
+)
 def ties(reader, column, k, n, value):
     commonest = reader.own.frame[column].value_counts()
     assert (commonest.iloc[0], len(reader.own.frame)) == (number(k), number(n))
@@ -360,10 +380,15 @@ def unscored(reader, n):
     assert np.sum(~reader.report.is_scored) == number(n)
 
 
-@claim(r"(?P<n>[\d,]+) rows whose (?P<column>COLUMN) is (?P<levels>.+?) lie apart from the rest, .+")
+@claim(
+    r"(?P<n>[\d,]+) rows whose (?P<column>COLUMN) is (?P<levels>.+?) lie apart from the rest, .+"
+)
 def own_kind(reader, n, column, levels):
     if not levels.endswith(" more"):
-        named = [re.search(rf"(^|, | or ){re.escape(str(x))}($|, | or )", levels) for x in reader.own.labels(column)]
+        named = [
+            re.search(rf"(^|, | or ){re.escape(str(x))}($|, | or )", levels)
+            for x in reader.own.labels(column)
+        ]
         assert sum(map(bool, named)) >= number(n)
 
 
@@ -397,7 +422,8 @@ def labels(reader, kinds):
     r"It looks like a code for a missing value|Is it a real value, or a code for a missing one\?"
     r"|\d+ more columns? (?:is|are) odd|Lopsided, .+|Extreme values are common .+"
     r"|The clusters were estimated .+|Other columns follow from .+|.+ read as (?:a )?compass angle.+"
-    r"|\d+ columns are too many for .+|COLUMN holds text among its numbers: .+"
+    r"|\d+ columns are too many for .+|COLUMN has changed as a whole, .+"
+    r"|COLUMN holds text among its numbers: .+"
 )
 def judgement(reader):
     """These give the method's opinion, or say what it did. They state no fact of the table."""

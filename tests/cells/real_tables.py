@@ -19,7 +19,11 @@ def with_slips(frame, seed):
     """Return the table with about a dozen errors of every kind that has its own wording."""
     rng = np.random.default_rng(seed)
     numbers = [name for name in frame.select_dtypes("number") if frame[name].nunique() > 15]
-    labels = [name for name in frame.select_dtypes(exclude=["number", "bool"]) if frame[name].nunique() < 20]
+    labels = [
+        name
+        for name in frame.select_dtypes(exclude=["number", "bool"])
+        if frame[name].nunique() < 20
+    ]
     frame = frame.astype(dict.fromkeys(numbers, float) | dict.fromkeys(labels, object))
     rows = iter(rng.permutation(len(frame)).tolist())
     for factor in (10, 0.1, 1000, 2.54, 1 / 2.2):

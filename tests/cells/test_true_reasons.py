@@ -66,7 +66,10 @@ def test_the_reader_notices_a_changed_number():
     for reason, positions in report.findings()[["reason", "positions"]].to_numpy():
         for found in re.finditer(rf"(?<= ){NUMBER}", reason):
             try:
-                reader.check(f"{reason[: found.start()]}7{reason[found.start() :].lstrip('-')}", np.array(positions))
+                reader.check(
+                    f"{reason[: found.start()]}7{reason[found.start() :].lstrip('-')}",
+                    np.array(positions),
+                )
                 noticed.append(False)
             except AssertionError:
                 noticed.append(True)
