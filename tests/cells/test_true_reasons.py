@@ -7,8 +7,7 @@ import pytest
 
 import notebook_outliers as nbo
 
-from .cells_as_read import NUMBER, Cells
-from .claims import Reader
+from .claims import NUMBER, Cells, Reader
 from .real_tables import real_table, with_slips
 
 TABLES = [

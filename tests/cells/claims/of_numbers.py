@@ -1,0 +1,141 @@
+"""Sentences on odd numbers, labels and groups."""
+
+import numpy as np
+
+from .cells import NUMBER, number, shows
+from .reader import IN_ROWS, ROWS, SPAN, STATED, claim
+
+
+@claim(
+    rf"{STATED}; (?:(?P<share>\d+)% of )?"
+    rf"(?:ordinary|(?P<trusted>reference)) rows (?:all )?have {SPAN}"
+)
+def against_all(reader, column, value, share, trusted, low, high):
+    reader.outside(column, value, low, high)
+    cells = reader.cells(trusted)
+    cells.check_range(column, cells.ordinary, low, high, int(share or 100) / 100)
+
+
+@claim(rf"{STATED}; {ROWS} with (?P<category>COLUMN) = (?P<level>[^;]+?) (?:all )?have {SPAN}")
+@claim(rf"{STATED}; (?P<level>[^\W\d][^;]+?) {ROWS} (?:all )?have {SPAN}")
+def against_level(reader, column, value, trusted, level, low, high, category=None):
+    reader.outside(column, value, low, high)
+    cells, errors = reader.cells(trusted), []
+    for name in [category] if category else reader.own.frame:
+        if reader.own.labels(name)[reader.rows[0]] == level:
+            try:
+                return cells.check_range(
+                    column, cells.ordinary & (cells.labels(name) == level), low, high
+                )
+            except AssertionError as error:
+                errors.append(error)
+    raise errors[0] if errors else AssertionError("the row has no such level")
+
+
+@claim(
+    rf"{STATED}, (?P<side>low|high) for its (?P<other>COLUMN) of (?P<own>{NUMBER}); {ROWS} with "
+    rf"(?P=other) of (?P<first>{NUMBER})(?: to (?P<last>{NUMBER}))? (?:all )?have {SPAN}"
+)
+def against_near_rows(reader, column, value, side, other, own, trusted, first, last, low, high):
+    reader.value(other, own)
+    reader.outside(column, value, low, high, side)
+    assert reader.own.within(other, first, last)[reader.rows].all(), "the row is not among them"
+    cells = reader.cells(trusted)
+    cells.check_range(column, cells.ordinary & cells.within(other, first, last), low, high)
+
+
+@claim(rf"{STATED}, (?P<side>low|high) for the rest of its row, which suggests {SPAN}")
+def against_its_row(reader, column, value, side, low, high):
+    reader.outside(column, value, low, high, side)
+
+
+@claim(rf"With the decimal point moved, (?P<mended>{NUMBER}) would fit")
+def moved_point(reader, mended):
+    value = reader.stated[-1][1]
+    assert any(shows(mended, value * 10.0**places) for places in range(-9, 10) if places)
+
+
+@claim(r"The two look swapped")
+def swapped(reader):
+    pair = list(dict.fromkeys(reader.stated))
+    values = [value for _, value in pair]
+    assert len(set(values)) > 1
+
+
+@claim(rf"{STATED}{IN_ROWS}; (?:(?P<share>\d+)% of )?other rows have {SPAN}")
+def repeated_code(reader, column, value, n, share, low, high):
+    reader.outside(column, value, low, high)
+    holders = reader.own.numbers(column) == number(value)
+    assert holders.sum() == number(n or "1"), f"{holders.sum()} rows have it"
+    # Another code of the same column is no value.
+    for finding in reader.report.found.listed:
+        if finding.kind == "code" and finding.columns == (column,):
+            holders[finding.positions] = True
+    reader.own.check_range(column, ~holders, low, high, int(share or 100) / 100)
+
+
+@claim(r"(?P<kind>An outlying|A separate) group of (?P<n>[\d,]+) rows")
+def group(reader, kind, n):
+    assert len(reader.rows) == number(n)
+    assert kind == "A separate" or reader.report.is_outlier[reader.rows].all()
+
+
+@claim(
+    rf"Their (?P<column>COLUMN) is (?P<first>{NUMBER})(?: to (?P<last>{NUMBER}))?; "
+    rf"(?:ordinary|(?P<trusted>reference)) rows have {SPAN}"
+)
+def group_range(reader, column, first, last, trusted, low, high):
+    reader.own.check_range(column, reader.rows, first, last)
+    cells = reader.cells(trusted)
+    others = cells.ordinary.copy()
+    others[[] if trusted else reader.rows] = False
+    cells.check_range(column, others, low, high)
+
+
+@claim(
+    r'(?P<column>COLUMN) is "(?P<level>.*?)", but (?:all|(?P<agreeing>[\d,]+) of the) '
+    r"(?P<n>[\d,]+) "
+    r"(?:other|(?P<trusted>reference)) rows with (?P<witness>COLUMN) = (?P<key>.+?) "
+    r'have "(?P<usual>.*?)"'
+)
+def label_against_label(reader, column, level, agreeing, n, trusted, witness, key, usual):
+    reader.text(column, level)
+    reader.text(witness, key)
+    cells = reader.cells(trusted)
+    others = (cells.labels(witness) == key) & cells.frame[column].notna().to_numpy()
+    others[[] if trusted else reader.rows] = False
+    n_agreeing = (cells.labels(column)[others] == usual).sum()
+    assert (others.sum(), n_agreeing) == (number(n), number(agreeing or n)), (
+        others.sum(),
+        n_agreeing,
+    )
+
+
+@claim(r'(?P<column>COLUMN) is "(?P<level>.*?)", but its numbers fit "(?P<usual>.*?)"')
+def label_against_numbers(reader, column, level, usual):
+    reader.text(column, level)
+    assert usual != level
+    assert usual in set(reader.cells(reader.trusted).labels(column))
+
+
+@claim(
+    rf"No value is out of range by itself; the row combines "
+    rf"(?P<values>(?:COLUMN of {NUMBER}(?: with )?)+)"
+)
+@claim(rf"Its (?P<values>COLUMN of {NUMBER}) is within the usual range, but apart from other rows")
+def nothing_out_of_range(reader, values):
+    for part in values.split(" with "):
+        reader.value(*part.rsplit(" of ", 1))
+    cells = reader.cells(reader.trusted)
+    for column in set(reader.report.table.columns) - set(cells.angles):
+        own, usual = (
+            reader.own.numbers(column)[reader.rows[0]],
+            cells.numbers(column)[cells.ordinary],
+        )
+        assert not (own < np.nanmin(usual) or own > np.nanmax(usual)), f"{column} is out of range"
+
+
+@claim(STATED + IN_ROWS)
+def bare_value(reader, column, value, n):
+    reader.value(column, value)
+    assert len(reader.rows) == number(n or "1")
