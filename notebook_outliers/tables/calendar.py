@@ -49,7 +49,7 @@ def _named_ranges(
         ranges += [("moment", span) for span in ((10_000, 80_000), *_UNIX_TIMES)]
     if (whole or alone) and any(map(_YEAR.fullmatch, words)):
         ranges.append(("year", (1000, 2200) if alone else (1500, 2100)))
-    if whole and _MONTH.fullmatch(words[-1]):
+    if whole and any(map(_MONTH.fullmatch, ends)):
         ranges.append(("month", (1, 12)))
     if whole and words[-1] in _LAST_WORD_PARTS:
         ranges.append(("part", _LAST_WORD_PARTS[words[-1]]))

@@ -133,7 +133,7 @@ def duplicates(reader, n, but, pairs):
     assert len(reader.rows) == number(n)
     assert frame.duplicated().to_numpy()[reader.rows].all()
     for pair in re.findall(r"position (\d+) repeats (\d+)", pairs):
-        assert frame.iloc[list(map(int, pair))].duplicated().any()
+        assert frame[frame.index.isin(list(map(int, pair)))].duplicated().any()
 
 
 @claim(
