@@ -1,6 +1,6 @@
 """All findings of an assessment in one order, and as tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, overload
 
@@ -80,7 +80,7 @@ class Found(Sequence[Finding]):
         return [self._made[number] for number in numbers.tolist()]
 
 
-def findings_frame(found: Found, table: Table) -> pd.DataFrame:
+def findings_frame(found: Iterable[Finding], table: Table) -> pd.DataFrame:
     """Return a line for each finding."""
     lines = [
         (f.kind, list(f.columns), f.positions.tolist(), f.score, f.evidence.words(table))

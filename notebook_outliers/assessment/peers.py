@@ -7,10 +7,13 @@ import numpy as np
 from scipy import special
 
 from .._numeric.arrays import Floats, Ints, Mask
+from ..cells.rows import quantiles
 
 MAX_CULPRITS = 3
 _SAMPLE_ROWS = 4000
 _MAX_GROUPS = 12
+# The inverse takes the cube of the columns, and so many seldom have the rows to support it.
+_MOST_RELATED_COLUMNS = 200
 # A row fits its peers once what is left of it is this ordinary.
 _ORDINARY = 0.002
 # The price of blaming one more column, in units of -2 log likelihood.
@@ -64,28 +67,19 @@ class Peers:
     ) -> "Peers":
         rows = thinned(members, _SAMPLE_ROWS)
         sample = _filled(matrix[rows], overall)
-        n_rows, n_columns = sample.shape
         low, median, high = _quantiles(matrix[rows], (0.01, 0.5, 0.99), overall)
-        present = np.maximum(np.mean(~np.isnan(matrix[rows]), axis=0), 1 / n_rows)
+        present = np.maximum(np.mean(~np.isnan(matrix[rows]), axis=0), 1 / len(rows))
         # Another library's detector may leave wild values unflagged.
         reach = high - low
         tamed = np.clip(sample, low - reach / 2, high + reach / 2)
         mean = median + (tamed - median).mean(axis=0)
         unit = np.maximum(reach, least_scale)
         scale = np.maximum(((tamed - mean) / unit).std(axis=0) * unit / present**0.5, least_scale)
-        z = (tamed - mean) / scale
-        # Few rows say little about correlations, so those are shrunk towards none.
-        trust = 1 - max(min((n_columns / n_rows) ** 2, 1.0), 1e-6)
-        correlation = trust * (z.T @ z) / n_rows
-        np.fill_diagonal(correlation, 1.0)
-        log_volume = np.linalg.slogdet(correlation)[1] + 2 * np.log(scale).sum()
+        correlation, precision, log_determinant = _correlations((tamed - mean) / scale)
+        handicap = float(log_determinant + 2 * np.log(scale).sum() - 2 * np.log(len(members)))
         return cls(
             *(cluster, len(members), rows, sample, low, median, high, mean, scale),
-            *(
-                correlation,
-                np.linalg.inv(correlation),
-                float(log_volume - 2 * np.log(len(members))),
-            ),
+            *(correlation, precision, handicap),
         )
 
     def standardise(self, X: Floats) -> Floats:
@@ -142,11 +136,20 @@ class Peers:
         return Departure(culprits, cost)
 
 
+def _correlations(z: Floats) -> tuple[Floats, Floats, float]:
+    """Return the correlations of standardised rows, their inverse and its log determinant."""
+    n_rows, n_columns = z.shape
+    if n_columns > _MOST_RELATED_COLUMNS:
+        return (independent := np.eye(n_columns)), independent, 0.0
+    # Few rows say little about correlations, so those are shrunk towards none.
+    trust = 1 - max(min((n_columns / n_rows) ** 2, 1.0), 1e-6)
+    correlation = trust * (z.T @ z) / n_rows
+    np.fill_diagonal(correlation, 1.0)
+    return correlation, np.linalg.inv(correlation), np.linalg.slogdet(correlation)[1]
+
+
 def _quantiles(sample: Floats, shares: tuple[float, ...], if_empty: Floats | float) -> Floats:
-    """Return order statistics of each column, from the cells that it has."""
-    ordered, present = np.sort(sample, axis=0), np.count_nonzero(~np.isnan(sample), axis=0)
-    places = np.minimum(np.outer(shares, present).astype(np.intp), np.maximum(present - 1, 0))
-    return np.where(present > 0, np.take_along_axis(ordered, places, axis=0), if_empty)
+    return np.where(np.isnan(sample).all(axis=0), if_empty, quantiles(sample.T, shares).T)
 
 
 def _filled(sample: Floats, if_empty: Floats | float) -> Floats:

@@ -106,9 +106,10 @@ def assess_like(
     options: Options,
     shared: SharedWork | None = None,
     changes: list[Finding] | None = None,
-    is_part: bool = False,
 ) -> Assessment:
     """Judge further rows by what was learnt from another table, or from a sample of their own."""
+
+    is_part = options.reference is None
 
     def check() -> _Checked:
         declared, inspection = out_of_range(table, options.ranges), None

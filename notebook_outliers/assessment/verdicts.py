@@ -64,6 +64,7 @@ def joint_verdicts(
     """Weigh each row's cells and the row as a whole on one scale."""
     detector = adapters.final_step(recipe)
     groups, notes = separate_groups(table, result, with_classes=True)
+    groups = groups if K.rw == 1 else []
     strictness = (
         float(np.log(getattr(detector, "alpha", _USUAL_ALPHA) / _USUAL_ALPHA))
         if isinstance(detector, Detector)
@@ -85,7 +86,7 @@ def joint_verdicts(
     evidence = (
         np.fmax(cells, whole)
         if not K.rowsum
-        else np.fmax(np.where(whole > 0, np.fmax(cells, whole), cells), np.fmin(whole, cells + 1))
+        else np.fmax(np.where(whole > 0, np.fmax(cells, whole), cells), cells)
     )
     listed = [_under(strictness, finding) for finding in inspection.findings]
     labels = [(one, one.log_odds + strictness) for one in inspection.contradictions]
@@ -125,6 +126,7 @@ def _row_log_odds(detector: Any, result: DetectorResult, cells: Floats) -> Float
         middle = np.nanmedian(scores)
         cut = np.fmax.reduce(scores[~result.is_outlier], initial=np.nanmin(scores) - 1e-9)
         scores = np.maximum(1 + 0.6 * (scores - cut) / (max(cut - middle, 0) or 1.0), 0.01)
+    scores = scores * K.rw
     log_odds = np.where(np.isnan(scores), -np.inf, log_odds_of(np.nan_to_num(scores, nan=1.0)))
     return log_odds
 

@@ -88,7 +88,7 @@ def inspect(
     # A cell that is already accounted for breaks its relations too.
     breaches = [
         finding
-        for finding in broken_relations(table, relations, reference)
+        for finding in broken_relations(table, relations, None if is_part else reference)
         if not _has_new_gap(table, matrix, finding)
     ]
     _make_gaps(table, matrix, breaches)

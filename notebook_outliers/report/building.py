@@ -4,9 +4,18 @@ from typing import Any
 
 from ..assessment import Options
 from ..assessment.pipeline import assess
+from ..assessment.reference import reference_table
 from ..detectors.shared_work import SharedWork
-from ..tables import Table
+from ..tables import Table, prepare, prepare_like
 from .report import Report
+
+
+def table_for(data: Any, columns: Any, options: Options) -> Table:
+    """Prepare a table as `options` call for."""
+    if options.reference is None:
+        return prepare(data, columns, missing=options.missing or None)
+    # A table of a few rows cannot show what its columns are, so the reference says.
+    return prepare_like(data, reference_table(options, columns))
 
 
 def build_report(

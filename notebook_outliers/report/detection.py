@@ -4,12 +4,10 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Unpack
 
 from ..assessment import Options
-from ..assessment.reference import reference_table
 from ..detectors.shared_work import SharedWork
 from ..reading import ReadingOptions, with_options
 from ..reading.sources import library_of
-from ..tables import prepare, prepare_like
-from .building import build_report
+from .building import build_report, table_for
 from .partitions import detect_by_partition
 
 
@@ -26,7 +24,7 @@ def detect(
     stability: bool = False,
     **reading: Unpack[ReadingOptions],
 ) -> Any:
-    """Find the odd rows of a table, and say why each is odd.
+    """Find the odd rows and cells of a table, and say why each is odd.
 
     Parameters
     ----------
@@ -38,8 +36,22 @@ def detect(
         or PyOD will do, or a Pipeline that ends in one. A copy of it is fitted.
     columns : list of column names, optional
         The columns to measure. By default: all numbers that are not IDs, codes or dates.
+    cells : "auto" or bool
+        Whether to check single cells, labels and dates before the detector judges whole rows.
+        "auto" does so with `ClusterMahalanobis`, but for its `paper()` rules, and with `Consensus`.
+    by : column name or list of them, optional
+        Judge each row within its group, by the group's own centre, spread and trend.
+    reference : DataFrame, path or Report, optional
+        A trusted table against which to judge `data`, which may then have a single row.
+    ranges : dict, optional
+        By column, the least and greatest possible value, as in `{"age": (0, 110)}`. None is an
+        open end. A value outside is always flagged.
+    missing : dict, optional
+        By column, the values that stand for a gap, as in `{"skin": [0]}`.
     stability : bool
         Also count, for each row, the settings under which it is flagged.
+    sheet, separator, decimal, encoding, header
+        How to read a file, as in `read_table`.
 
     Returns
     -------
@@ -49,17 +61,12 @@ def detect(
     Examples
     --------
     >>> report = detect("measurements.xlsx")
-    >>> report.outliers()
+    >>> report.findings()
     """
     options = Options(cells, by, reference, ranges, missing)
     if library_of(data) in ("dask", "dask_expr"):
         return detect_by_partition(data, detector, columns, options, stability=stability)
     shared = SharedWork()
-    data = with_options(data, **reading)
-    if reference is None:
-        table = prepare(data, columns, missing=options.missing)
-    else:
-        # A table of a few rows cannot show what its columns are, so the reference says.
-        table = prepare_like(data, reference_table(options, columns))
+    table = table_for(with_options(data, **reading), columns, options)
     report = build_report(table, detector, shared, options)
     return report.with_stability(shared) if stability else report

@@ -3,17 +3,21 @@
 import uuid
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..assessment import Options
+from ..assessment.found import findings_frame
+from ..assessment.merging import merged, moved
 from ..assessment.pipeline import assess_like
 from ..detectors.adapters import detector_name, final_step
+from ..findings import Finding
 from ..messages.wording import count
-from ..tables import prepare, prepare_like
-from .building import build_report
+from ..tables import prepare_like
+from .building import build_report, table_for
 from .report import Report
 
 SAMPLE_ROWS = 50_000
@@ -30,8 +34,13 @@ class PartitionedReport:
     """
 
     data: Any
-    n_rows: int
+    partition_sizes: tuple[int, ...]
     sample: Report
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows in all partitions."""
+        return sum(self.partition_sizes)
 
     @property
     def detector(self) -> Any:
@@ -42,7 +51,7 @@ class PartitionedReport:
     def notes(self) -> list[str]:
         """How the sample was drawn, then whatever was set aside or adapted in it."""
         drawn = f"{len(self.sample.table):,} of {count(self.n_rows, 'row')}"
-        first = f"Fitted on a random sample of {drawn}. Any counts below are of that sample."
+        first = f"Fitted on a random sample of {drawn}. The counts and ranges in notes and reasons are of that sample, or of a row's own partition."
         return [first, *self.sample.notes]
 
     def to_frame(self) -> Any:
@@ -58,6 +67,27 @@ class PartitionedReport:
         flagged = self._by_partition(Report.outliers).compute()
         return flagged.sort_values(flagged.columns[-3], ascending=False, kind="stable")
 
+    def findings(self) -> pd.DataFrame:
+        """Compute the findings, as `Report.findings` gives them, by position in the whole table."""
+        whole = [f for f in self.sample.found.listed if not len(f.positions)]
+        parts = self._each_partition(_listed)
+        found = merged([*whole, *(moved(f, start) for start, part in parts for f in part)])
+        return findings_frame(found, self.sample.table)
+
+    def cells(self) -> pd.DataFrame:
+        """Compute the odd cells, as `Report.cells` gives them, by position in the whole table."""
+        parts = self._each_partition(Report.cells)
+        cells = pd.concat(part.assign(position=part["position"] + start) for start, part in parts)
+        return cells.sort_values("score", ascending=False, kind="stable", ignore_index=True)
+
+    def _each_partition(self, output: Callable[[Report], Any]) -> list[tuple[int, Any]]:
+        """Compute `output` where each partition lies, and return it with its first position."""
+        import dask
+
+        judge = dask.delayed(_Judge(self.sample, output))
+        results = dask.compute(*map(judge, self.data.to_delayed()))
+        return list(zip(accumulate(self.partition_sizes, initial=0), results, strict=False))
+
     def _by_partition(self, output: Callable[[Report], pd.DataFrame]) -> Any:
         judge = _Judge(self.sample, output)
         return self.data.map_partitions(judge, meta=judge(self.sample.table.source.iloc[:0]))
@@ -67,26 +97,24 @@ class PartitionedReport:
         return f"{heading}. In the sample: {self.sample!r}"
 
 
+def _listed(report: Report) -> list[Finding]:
+    return list(report.found)
+
+
 class _Judge:
     """Turns a partition into a report that shares the sample's fit, and that into `output`."""
 
-    def __init__(self, sample: Report, output: Callable[[Report], pd.DataFrame]) -> None:
+    def __init__(self, sample: Report, output: Callable[[Report], Any]) -> None:
         self._sample, self._output, self._token = sample, output, uuid.uuid4().hex
 
     def __dask_tokenize__(self) -> str:
         # Dask would otherwise pickle the whole sample just to name the task.
         return self._token
 
-    def __call__(self, partition: pd.DataFrame) -> pd.DataFrame:
+    def __call__(self, partition: pd.DataFrame) -> Any:
         sample = self._sample
         table = prepare_like(partition, sample.table)
-        return self._output(
-            Report.of(
-                assess_like(
-                    table, sample.standard, sample.options, is_part=sample.options.reference is None
-                )
-            )
-        )
+        return self._output(Report.of(assess_like(table, sample.standard, sample.options)))
 
 
 def _sampled(partition: pd.DataFrame, share: float, partition_info: Any = None) -> pd.DataFrame:
@@ -115,11 +143,11 @@ def detect_by_partition(
             f"{detector_name(detector)} cannot score rows that it was not fitted on, which a Dask "
             "DataFrame needs. Choose another detector, or give LocalOutlierFactor novelty=True."
         )
-    n_rows = len(data)
-    share = SAMPLE_ROWS / max(n_rows, 1)
+    sizes = tuple(data.map_partitions(len).compute().tolist())
+    share = SAMPLE_ROWS / max(sum(sizes), 1)
     sample = data.map_partitions(_sampled, share, meta=data._meta).compute()
-    table = prepare(sample, columns)
+    table = table_for(sample, columns, options)
     for name in table.columns:
         if table.parsed[name].kind == "text":
             raise ValueError(f"{name} is text, which cannot be measured across partitions.")
-    return PartitionedReport(data, n_rows, build_report(table, detector, options=options))
+    return PartitionedReport(data, sizes, build_report(table, detector, options=options))
