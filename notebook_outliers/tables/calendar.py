@@ -8,7 +8,7 @@ import numpy as np
 from .._numeric.arrays import Floats
 from .names import names_a_quantity, words_of
 
-Calendar = Literal["year", "month", "part", "yyyymm", "yyyymmdd", "moment"]
+Calendar = Literal["year", "month", "part", "hhmm", "yyyymm", "yyyymmdd", "moment"]
 
 _YEAR = re.compile(r"\w*(year|jahr)|yr|yyyy|annee|ann?o|jaar|rok")
 _MONTH = re.compile("month|monat|mois|mese?|maand")
@@ -16,7 +16,7 @@ _DATE = re.compile(r"\w*(date|datum)|fecha|timestamp|datetime|epoch")
 _EVENT = re.compile("created|updated|modified|dob|born|when")
 _LAST_WORD_PARTS = {"quarter": (1, 4), "qtr": (1, 4), "weekday": (0, 7), "dow": (0, 7)}
 # "eggs_day" and "sales_week" are measurements, so these count only as a whole name.
-_WHOLE_NAME_PARTS = {"day": (1, 366), "week": (1, 53), "hour": (0, 24), "year": (0, 99)}
+_WHOLE_NAME_PARTS = {"day": (1, 366), "week": (1, 53), "hour": (0, 24), "minute": (0, 59), "year": (0, 99)}
 _RECENT_SERIAL_DAYS = (36_526, 51_136)
 _UNIX_TIMES = [(1e8 * unit, 5e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]
 
@@ -30,6 +30,8 @@ def calendar_of(name: str, sample: Floats, whole: bool) -> Calendar | None:
         # A few mistyped years do not make the column a measurement.
         if np.mean((sample >= low) & (sample <= high)) >= 0.9:
             return calendar
+    if whole and _spell_clock_times(sample):
+        return "hhmm"
     if sample[0] < 1800 or names_a_quantity(name):
         return None
     if _RECENT_SERIAL_DAYS[0] <= sample[0] <= _RECENT_SERIAL_DAYS[1] and _steps_by_days(sample):
@@ -77,6 +79,15 @@ def _spell_days(sample: Floats) -> bool:
     month, day = sample // 100 % 100, sample % 100
     valid = (abs(sample - 2e7) < 1e6) & (month >= 1) & (month <= 12) & (day >= 1) & (day <= 31)
     return len(sample) >= 10 and bool(valid.mean() >= 0.9)
+
+
+def _spell_clock_times(sample: Floats) -> bool:
+    """Times of day such as 1745 never end in 60 to 99, as two amounts in five would."""
+    if not 1000 < sample.max() < 1e5 or np.mean((sample >= 0) & (sample <= 2400)) < 0.98:
+        return False
+    hours, minutes = np.divmod(np.unique(sample), 100)
+    is_varied = len(np.unique(hours)) >= 6 and len(np.unique(minutes)) >= 12
+    return len(minutes) >= 30 and is_varied and bool(np.mean(minutes >= 60) < 0.04)
 
 
 def _look_like_years(sample: Floats) -> bool:

@@ -80,9 +80,11 @@ def _guesses(columns: Sequence[Column]) -> dict[Column, Guess]:
         for column in columns
     }
     if not any(guess.role in MEASURED for guess in guesses.values()):
-        # A table of nothing but yes and no, or of constants, is measured as it is.
-        found = set(guesses.values()) - {EMPTY}
-        wanted = TWO_VALUES if found - {CONSTANT} else CONSTANT
+        # A table that is mostly yes and no, or all constants, is measured as it is.
+        found = [guess for guess in guesses.values() if guess != EMPTY]
+        categories = [guess for guess in found if guess.role == "category"]
+        is_binary = 2 * categories.count(TWO_VALUES) > len(categories)
+        wanted = TWO_VALUES if is_binary else CONSTANT if set(found) == {CONSTANT} else None
         guesses |= {column: MEASUREMENT for column, guess in guesses.items() if guess == wanted}
     return guesses | _copies([column for column in columns if guesses[column].role in MEASURED])
 

@@ -61,7 +61,9 @@ def are_dates(sample: Sequence[str]) -> bool:
         misses += not _is_date(cell)
         if misses > 0.25 * len(sample):
             return False
-    return bool(sample)
+    # A handful of values such as 1.2.10 are more likely versions or scores.
+    is_terse = not any(re.search(r"[0-9]{4}|[A-Za-z]|^[0-9]{2}.[0-9]{2}.", cell) for cell in sample)
+    return bool(sample) and not (is_terse and len(set(sample)) < min(6, len(sample) / 3))
 
 
 @dataclass(frozen=True)

@@ -72,6 +72,7 @@ def test_the_callers_data_and_the_table_stay_apart(data):
         ("Garage.Yr.Blt", np.append(whole(1900, 2010)[1:], 2207)),
         ("erbaut", 2010 - np.minimum(rng.exponential(30, N).astype(int), 150)),
         ("tag", 20240100 + whole(1, 28)),
+        ("departed", 100 * whole(5, 23) + whole(0, 59)),
         ("term", rng.choice([36, 60], N)),
         ("zip", whole(10_000, 99_999)),
         ("place", [f"{code:05}" for code in whole(0, 20_000)]),
@@ -262,6 +263,11 @@ def test_roles_can_be_overruled_and_given_back():
     assert prepare(table, roles={}).roles == prepare(PENGUINS).roles
     with pytest.raises(ValueError, match='species cannot have the role "angle"'):
         prepare(table, roles={"species": "angle"})
+
+
+def test_versions_are_no_dates():
+    data = BASE.assign(release=np.resize(["1.2.10", "1.3.11", "10.1.20"], N))
+    assert prepare(data).roles["release"] == "category"
 
 
 def test_excluded_labels_are_no_context():

@@ -109,6 +109,7 @@ def _impossible(line: Timeline, times: Floats) -> Iterator[Finding]:
         is_shaped = column.kind == "number" or is_shaped_like_a_date(text)
         repair = _repair(line, times, rows, bulk.low, bulk.high) if bulk else None
         fault = "which is not in the calendar" if is_shaped else "not a date"
+        fault = "not a time of day" if line.calendar == "hhmm" else fault
         quoted = text if len(text) <= 40 else text[:39] + "…"
         evidence = NoDate(column.name, quoted, len(rows), fault, repair and repair.text)
         suggestion = repair or (GAP if len(rows) > 2 else None)
@@ -118,7 +119,7 @@ def _impossible(line: Timeline, times: Floats) -> Iterator[Finding]:
 
 def _far(line: Timeline, times: Floats) -> Iterator[Finding]:
     present = times[~np.isnan(times)]
-    if len(present) < _LEAST_ROWS or line.calendar == "month":
+    if len(present) < _LEAST_ROWS or line.calendar in ("month", "hhmm"):
         return
     low, high, odds_below, odds_above = bulk_of(present, max(line.least_gap, 1e-9))
     far = np.flatnonzero((times < low) | (times > high))

@@ -19,6 +19,7 @@ from ..words import undisguised
 _DAY_AND_MONTH = re.compile(r"(?<![0-9])([0-9]{1,2})([-/.])([0-9]{1,2})(?![0-9:])")
 _CLOCK = re.compile(r"(?:,? |T)[0-9]{1,2}:.*")
 _YEAR = 365.25
+_MOST_SHAPES = 400
 
 
 class Repair(NamedTuple):
@@ -78,6 +79,8 @@ class Timeline:
         """Return the date from `low` to `high` that is one slip from a cell, if just one is."""
         found = self.text(position)
         tiers = [list(dict.fromkeys(tier)) for tier in _slips(found)]
+        if self.column.spells_dates:
+            tiers[-1] = [text for text in tiers[-1] if _shape(text) in self._shapes]
         times = self._read([text for tier in tiers for text in tier])
         for tier, own in zip(
             tiers, np.split(times, np.cumsum(list(map(len, tiers)))), strict=False
@@ -89,6 +92,11 @@ class Timeline:
             if len(fitting):
                 return None
         return None
+
+    @cached_property
+    def _shapes(self) -> set[str]:
+        """The layouts of the column's dates. A digit more or less must lead to one of them."""
+        return set(map(_shape, self.column.levels.names[:_MOST_SHAPES]))
 
     def _read(self, texts: list[str]) -> Floats:
         if self.column.kind == "date":
@@ -108,9 +116,15 @@ class Timeline:
             return days_since_1970(values // 10_000, values // 100 % 100, values % 100)
         if self.calendar == "yyyymm":
             return days_since_1970(values // 100, values % 100, np.ones_like(values))
+        if self.calendar == "hhmm":
+            return np.where((values >= 0) & (values <= 2400) & (values % 100 < 60), values, np.nan)
         if self.calendar == "month":
             return np.where((values >= 1) & (values <= 12), values, np.nan)
         return values
+
+
+def _shape(text: str) -> str:
+    return re.sub("[0-9]", "9", re.sub(r"[^\W\d]+", "a", text.strip()))
 
 
 def _slips(text: str) -> Iterator[list[str]]:

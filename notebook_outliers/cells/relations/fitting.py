@@ -83,7 +83,10 @@ class Sample:
         is_copy = formula.form == "sum" and formula.weights == (1.0,) and steps[0] == steps[1]
         if may_be_rounded and not is_copy:
             relation = Relation(fitted, steps)
-            if _middle(relation.tolerance(values, expected)) < _COARSEST * spread:
+            # A fitted factor is one more way to agree by accident.
+            is_fitted = len(formula.terms) == 1 and formula.form == "sum"
+            coarsest = _COARSEST / 3 if is_fitted else _COARSEST
+            if _middle(relation.tolerance(values, expected)) < coarsest * spread:
                 rounded = _shortest(relation, values)
         # Rounding is admitted only where it accounts for more than a stray row or two.
         if rounded and (not exact or rounded[1] > exact[1] + max(0.02, 2.5 / len(values))):

@@ -36,7 +36,7 @@ def word(reader, column, word, n):
 
 @claim(
     rf'(?P<column>COLUMN) is "(?P<text>.*?)"{IN_ROWS}, '
-    rf"(?:not a date|which is not in the calendar){MEANT}"
+    rf"(?:not a date|not a time of day|which is not in the calendar){MEANT}"
 )
 def no_date(reader, column, text, n, meant):
     reader.text(column, text, n)

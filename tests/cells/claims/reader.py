@@ -68,8 +68,9 @@ class Reader:
     def value(self, column, text):
         """Check that every row of the finding has this value, and return it."""
         values = self.own.numbers(column)[self.rows]
-        turn = 360 if column in self.own.angles else np.inf
-        assert all(shows(text, v) or shows(text, abs(v - turn)) for v in values), f"it is {values}"
+        # North is both 0 and 360.
+        norths = (values % 360 == 0) & (column in self.own.angles) & (text in ("0", "360"))
+        assert all(shows(text, value) for value in values[~norths]), f"it is {values}"
         self.stated.append((column, values[0]))
         return values[0]
 
