@@ -1,8 +1,8 @@
 """CSV in the style of the file that was read, in which text can never run as a formula."""
 
 import codecs
-import io
 import re
+from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -25,27 +25,42 @@ _HARMLESS = (
 )
 
 
-def csv_bytes(table: FileTable, separator: str | None = None, decimal: str | None = None) -> bytes:
-    """Return the table in UTF-8, with its file's separator and decimal mark or with these."""
+def csv_bytes(table: FileTable) -> bytes:
+    """Return the table in UTF-8, with its file's separator and decimal mark."""
+    return b"".join(csv_pieces(table))
+
+
+def csv_pieces(
+    table: FileTable, separator: str | None = None, decimal: str | None = None
+) -> Iterator[bytes]:
+    """Yield the same some rows at a time, perhaps with another separator or decimal mark."""
     # These are the reader's options too, and it has the checks.
     TableFile("", separator=separator, decimal=decimal)
     own = table.dialect or Dialect()
     style = own._replace(separator=separator or own.separator, decimal=decimal or own.decimal)
-    alone, parts = len(table.columns) == 1, io.BytesIO()
+    alone = len(table.columns) == 1
+    # Excel takes a file for UTF-8 only if it starts with this mark.
+    if not all(map(_is_ascii, table.columns)):
+        yield codecs.BOM_UTF8
     if table.has_header:
         quoted = table.dialect is None or bool(own.quoted)
         headings = _defused(pa.array([column.heading for column in table.columns], _TEXT))
         line = style.separator.join(_quoted(headings, style, quoted, alone).to_pylist())
-        parts.write((line + style.line_end).encode())
+        yield (line + style.line_end).encode()
     for rows in table.blocks("Writing CSV"):
         fields = [_fields(column, rows, table, style, alone) for column in table.columns]
         lines = pc.binary_join_element_wise(*fields, pa.scalar(style.separator, _TEXT))
         block = pa.LargeListArray.from_arrays([0, len(lines)], lines)
-        parts.write(pc.binary_join(block, pa.scalar(style.line_end, _TEXT))[0].as_buffer())
-        parts.write(style.line_end.encode())
-    content = parts.getvalue()
-    # Excel takes a file for UTF-8 only if it starts with this mark.
-    return content if content.isascii() else codecs.BOM_UTF8 + content
+        yield pc.binary_join(block, pa.scalar(style.line_end, _TEXT))[0].as_buffer().to_pybytes()
+        yield style.line_end.encode()
+
+
+def _is_ascii(column: FileColumn) -> bool:
+    text = column.text
+    if text is None and column.values.dtype.kind not in "iufbMm":
+        text = _spelled(column.values, ".")
+    plain = text is None or pc.all(pc.string_is_ascii(text), min_count=0).as_py()
+    return bool(plain and column.heading.isascii())
 
 
 def _fields(column: FileColumn, rows: Ints, table: FileTable, style: Dialect, alone: bool) -> Any:

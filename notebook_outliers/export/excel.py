@@ -86,11 +86,9 @@ class _SheetWriter:
             sheet.freeze_panes(1, 0)
             sheet.autofilter(0, 0, len(table.rows), len(table.columns) - 1)
         for rows in table.blocks("Writing Excel"):
-            for start in range(0, len(rows), step := 2**17 // len(table.columns)):
-                part = rows[start : start + step]
-                for cells in zip(*(self._cells(c, part) for c in table.columns), strict=True):
-                    self._write_row(row, cells)
-                    row += 1
+            for cells in zip(*(self._cells(c, rows) for c in table.columns), strict=True):
+                self._write_row(row, cells)
+                row += 1
 
     def _write_row(self, row: int, cells: tuple[tuple[Any, Any], ...]) -> None:
         sheet = self._sheet

@@ -60,7 +60,7 @@ class FileTable:
 
     def blocks(self, stage: str) -> Iterator[Ints]:
         """Yield the positions of some rows at a time."""
-        for block in row_blocks(len(self.rows), max(len(self.columns) // 4, 2)):
+        for block in row_blocks(len(self.rows), len(self.columns)):
             progress.checkpoint(stage, block.start / len(self.rows))
             yield self.rows[block]
 
@@ -204,7 +204,6 @@ def _as_saved(column: FileColumn, saved: SavedTable, days: np.ndarray | None) ->
         style = ColumnStyle(cells, saved.frame[name], days, dialect.decimal)
         mask = np.zeros(len(cells), dtype=bool)
         mask[rows] = True
-        spelled = pa.array(list(map(style.write, new)), pa.large_string())
-        whole = cells.cast(pa.large_string()).combine_chunks()
-        cells = pa.chunked_array([pc.replace_with_mask(whole, pa.array(mask), spelled)])
+        spelled = pa.array(list(map(style.write, new)), cells.type)
+        cells = pc.replace_with_mask(cells, pa.array(mask), spelled)
     return replace(column, text=cells, quoted=name in dialect.quoted)

@@ -14,6 +14,7 @@ from pandas.tseries.api import guess_datetime_format
 from ..reading.numbers import NumberText
 
 _SAMPLE_CELLS = 200
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
 _PARTS = re.compile(
     r"[-+(−]?(?P<before>[^\d.,+(−-]*)[-+(−]?(?P<digits>[\d.,](?:[\d.,'’\s]*\d)?)"
     r"(?P<exponent>[eE][+-]?\d+)?(?:[.,]?-+)?\)?(?P<after>.*?)\)?"
@@ -102,6 +103,8 @@ class ColumnStyle:
             return next(alike, str(value))
         if isinstance(value, int | float | np.number) and np.isfinite(float(value)):
             return self._numbers.write(value.item() if isinstance(value, np.number) else value)
+        if self._date_format and isinstance(value, str) and _ISO_DATE.fullmatch(value):
+            value = pd.Timestamp(value)
         if isinstance(value, pd.Timestamp):
             return self._date(value)
         return str(value)

@@ -10,7 +10,7 @@ import pandas as pd
 from ..assessment import Assessment
 from ..assessment.stability import count_votes
 from ..detectors.shared_work import SharedWork
-from ..export.csv_files import csv_bytes
+from ..export.csv_files import csv_pieces
 from ..export.file_tables import annotated_table, cleaned_table, corrections_table, worksheets
 from ..export.frames import Outcome, beside, verdict_frame
 from ..messages.remedies import Note
@@ -102,7 +102,7 @@ class Report(Assessment):
             table = cleaned_table(self._to_clean(review))
         else:
             table = annotated_table(Outcome(self, review), self._frame)
-        return deliver(csv_bytes(table, separator, decimal), path)
+        return deliver(csv_pieces(table, separator, decimal), path)
 
     def to_excel(
         self,
@@ -122,7 +122,7 @@ class Report(Assessment):
 
     def to_log(self, path: Destination | None = None, *, review: Review) -> bytes | None:
         """Export the corrections as CSV: the row, column, old value, new value and note of each."""
-        return deliver(csv_bytes(corrections_table(Outcome(self, review))), path)
+        return deliver(csv_pieces(corrections_table(Outcome(self, review))), path)
 
     def to_html(
         self, path: Destination | None = None, *, review: Review | None = None
