@@ -2,12 +2,10 @@
 
 import argparse
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, Self
 
 import notebook_outliers as nbo
 
-from .files import existing_file
 from .options import METHODS, OptionError
 
 _READING = ("separator", "decimal", "encoding", "sheet", "header")
@@ -57,42 +55,6 @@ class Analysis:
             reading,
             options.reference,
             reading | other_sheet if "reference" in given else {},
-        )
-
-    @classmethod
-    def saved_in(cls, review_file: str) -> Self:
-        """Return the analysis under which a review was made."""
-        from ..review.document import Document, parsed
-
-        document = parsed(Path(existing_file(review_file)).read_bytes())
-        settings = document.settings if isinstance(document, Document) else {}
-        detector, reading = settings.get("detector") or {}, settings.get("reading") or {}
-        return cls(
-            detector.get("name"),
-            detector.get("parameters", {}),
-            {name: settings[name] for name in _KNOWLEDGE if settings.get(name) is not None},
-            reading,
-            settings.get("reference"),
-        )
-
-    def with_saved(self, review_file: str | None) -> Self:
-        """Return this analysis, completed by a review's settings wherever it is silent."""
-        if review_file is None:
-            return self
-        saved = self.saved_in(review_file)
-        keywords = saved.keywords | self.keywords
-        for name in {"ranges", "missing"} & saved.keywords.keys() & self.keywords.keys():
-            keywords[name] = saved.keywords[name] | self.keywords[name]
-        same_detector = self.detector in (None, saved.detector)
-        with_reference = saved if self.reference is None else self
-        return replace(
-            self,
-            detector=self.detector or saved.detector,
-            parameters=(saved.parameters if same_detector else {}) | self.parameters,
-            keywords=keywords,
-            reading=saved.reading | self.reading,
-            reference=with_reference.reference,
-            reference_reading=with_reference.reference_reading,
         )
 
     def naming(self, data: Any) -> Self:

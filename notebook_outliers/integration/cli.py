@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from .analysis import Analysis
 from .files import existing_file
 from .options import OptionError, Parser
 from .reporting import FILE_HELP, report_command
+from .saved import settings_in, with_saved_files
 from .wording import INPUT_ERRORS, one_line, printable
 
 _COMMAND = "notebook-outliers"
@@ -57,7 +57,7 @@ def _open(arguments: list[str]) -> None:
     parser.add_table_options("keep the review in this file (default: NAME.review.json)")
     cut = arguments.index("--") if "--" in arguments else len(arguments)
     options, for_jupyter = parser.parse_args(arguments[:cut]), arguments[cut + 1 :]
-    analysis = Analysis.of(options).with_saved(options.settings)
+    analysis = Analysis.of(options)
     if options.file is None and (analysis != Analysis() or options.review or options.settings):
         parser.error("name the file before the options")
     for_jupyter += ["--no-browser"] * options.no_browser
@@ -71,8 +71,9 @@ def _open(arguments: list[str]) -> None:
         _copy_tutorials(folder)
         opening = notebooks.Opening(folder / notebooks.QUICK_START, notebooks.quick_start_code())
     else:
-        analysis = _checked(options.file, analysis, options.review)
-        opening = notebooks.new_explorer(root, options.file, analysis, options.review)
+        review = options.review or notebooks.review_name(options.file, analysis)
+        analysis = _made_ready(options.file, analysis, review, options.settings)
+        opening = notebooks.new_explorer(root, options.file, analysis, review)
     print(f"Opening {opening.path.relative_to(root)}. Press Ctrl+C to stop.", flush=True)
 
     from .launch import open_in_jupyterlab
@@ -80,23 +81,31 @@ def _open(arguments: list[str]) -> None:
     open_in_jupyterlab(root, opening, for_jupyter)
 
 
-def _checked(file: str, analysis: Analysis, review: str | None) -> Analysis:
-    """Refuse a bad table here, rather than in a notebook that it would leave behind."""
-    from ..reading import AmbiguousNumbers, TableFile
+def _made_ready(file: str, analysis: Analysis, review: str, settings_file: str | None) -> Analysis:
+    """Refuse bad input here, rather than in a notebook that it would leave behind.
+
+    Another review's settings are copied into this one, where the explorer finds them.
+    """
+    from ..reading import AmbiguousNumbers, with_options
     from ..review import Review
     from ..tables import column_names, prepare
 
-    source = TableFile(file, **analysis.reading)
     if analysis.reference:
         existing_file(analysis.reference)
-    # The explorer asks how to read ambiguous numbers.
-    with suppress(AmbiguousNumbers):
+    own = settings_in(review, same_table=True) if Path(review).exists() else {}
+    others = settings_in(settings_file, same_table=False) if settings_file else {}
+    source = with_options(file, **with_saved_files(analysis, others | own).reading)
+    try:
         analysis = analysis.naming(source)
         given = analysis.keywords
         table = prepare(source, given.get("columns"), missing=given.get("missing"))
-        column_names(table.source, [*given.get("by", ()), *given.get("ranges", ())])
-        if review and Path(review).exists():
-            Review.load(review, table)
+    except AmbiguousNumbers:
+        if settings_file:
+            raise
+        return analysis  # The explorer asks how to read them.
+    column_names(table.source, [*given.get("by", ()), *given.get("ranges", ())])
+    if others:
+        Review.open(review, table).remember(others | {"reading": source.options})
     return analysis
 
 

@@ -13,6 +13,7 @@ import notebook_outliers as nbo
 
 from .analysis import Analysis
 from .options import OptionError, Parser
+from .saved import completed, settings_in, with_saved_files
 from .wording import INPUT_ERRORS, one_line
 
 _NAME = "outliers"
@@ -64,25 +65,28 @@ def _is_file(text: str) -> bool:
 
 
 def _run(line: str, shell: InteractiveShell) -> Any:
-    from ..reading import TableFile
+    from ..reading import with_options
 
     parser = _parser()
     options = parser.parse_args([_QUOTED.sub(r"\1\3", word) for word in _WORD.findall(line)])
     if options.help:
         return parser.print_help()
-    analysis = Analysis.of(options).with_saved(options.settings)
+    given = Analysis.of(options)
     if options.reference:
-        analysis = replace(analysis, reference=_find_data(options.reference, shell))
+        given = replace(given, reference=_find_data(options.reference, shell))
     if not options.data:
-        if analysis.keywords or analysis.reading or options.review:
+        if given.keywords or given.reading or options.review or options.settings:
             parser.error("name the table before the options")
-        return nbo.explore(**analysis.arguments())
+        return nbo.explore(**given.arguments())
+    settings = settings_in(options.settings, same_table=False) if options.settings else {}
+    analysis = with_saved_files(given, settings)
     data = _find_data(" ".join(options.data), shell)
     if isinstance(data, str):
-        data = TableFile(data, **analysis.reading)
-    elif reading := Analysis.of(options).reading:
-        raise OptionError(f"--{next(iter(reading))} applies only to a file.")
-    return nbo.explore(data, review=options.review, **analysis.naming(data).arguments())
+        data = with_options(data, **analysis.reading)
+    elif given.reading:
+        raise OptionError(f"--{next(iter(given.reading))} applies only to a file.")
+    data, keywords = completed(data, analysis, settings)
+    return nbo.explore(data, review=options.review, **keywords)
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:

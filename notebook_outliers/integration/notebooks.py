@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import nbformat
+from nbformat.sign import NotebookNotary
 
 from .analysis import Analysis
 from .files import create
@@ -48,7 +49,7 @@ def explorer_code(file: str | None, analysis: Analysis, review: str | None = Non
         arguments.append(f"reference={analysis.reference!r}")
     # An explorer with no file may be served to many people, who must not share one review.
     if file is not None:
-        arguments.append(f"review={review or _review_name(file, analysis)!r}")
+        arguments.append(f"review={review or review_name(file, analysis)!r}")
     call = f"explorer = nbo.explore({', '.join(arguments)})"
     if len(call) > _LINE_LENGTH:
         call = "\n".join(["explorer = nbo.explore(", *(f"    {one}," for one in arguments), ")"])
@@ -59,8 +60,8 @@ def _keywords(literals: dict[str, Any]) -> list[str]:
     return [f"{name}={value!r}" for name, value in literals.items()]
 
 
-def _review_name(file: str, analysis: Analysis) -> str:
-    """Name it after the table, so that a second notebook on that table finds the same review."""
+def review_name(file: str, analysis: Analysis) -> str:
+    """Return a name made from the table's, so that every notebook on it finds one review."""
     path = Path(file)
     parts = [path.parent.name[:15], path.stem[:40], str(analysis.reading.get("sheet", ""))[:15]]
     return f"{'-'.join(_words(' '.join(parts))) or 'table'}.review.json"
@@ -125,13 +126,15 @@ def tutorial_files() -> Iterator[tuple[str, Path]]:
 
 def copy_tutorials(folder: Path) -> int:
     """Copy the tutorials and student labs that `folder` lacks, and return how many."""
-    n_copied = 0
+    n_copied, notary = 0, NotebookNotary()
     for name, original in tutorial_files():
         copy = folder / name
         copy.parent.mkdir(parents=True, exist_ok=True)
         with suppress(FileExistsError):
             create(copy, original.read_bytes())
             n_copied += 1
+            # JupyterLab shows no widget from a notebook that it does not trust.
+            notary.sign(nbformat.read(original, as_version=4))
     return n_copied
 
 

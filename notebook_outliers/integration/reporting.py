@@ -1,5 +1,6 @@
 """`notebook-outliers report`: check a table, print its findings and write files."""
 
+import argparse
 import os
 import sys
 import warnings
@@ -12,6 +13,7 @@ from ..messages.wording import count
 from .analysis import Analysis
 from .files import create, existing_file
 from .options import OptionError, Parser, separator
+from .saved import completed, settings_in, with_saved_files
 from .wording import command_voice, one_line, printable
 
 if TYPE_CHECKING:
@@ -36,15 +38,18 @@ def report_command(prog: str, arguments: list[str]) -> int:
     options = _parser(prog).parse_args(arguments)
     outputs = [(role, name) for role in _ENDINGS for name in getattr(options, role)]
     inputs = [name for name in (options.file, options.review) if name not in (None, _STREAM)]
-    analysis = Analysis.of(options).with_saved(options.settings or options.review)
+    settings = settings_in(options.review, same_table=True) if options.review else {}
+    if options.settings:
+        others = settings_in(options.settings, same_table=False)
+        settings |= others | {"reading": settings.get("reading") or others["reading"]}
+    analysis = with_saved_files(Analysis.of(options), settings)
     for name in filter(None, (*inputs, analysis.reference)):
-        existing_file(name)
+        existing_file(str(name))
     if options.log and not options.review:
         raise OptionError("--log lists the corrections of a review, so it needs --review.")
     _check_outputs(outputs, [*inputs, analysis.reference, options.settings], options.overwrite)
 
-    report = _detect(options.file, analysis, options.stability)
-    review = _review(options.review, report)
+    report, review = _check(options, analysis, settings)
     dialect = {"separator": options.csv_separator, "decimal": options.csv_decimal}
     # Every file is made before any is written, so that a refusal leaves nothing behind.
     contents = _contents(outputs, report, review, dialect)
@@ -114,17 +119,30 @@ def _check_outputs(outputs: list[tuple[str, str]], inputs: list[Any], overwrite:
             raise FileNotFoundError(f"Cannot write {path.name}: there is no folder {path.parent}.")
 
 
-def _detect(file: str, analysis: Analysis, stability: bool) -> "Report":
-    from ..reading import TableFile
+def _check(
+    options: argparse.Namespace, analysis: Analysis, settings: dict[str, Any]
+) -> "tuple[Report, Review | None]":
+    from ..reading import with_options
     from ..report import detect
 
+    source = with_options(_source(options.file), **analysis.reading)
+    data, keywords = completed(source, analysis, settings)
+    report = detect(data, **keywords)
+    review = _review(options.review, report)
+    if review and review.n_corrected and settings.get("checked") is True:
+        # The review was last seen after "Check again", so these are the findings that it answers.
+        report = detect(review.corrected_table(), **keywords)
+    return report.with_stability() if options.stability else report, review
+
+
+def _source(file: str) -> Any:
+    from ..reading import TableFile
+
     if file != _STREAM:
-        source = TableFile(file, **analysis.reading)
-    elif sys.stdin.isatty():
+        return file
+    if sys.stdin.isatty():
         raise OptionError("- reads a table from standard input. Pipe one in, or name a file.")
-    else:
-        source = TableFile(sys.stdin.buffer, "standard input", **analysis.reading)
-    return detect(source, **analysis.naming(source).arguments(), stability=stability)
+    return TableFile(sys.stdin.buffer, "standard input")
 
 
 def _review(file: str | None, report: "Report") -> "Review | None":

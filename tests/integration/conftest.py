@@ -17,3 +17,9 @@ def folder(tmp_path, monkeypatch, frame):
     monkeypatch.chdir(tmp_path)
     frame.to_csv("birds.csv", index=False)
     return tmp_path
+
+
+@pytest.fixture(autouse=True)
+def own_jupyter_data(tmp_path_factory, monkeypatch):
+    """Copies of the tutorials are signed, which must not touch the user's own signatures."""
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path_factory.mktemp("jupyter")))

@@ -6,6 +6,7 @@ import nbformat
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from nbformat.sign import NotebookNotary
 
 from notebook_outliers.integration import notebooks
 from notebook_outliers.integration.analysis import Analysis
@@ -82,6 +83,7 @@ def test_copying_spares_edits_and_restores_what_was_deleted(tmp_path):
     (tmp_path / notebooks.INDEX).unlink()
     assert notebooks.copy_tutorials(tmp_path) == 1
     assert (tmp_path / notebooks.QUICK_START).read_text() == "my notes"
+    assert NotebookNotary().check_signature(nbformat.read(tmp_path / notebooks.INDEX, 4))
     original = notebooks.originals() / notebooks.INDEX
     assert (tmp_path / notebooks.INDEX).read_bytes() == original.read_bytes()
 

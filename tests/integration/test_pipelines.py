@@ -16,6 +16,7 @@ from notebook_outliers.integration.cli import main
 from notebook_outliers.integration.options import Parser
 from notebook_outliers.integration.wording import one_line
 from notebook_outliers.messages.remedies import Refusal, Remedy
+from notebook_outliers.tables import prepare
 
 FORMAT_PAGE = Path(__file__).parents[2] / "docs" / "findings-format.md"
 
@@ -174,3 +175,31 @@ def test_a_large_undecided_group_stays_in_the_cleaned_table_with_a_note(folder, 
     assert main(["report", "group.csv", "--cleaned", "clean.csv"]) == 0
     assert (pd.read_csv("clean.csv").x > 20).sum() == 70
     assert re.search("^Note: .*70", capsys.readouterr().out, re.MULTILINE)
+
+
+def test_what_is_known_of_a_table_changes_its_findings(folder, frame):
+    limit = frame["depth, mm"].max() - 0.001
+    document = findings("--range", f"depth, mm=:{limit}", "--missing", "mass=95")
+    assert rows_in(document) == sorted([20, frame["depth, mm"].argmax()])
+    assert "range" in {finding["kind"] for finding in document["findings"]}
+
+
+def test_one_row_is_judged_against_another_sheet(folder, frame):
+    with pd.ExcelWriter("book.xlsx") as book:
+        frame.drop([7, 20]).to_excel(book, sheet_name="April", index=False)
+        frame.loc[[7]].to_excel(book, sheet_name="May", index=False)
+    options = ["--sheet", "May", "--reference", "book.xlsx", "--reference-sheet", "April"]
+    assert rows_in(findings(*options, file="book.xlsx")) == [0]
+
+
+def test_a_review_brings_its_settings_and_options_outrank_them(folder):
+    table = prepare("birds.csv", roles={"depth, mm": "unused"})
+    report = nbo.detect(table, nbo.Consensus(contamination=0.2), missing={"mass": [95]})
+    nbo.Review(report).save("birds.review.json")
+    for option in ("--review", "--settings"):
+        document = findings(option, "birds.review.json")
+        assert document == json.loads(report.to_json())
+    fewer = findings("--review", "birds.review.json", "--contamination", "5%", "--no-cells")
+    assert (fewer["detector"], fewer["counts"]["flagged_rows"]) == ("Consensus", 3)
+    other = findings("--review", "birds.review.json", "-m", "threshold", "-c", "depth, mm")
+    assert (other["detector"], other["table"]["measured"]) == ("ThresholdGraph", ["depth, mm"])
