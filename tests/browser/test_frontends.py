@@ -1,12 +1,13 @@
 """The explorer outside JupyterLab: in Notebook 7, in Voila, and on a page with no kernel."""
 
 import nbformat
+from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 from playwright.sync_api import expect
 
 from notebook_outliers.integration import notebooks
 
-from .harness import Tab, jupyter_server
+from .harness import TIMEOUT, Tab, jupyter_server
 from .test_extension import expect_planted_row, right_click, write_table
 
 
@@ -31,7 +32,7 @@ def test_notebook_7_opens_a_table_and_saves_its_picture(browser, tmp_path):
     saved = nbformat.read(tmp_path / "birds-outliers.ipynb", 4)
     with browser.new_page(java_script_enabled=False, offline=True) as static:
         static.set_content(HTMLExporter(template_name="basic").from_notebook_node(saved)[0])
-        assert static.locator(".output_png img").bounding_box()["width"] > 300
+        assert static.locator(".nbo-still img").bounding_box()["width"] > 300
 
 
 def test_voila(browser, tmp_path):
@@ -47,3 +48,14 @@ def test_voila(browser, tmp_path):
         expect_planted_row(tab.page)
         expect_live_controls(tab.page)
         tab.close()
+
+
+def test_nbconvert_executes_to_a_page_with_the_picture(browser, tmp_path):
+    cell = "import notebook_outliers as nbo\nnbo.explore(nbo.datasets.load_penguins())"
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell)])
+    NotebookClient(notebook, kernel_name="python3", timeout=TIMEOUT).execute(cwd=tmp_path)
+    assert notebook.metadata.widgets
+    with browser.new_page(offline=True) as static:
+        static.set_content(HTMLExporter().from_notebook_node(notebook)[0])
+        expect(static.locator(".nbo-still img")).to_be_visible()
+        assert static.locator(".nbo-still img").bounding_box()["width"] > 300

@@ -67,7 +67,7 @@ def test_play_pause_step_scrub_and_finish_on_the_plain_fit(run_notebook):
     notebook.page.mouse.move(track["x"], track["y"], steps=5)
     expect(screen.locator(".nbo-summary")).to_contain_text("200 outliers")
     notebook.page.mouse.up()
-    typed = screen.locator(".nbo-threshold input[type=number]")
+    typed = screen.locator(".nbo-threshold input[type=text]")
     typed.fill("50")
     typed.press("Enter")
     expect(screen.locator(".nbo-summary")).to_contain_text("No outliers")

@@ -1,0 +1,141 @@
+"""Real keys and ordinary clicks, where the notebook or a redraw could take them away."""
+
+from playwright.sync_api import expect
+
+from .explorer_page import ExplorerPage
+from .harness import Notebook, jupyter_server
+
+PENGUINS = """
+import notebook_outliers as nbo
+penguins = nbo.datasets.load_penguins()
+penguins.loc[17, "body_mass_g"], penguins.loc[100, "flipper_length_mm"] = 9500, 260
+"""
+
+
+def retype(page, box, text, pause=0):
+    box.click()
+    page.keyboard.press("Control+a")
+    page.keyboard.type(text, delay=pause)
+    page.keyboard.press("Enter")
+
+
+def test_keys_stay_in_the_explorer_and_the_notebook_outlives_its_kernel(run_notebook):
+    notebook = run_notebook(PENGUINS, "explorer = nbo.explore(penguins, review=False)\nexplorer")
+    page, screen = notebook.page, ExplorerPage(notebook.page)
+    clustering = screen.control("Clustering").locator("select")
+    clustering.focus()
+    page.keyboard.press("ArrowDown")
+    notebook.wait_until("explorer.clusterer == 'kmeans'")
+    page.keyboard.press("m")
+    screen.control("Estimator").locator("select").press("r")
+    notebook.wait_until("(explorer.clusterer, explorer.covariance) == ('pam', 'mcd')")
+    screen.rows.first.click()
+    page.keyboard.press("b")
+    page.mouse.click(*screen.point(0.02, 0.02))
+    page.keyboard.type("mxdd")
+
+    strictness = screen.root.get_by_role("textbox", name="Strictness")
+    retype(page, strictness, "3")
+    notebook.wait_until("explorer.report.detector.alpha == 0.03")
+    expect(strictness).to_have_value("3%")
+    retype(page, strictness, "lots")
+    expect(screen.root.get_by_role("alert")).to_contain_text('not "lots"')
+    expect(strictness).to_have_value("3%")
+    assert notebook.cell_types() == ["code", "code"]
+
+    # Selecting fewer of the same rows, and a zoom that never stops.
+    screen.brush((0.02, 0.02), (0.98, 0.98))
+    everything = notebook.evaluate("len(explorer.selection)")
+    screen.brush((0.01, 0.01), (0.3, 0.99))
+    notebook.wait_until(f"0 < len(explorer.selection) < {everything}")
+    listed = screen.root.locator(".nbo-views option:checked")
+    expect(listed).to_contain_text(str(notebook.evaluate("len(explorer.selection)")))
+    screen.button("Zoom").click()
+    screen.plot.locator("rect[style*='cursor: move']").wait_for(state="attached")
+    page.mouse.move(*screen.point(0.5, 0.5))
+    page.mouse.wheel(0, -400)
+    notebook.wait_until("explorer.window")
+    for _ in range(25):
+        page.mouse.wheel(0, -4000)
+    screen.button("Show all").click()
+    notebook.wait_until("explorer.window is None")
+    expect(screen.root.get_by_role("alert")).not_to_contain_text("Error")
+
+    still = page.locator(".nbo-still img")
+    expect(still).to_be_hidden()
+    notebook.restart_kernel()
+    before = "(e) => getComputedStyle(e, '::before').content"
+    expect(page.locator(".nbo.jupyter-widgets-disconnected")).to_be_visible()
+    assert "Run the cell again" in screen.root.evaluate(before)
+    icons = screen.root.locator(".jupyter-widgets-disconnected")
+    assert set(icons.evaluate_all(f"(all) => all.map({before})")) == {"none"}
+    assert not notebook.errors
+    notebook.reload()
+    expect(still).to_be_visible()
+    expect(page.get_by_text("model not found")).to_be_hidden()
+    # Jupyter itself logs the widget that it cannot find.
+    notebook.errors.clear()
+
+
+def test_clicks_and_typing_are_obeyed_while_the_search_plays(run_notebook):
+    notebook = run_notebook(
+        "import notebook_outliers as nbo\ntable = nbo.datasets.make_shapes('moons', 200, 0.1)",
+        "explorer = nbo.explore(table, method='threshold', stall_limit=None, generations=10**4,"
+        " review=False)\nexplorer",
+    )
+    page, screen = notebook.page, ExplorerPage(notebook.page)
+    notebook.execute("clicks = []; explorer.observe(clicks.append, 'selection')")
+    screen.button("Play").click()
+    notebook.wait_until("explorer.generation and explorer.generation > 3")
+    for click in range(10):
+        screen.rows.nth(click % 3).click()
+    notebook.wait_until("len(clicks) == 10 and explorer.playing")
+
+    box = screen.root.get_by_role("textbox", name="T", exact=True)
+    assert box.evaluate("(box) => box.scrollWidth <= box.clientWidth")
+    retype(page, box, "0.0625", pause=200)
+    notebook.wait_until("explorer.threshold == 0.0625 and not explorer.playing")
+    expect(box).to_have_value("0.0625")
+    assert box.evaluate("(box) => box.scrollWidth <= box.clientWidth")
+
+    screen.button("Play").click()
+    notebook.wait_until("explorer.generation and explorer.generation > 2")
+    screen.button("Consensus").click()
+    expect(screen.root.get_by_text("none to tune")).to_be_visible()
+    assert notebook.evaluate("explorer.method, explorer.generation > 2") == ("consensus", True)
+
+
+def test_a_pyod_detector_is_compared_with_comms_over_subshells(browser, tmp_path):
+    subshells = {"apputils-extension/kernels-settings": {"commsOverSubshells": "perCommTarget"}}
+    cells = [
+        PENGUINS + "from pyod.models.knn import KNN",
+        "explorer = nbo.explore(penguins, compare=[KNN(contamination=0.02)])\nexplorer",
+    ]
+    with jupyter_server(tmp_path, settings=subshells) as server:
+        notebook = Notebook.open(browser, server, cells)
+        notebook.run_all()
+        page, screen = notebook.page, ExplorerPage(notebook.page)
+        expect(screen.root.locator(".nbo-compared .nbo-chart")).to_have_count(4)
+        flagged = notebook.evaluate("len(explorer.comparison.reports['KNN'].flagged)")
+        expect(screen.root.locator(".nbo-heading").last).to_contain_text(f"KNN{flagged} flagged")
+        expect(screen.root.locator(".nbo-rows thead")).to_contain_text("Stability")
+        screen.rows.first.click()
+        notebook.wait_until("list(explorer.selected) == [explorer.comparison.disagreements[0]]")
+
+        screen.button("Clusters").click()
+        screen.slide("Clusters, k", "ArrowLeft")
+        expect(screen.summary).to_contain_text("2 clusters")
+        screen.brush((0.1, 0.1), (0.6, 0.9))
+        screen.button("Threshold").click()
+        screen.button("Play").click()
+        notebook.wait_until("explorer.generation and explorer.generation > 3")
+        screen.button("Pause").click()
+        notebook.wait_until("not explorer.playing")
+        opened = page.evaluate(
+            """async () => {
+                const { kernel } = window.jupyterapp.shell.currentWidget.sessionContext.session;
+                return (await kernel.requestListSubshell({}).done).content.subshell_id.length;
+            }"""
+        )
+        assert (opened > 0, notebook.evaluate("explorer.error"), notebook.errors) == (True, "", [])
+        notebook.close()
