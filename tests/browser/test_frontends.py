@@ -32,7 +32,7 @@ def test_notebook_7_opens_a_table_and_saves_its_picture(browser, tmp_path):
     saved = nbformat.read(tmp_path / "birds-outliers.ipynb", 4)
     with browser.new_page(java_script_enabled=False, offline=True) as static:
         static.set_content(HTMLExporter(template_name="basic").from_notebook_node(saved)[0])
-        assert static.locator(".nbo-still img").bounding_box()["width"] > 300
+        assert static.locator(".output_png img").bounding_box()["width"] > 300
 
 
 def test_voila(browser, tmp_path):
@@ -57,5 +57,5 @@ def test_nbconvert_executes_to_a_page_with_the_picture(browser, tmp_path):
     assert notebook.metadata.widgets
     with browser.new_page(offline=True) as static:
         static.set_content(HTMLExporter().from_notebook_node(notebook)[0])
-        expect(static.locator(".nbo-still img")).to_be_visible()
-        assert static.locator(".nbo-still img").bounding_box()["width"] > 300
+        expect(static.locator(".jp-RenderedImage img")).to_be_visible()
+        assert static.locator(".jp-RenderedImage img").bounding_box()["width"] > 300

@@ -61,7 +61,7 @@ def test_keys_stay_in_the_explorer_and_the_notebook_outlives_its_kernel(run_note
     notebook.wait_until("explorer.window is None")
     expect(screen.root.get_by_role("alert")).not_to_contain_text("Error")
 
-    still = page.locator(".nbo-still img")
+    still = page.locator(".jp-RenderedImage img")
     expect(still).to_be_hidden()
     notebook.restart_kernel()
     before = "(e) => getComputedStyle(e, '::before').content"

@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-_VOID_TAGS = {"input", "br", "hr", "img"}
+_VOID_TAGS = {"input", "br", "hr"}
 
 
 def tag(name: str, /, *children: Any, **attributes: Any) -> Markup:

@@ -12,26 +12,21 @@ from .markup import tag
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _STYLE = script("still/still.css")
-_ADVICE = "This is a picture. Run the cell to get its controls."
 
 
 def display_with_still(widget: ipywidgets.DOMWidget, draw: Callable[[], bytes | None]) -> None:
-    """Display a widget, and after it the PNG that `draw` gives, which hides while the widget lives.
+    """Display a widget, then a line and the PNG of `draw`, which both hide while the widget lives.
 
-    They are two outputs, because a frontend that knows widgets takes one in place of any picture
-    in the same output, even if it then cannot show it. It also lets the widget appear first.
+    They are separate outputs, because a frontend that knows widgets takes one in place of any
+    picture in the same output, even if it then cannot show it. It also lets the widget appear
+    first. The HTML is the same on every run, so that tools such as nbval can compare it.
     """
-    own = f"nbo-{widget.model_id}"
-    widget.add_class(own)
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
     display({_WIDGET: view, "text/plain": repr(widget)}, raw=True)
     png = draw()
-    encoded = base64.b64encode(png).decode() if png else None
-    picture = tag("img", src=f"data:image/png;base64,{encoded}", alt="The plot") if png else None
-    hiding = (
-        f"body:has(.{own}) :is(.{own}-still, .jp-OutputArea-child:has(.{own}-still))"
-        "{ display: none; }"
-    )
-    advice = tag("p", _ADVICE if png else "Run the cell to get its controls.")
-    page = tag(f"div.nbo-still.{own}-still", tag("style", Markup(_STYLE + hiding)), picture, advice)
-    display({"text/html": str(page)} | ({"image/png": encoded} if png else {}), raw=True)
+    look, advice = "div.nbo-still", "Run the cell to get its controls."
+    if png:
+        look, advice = f"{look}.nbo-pictured", f"This is a picture. {advice}"
+    display({"text/html": str(tag(look, tag("style", Markup(_STYLE)), advice))}, raw=True)
+    if png:
+        display({"image/png": base64.b64encode(png).decode()}, raw=True)
