@@ -19,7 +19,7 @@ class Line(NamedTuple):
     """Each field is "" where there is nothing to say.
 
     `decision` is "keep", "reject", "unsure", "corrected", "changed" where a row changed after its
-    decision, or "mixed" where the rows of a finding differ.
+    decision, or "mixed" where the rows of a finding differ in decision or note.
     """
 
     name: str
@@ -94,7 +94,7 @@ def _standing(
             strict=True,
         )
     )
-    if len(decisions) > 1:
-        return "mixed", ", ".join(f"{n:,} {name or 'undecided'}" for name, n in decisions.items())
     notes = set(review.notes(positions))
-    return next(iter(decisions)), notes.pop() if len(notes) == 1 else ""
+    if len(decisions) > 1 or len(notes) > 1:
+        return "mixed", ", ".join(f"{n:,} {name or 'undecided'}" for name, n in decisions.items())
+    return next(iter(decisions)), notes.pop()

@@ -11,9 +11,13 @@ from markupsafe import Markup
 from .._numeric.arrays import Ints
 from ..assessment import Assessment
 from ..detectors.adapters import detector_name
+from ..findings import Finding
+from ..messages.wording import listing
 from ..plotting.cell_marks import SIDE_COLOURS, CellMarks, written
 from ..plotting.strips import Profile, profile_of
 from ..review import Review
+from ..tables import by_column_name
+from ..tables.columns import cell_text
 from .cell_map import cell_map
 from .code import detector_source
 from .lines import Line, finding_lines, row_lines
@@ -74,7 +78,6 @@ def full_page(report: Assessment, review: Review | None) -> str:
 
     table, findings, marks = report.table, report.found[:_PAGE_LINES], CellMarks(report)
     review = review.on(table) if review is not None else None
-    reviewed = review.positions() if review is not None else np.arange(0)
     lone = dict.fromkeys(int(f.positions[0]) for f in findings if len(f.positions) == 1)
     profiles = [profile_of(report, marks, p, _PROFILE_COLUMNS) for p in list(lone)[:_PROFILES]]
 
@@ -93,13 +96,45 @@ def full_page(report: Assessment, review: Review | None) -> str:
         map=cell_map(report, findings, *_PAGE_MAP),
         profiles=[profile for profile in profiles if profile.strips],
         corrections=_corrections(report, review),
-        reviewed=rows(
-            reviewed[report.is_scored[reviewed] > report.is_outlier[reviewed]], _PAGE_LINES
-        ),
+        reviewed=rows(_untold(report, review, findings, lines), _PAGE_LINES),
         unscored=rows(report.unscored, _NAMED_ROWS),
         method=detector_name(report.detector),
+        declarations=_declarations(report),
         settings=detector_source(report),
     )
+
+
+def _untold(
+    report: Assessment, review: Review | None, findings: list[Finding], lines: list[Line]
+) -> Ints:
+    """Return the rows whose decision or note is on no other line of the page."""
+    if review is None:
+        return np.arange(0)
+    pairs = zip(findings, lines, strict=True)
+    told = [finding.positions for finding, line in pairs if line.decision != "mixed"]
+    rows = np.setdiff1d(review.positions(), np.concatenate([report.unscored, *told]))
+    pairs_of_words = zip(review.decisions(rows), review.notes(rows), strict=True)
+    return rows[np.array([any(words) for words in pairs_of_words], dtype=bool)]
+
+
+def _declarations(report: Assessment) -> list[str]:
+    """Return what the user said about the table, since the verdicts depend on it."""
+    table, options = report.table, report.options
+    said = []
+    if options.by:
+        said.append(f"Each row was judged within its {listing(list(map(str, options.by)))}.")
+    if options.reference is not None:
+        trusted = report.yardstick.table.origin
+        said.append(
+            f"The rows were judged against {trusted.file_name if trusted else 'a reference'}."
+        )
+    for name, ends in by_column_name(table.source, options.ranges).items():
+        bounds = zip(("at least", "at most"), ends, strict=True)
+        limits = [f"{word} {cell_text(end)}" for word, end in bounds if end is not None]
+        said += [f"{name} must be {listing(limits)}."] * bool(limits)
+    for name, codes in table.choices.missing.items():
+        said.append(f"In {name}, a gap is written as {', '.join(map(cell_text, codes))}.")
+    return said
 
 
 def _members(report: Assessment, positions: Ints) -> _Listing | None:

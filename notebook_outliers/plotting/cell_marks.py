@@ -78,11 +78,12 @@ def written(table: Table, column: str, cell: Any) -> str:
         return cell_text(cell)
     parsed = table.parsed[column]
     decimals = max(parsed.decimals, 0) if parsed.kind == "number" else 0
-    if cell and not 1e-4 <= abs(cell) < 1e15:
-        return f"{cell:.6g}"
+    # By way of its text, so that a float32 does not grow digits.
+    number = float(str(cell))
+    if number and not 1e-4 <= abs(number) < 1e15:
+        return f"{number:.6g}"
     # Digits beyond the column's own are shown, since they are often what is wrong with a cell.
-    most = max(decimals + 2, 3 - int(np.log10(abs(cell) or 1)))
-    shortest = round(float(str(cell)), most)
+    shortest = round(number, max(decimals + 2, 3 - int(np.log10(abs(number) or 1))))
     return np.format_float_positional(shortest, min_digits=decimals).rstrip(".")
 
 

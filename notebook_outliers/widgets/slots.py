@@ -15,7 +15,7 @@ from .opening import FileLine, Opener, OpenMenu, ReadingPanel, UploadPrompt
 from .other_methods import ConsensusView, CustomView
 from .panels.cell_checks import CellChecksBox
 from .panels.columns import ColumnPicker
-from .panels.context import GroupKeeper
+from .panels.context import ContextPicker, GroupKeeper
 from .reviewing import BrowserKeeper, Rechecker, ReviewKeeper, ReviewStatus, VerdictKeeper
 from .rules.axes import AxesKeeper, ColourKeeper
 from .rules.comparing import Comparer
@@ -62,7 +62,7 @@ BANNERS: list[Build] = [ReadingPanel]
 PROMPT: Build = UploadPrompt
 
 # Once there is a table, with or without a result: the column of settings, around the method's.
-SETTINGS_ABOVE: list[Build] = [ColumnPicker, CellChecksBox]
+SETTINGS_ABOVE: list[Build] = [ColumnPicker, ContextPicker, CellChecksBox]
 METHOD_VIEWS: dict[str, Callable[[ExplorerState, Scheduler], MethodView]] = {
     "clusters": ClusterView,
     "threshold": ThresholdView,

@@ -14,7 +14,9 @@ LONE = [5, 77, 300]
 
 
 def table_with_a_group(n_rows=2000):
-    frame = pd.DataFrame(np.random.default_rng(0).normal(50, 2, (n_rows, 3)), columns=[*"abc"])
+    """Return ordinary rows with no chance extremes, a separate group and three wrong cells."""
+    noise = np.random.default_rng(0).normal(size=(2 * n_rows, 3))
+    frame = pd.DataFrame(50 + 2 * noise[(noise**2).sum(axis=1) < 11][:n_rows], columns=[*"abc"])
     frame.iloc[CLUMP, :2] += 60
     for position, column, value in zip(LONE, "abc", [80, 22, 75], strict=True):
         frame.loc[position, column] = value

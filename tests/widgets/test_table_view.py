@@ -138,3 +138,23 @@ def test_any_kind_of_column_can_be_shown_sorted_and_summarised(explore):
     user.click(explorer, "view", "Columns")
     assert "<b>" not in user.page(explorer)
     assert explorer.error == ""
+
+
+def test_a_suggestion_is_accepted_for_a_whole_finding_or_for_one_cell(explore, penguins):
+    penguins.loc[20:30, "flipper_length_mm"] = -999
+    explorer = explore(penguins)
+    grid = GridUser(explorer)
+    assert grid.cell(22, "flipper_length_mm")[2].endswith("Suggested: a gap.")
+    grid.send("move", x=grid.x_of("flipper_length_mm"), y=22, extend=False)
+    grid.press("a")
+    assert explorer.review.corrections().position.tolist() == [22]
+    explorer.state.select_finding(explorer.report.finding_of(22))
+    grid.press("a")
+    corrections = explorer.review.corrections()
+    assert corrections.position.tolist() == list(range(20, 31))
+    assert corrections.new.isna().all()
+
+
+def test_a_declared_range_colours_the_cells_outside_it(explore, penguins):
+    grid = GridUser(explore(penguins, ranges={"body_mass_g": (None, 4600)}))
+    assert grid.cell(7, "body_mass_g") == ["4675", "high", "Expected at most 4600."]

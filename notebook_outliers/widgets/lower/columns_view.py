@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -48,7 +48,7 @@ class ColumnsView(View[ExplorerState]):
     def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         self.pane = pane = state.part(PaneState)
         super().__init__(state, scheduler, pane)
-        actions = {
+        actions: dict[str, Callable[..., None]] = {
             "role": self._set_role,
             "low": lambda name, text: self._set_end(name, 0, text),
             "high": lambda name, text: self._set_end(name, 1, text),

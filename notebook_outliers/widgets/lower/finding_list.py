@@ -1,5 +1,7 @@
 """The list under the plots: findings or rows with their reasons, a page at a time."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ..._numeric.arrays import Ints
@@ -44,7 +46,7 @@ class FindingList(View[ExplorerState]):
     def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         self.pane = pane = state.part(PaneState)
         super().__init__(state, scheduler, pane)
-        actions = {
+        actions: dict[str, Callable[..., None]] = {
             "row": self._click_row,
             "member": self._click_row,
             "finding": self._click_finding,

@@ -68,7 +68,7 @@ class Grid(Scripted):
     ) -> None:
         super().__init__(scheduler, "nbo-grid")
         self.x = self.y = 0
-        self._handlers = {**actions, "window": self._scroll, "move": self._move}
+        self._actions = {**actions, "window": self._scroll, "move": self._move}
         self._on_move, self._commands = actions["move"], commands
         self._rows, self._columns = slice(0, 40), slice(0, 20)
         self._edition = self._jumps = 0
@@ -103,7 +103,7 @@ class Grid(Scripted):
     def _dispatch(self, message: dict[str, Any], details: dict[str, Any]) -> None:
         self._scheduler.browser = message.get("browser", "")
         try:
-            self._handlers[message["action"]](**details)
+            self._actions[message["action"]](**details)
         finally:
             self.tell({"done": message["value"]})
 

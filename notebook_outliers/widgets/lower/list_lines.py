@@ -178,8 +178,8 @@ class ListTable:
         if self._state.stability is None:
             tip = "Not counted yet. On a long table, click the heading to count it"
             return tag("td.nbo-number.nbo-faint", "…", title=tip)
-        tip = f"Flagged under {line.votes} settings" if line.votes else None
-        return tag("td.nbo-number", line.votes, title=tip)
+        words = f"Flagged under {line.votes} settings" if line.votes else None
+        return tag("td.nbo-number", line.votes, title=words)
 
 
 def _reason(line: Line) -> Markup:

@@ -37,7 +37,7 @@ class LowerPane(View[ExplorerState]):
     def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         self.pane = pane = state.part(PaneState)
         super().__init__(state, scheduler, pane)
-        actions = {
+        actions: dict[str, Callable[..., None]] = {
             "view": lambda view: pane.update({"view": view}),
             "list": lambda _, text: pane.update({"listed": text}),
             "scope": lambda _, text: pane.update({"scope": text}),

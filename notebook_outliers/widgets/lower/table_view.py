@@ -134,6 +134,7 @@ class TableView(View[ExplorerState]):
 
     def _press(self, key: str) -> None:
         state, (row, column, mark) = self.state, self._under_cursor()
+        before = state.finding
         with state.changing():
             if key in ("n", "p"):
                 self._step(1 if key == "n" else -1)
@@ -148,6 +149,10 @@ class TableView(View[ExplorerState]):
                     self._edit(position, self.grid.x, "")
             elif len(row):
                 self._decide(key, row, column, mark)
+        if key in ("n", "p") and state.finding is before:
+            # The list has no further line, but the cursor may have wandered from its cell.
+            self.grid.show(self._sheet, self._place_of_selection(self._order()))
+            self._describe()
 
     def _decide(self, key: str, row: Ints, column: str | None, mark: CellMark | None) -> None:
         """Keys act on what the cursor is in: the selection if it is part of it, or else its row."""

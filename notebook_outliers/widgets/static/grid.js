@@ -104,12 +104,14 @@ class GridView {
     }
     if (!this.el.offsetHeight) return;
     await this.table.draw();
-    if (jumped) await this.reveal(true);
+    // Columns widen as their cells arrive, which can push the cursor out of view.
+    if (jumped || this.following) await this.reveal(jumped);
   }
 
   // The library's scrollToCell is wrong once the rows outgrow the browser's tallest element.
   async reveal(centre = false) {
     const { table, cursor, rowsInView } = this;
+    this.following = true;
     const pixelsPerRow = (table.scrollHeight - table.clientHeight) / (this.height - rowsInView);
     const top = table.scrollTop / pixelsPerRow;
     const nearest = Math.min(Math.max(top, cursor.y + 1 - rowsInView), cursor.y);
@@ -146,6 +148,11 @@ class GridView {
     this.cursor = { x: clamp(x, this.width), y: clamp(y, this.height) };
     this.outbox.post("move", { ...this.cursor, extend });
     this.reveal();
+  }
+
+  scrollByHand() {
+    this.following = false;
+    this.finishEdit(true);
   }
 
   click(event) {
@@ -273,7 +280,9 @@ async function render({ model, el }) {
   listen(el, "mousedown", (event) => grid.click(event));
   listen(el, "dblclick", (event) => event.target.closest("td") && grid.edit());
   listen(el, "keydown", (event) => grid.keydown(event));
-  listen(el, "wheel", () => grid.finishEdit(true));
+  listen(el, "wheel", () => grid.scrollByHand());
+  listen(el, "pointerdown", ({ target }) => target === grid.table && grid.scrollByHand());
+  listen(el, "touchmove", () => grid.scrollByHand());
   const keepKeys = (event) => el.toggleAttribute("data-lm-suppress-shortcuts", !savesNotebook(event));
   listen(window, "keydown", keepKeys, true);
   channel.on("change:value", update);
