@@ -70,7 +70,7 @@ def test_a_review_by_keyboard_from_list_to_table_to_columns(run_notebook):
     screen.button("Use the plots' room for this view").click(**CLICK)
     expect(screen.plot).to_be_hidden()
     screen.root.get_by_label("Codes for missing in a").click(**CLICK)
-    page.keyboard.type("80\t")
+    press(page, *"80", "Tab")
     notebook.wait_until("explorer.missing == {'a': [80]} and not explorer.report.is_outlier[5]")
     screen.root.get_by_label("Role of c").select_option("unused")
     notebook.wait_until("explorer.columns == ['a', 'b']")
