@@ -1,5 +1,6 @@
 """All findings of an assessment in one order, and as tables."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, overload
@@ -20,7 +21,7 @@ class Found(Sequence[Finding]):
     """The findings, oddest first, with those that flag ahead of those that only inform."""
 
     def __init__(self, listed: Sequence[Finding], lone: LoneRows) -> None:
-        self._lone, self._n_listed = lone, len(listed)
+        self.lone, self._n_listed = lone, len(listed)
         self.listed, self.lone_positions = tuple(listed), lone.positions
         scores = np.append([finding.score for finding in listed], lone.scores)
         informs = np.append([not f.flags for f in listed], np.zeros(len(lone.scores)))
@@ -53,6 +54,18 @@ class Found(Sequence[Finding]):
         rivals = places[slice(*rows.searchsorted([row, row + 1]))]
         return int(rivals[self._take(self._order[rivals]).index(finding)])
 
+    @cached_property
+    def repairable(self) -> dict[str, Ints]:
+        """The places of the findings that may suggest a repair, by kind. None has to be made."""
+        numbers = defaultdict(list)
+        for number, finding in enumerate(self.listed):
+            if any(cells.suggestion is not None for cells in finding.cells):
+                numbers[finding.kind].append(number)
+        for kind, chosen in self.lone.repairable().items():
+            numbers[kind] += (chosen + self._n_listed).tolist()
+        places = np.argsort(self._order)
+        return {kind: np.sort(places[some]) for kind, some in numbers.items() if some}
+
     def of_rows(self, positions: Ints) -> list[list[Finding]]:
         """Return the findings that name each row, in their order."""
         rows, places = self.places_by_row
@@ -65,16 +78,16 @@ class Found(Sequence[Finding]):
     @cached_property
     def places_by_row(self) -> tuple[Ints, Ints]:
         """The rising positions of the rows that findings name, and the place of each finding."""
-        rows = np.concatenate([*(f.positions for f in self.listed), self._lone.positions])
+        rows = np.concatenate([*(f.positions for f in self.listed), self.lone.positions])
         sizes = [len(finding.positions) for finding in self.listed]
-        sizes += [1] * len(self._lone.positions)
+        sizes += [1] * len(self.lone.positions)
         places = np.repeat(np.argsort(self._order), sizes)
         order = np.lexsort((places, rows))
         return rows[order], places[order]
 
     def _take(self, numbers: Ints) -> list[Finding]:
         if new := [number for number in numbers.tolist() if number not in self._made]:
-            made = self._lone.findings(np.array(new) - self._n_listed)
+            made = self.lone.findings(np.array(new) - self._n_listed)
             for number, finding in zip(new, made, strict=True):
                 self._made.setdefault(number, finding)
         return [self._made[number] for number in numbers.tolist()]

@@ -47,6 +47,15 @@ class LoneRows:
             )
         ]
 
+    def repairable(self) -> dict[str, Ints]:
+        """Return the places in `positions` of the rows whose first odd cell has a known cause."""
+        rows, first = np.unique(self.suspects["row"], return_index=True)
+        causes = self.suspects["kind"][first]
+        return {
+            kind: np.flatnonzero(np.isin(self.positions, rows[causes == cause]))
+            for kind, cause in (("swap", SWAP), ("decimal", DECIMAL), ("code", CODE))
+        }
+
     def _odd_cells(self, position: int, score: float, suspects: np.ndarray) -> Finding:
         table, names = self.table, self.table.columns
         causes: list[Evidence] = []

@@ -10,7 +10,6 @@ import pandas as pd
 
 from ..assessment import Assessment
 from ..assessment.found import Found
-from ..assessment.lone_rows import LoneRows
 from ..export.frames import verdict_frame
 from ..messages.wording import count, listing
 from .report import Report
@@ -38,7 +37,7 @@ class JointReport(Report):
             listed += [f for f in report.found.listed if f.flags and new[f.positions].any()]
             lone = np.union1d(lone, np.intersect1d(report.found.lone_positions, new.nonzero()))
             flagged |= new
-        found = Found(listed, LoneRows(first.table, lone, scores[lone], first.yardstick))
+        found = Found(listed, replace(first.found.lone, positions=lone, scores=scores[lone]))
         joint = cls(*(getattr(first, one.name) for one in fields(Assessment)), members=members)
         return replace(joint, scores=scores, is_outlier=flagged, found=found)
 

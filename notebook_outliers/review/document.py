@@ -79,21 +79,21 @@ def _lines(rows: RowRecords) -> Iterator[str]:
     octets = rows.cells.astype(">u8").view(np.uint8).reshape(-1, 8)[:, -DIGEST_BYTES:]
     letters = base64.b64encode(octets.tobytes()).decode()
     width = _CELL_LETTERS * len(rows.table.columns)
+    said = {id(entry): entry for entry in rows.entries}
+    # Rows that were decided together share one entry, which is written once.
+    texts = {key: _entry_fields(entry) for key, entry in said.items()}
     facts = zip(rows.positions.tolist(), rows.twins.tolist(), rows.shares_key.tolist(), strict=True)
     for row, (position, twins, shares_key) in enumerate(facts):
-        entry = rows.entries[row]
-        said = {
-            "row": (entry.is_personal or entry.group) and rows.names[row],
-            "decision": entry.decision,
-            "note": entry.note,
-            "corrections": [_correction_fields(correction) for correction in entry.corrections],
-            "group": entry.group,
-            "changed": entry.changed,
-            "twins": twins > 1 and twins,
-            "shares_key": shares_key,
-            "cells": letters[row * width : (row + 1) * width],
-        }
-        yield _encode({"position": position, **{name: v for name, v in said.items() if v}})
+        text = texts[id(rows.entries[row])]
+        text = text and f', "row": {_encode(rows.names[row])}, {text}'
+        text += f', "twins": {twins}' * (twins > 1) + ', "shares_key": true' * shares_key
+        cells = letters[row * width : (row + 1) * width]
+        yield f'{{"position": {position}{text}, "cells": "{cells}"}}'
+
+
+def _entry_fields(entry: Entry) -> str:
+    fields = entry._asdict() | {"corrections": list(map(_correction_fields, entry.corrections))}
+    return _encode({name: value for name, value in fields.items() if value})[1:-1]
 
 
 def _correction_fields(correction: Correction) -> dict[str, Any]:

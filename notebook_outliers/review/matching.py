@@ -15,6 +15,8 @@ from .fingerprint import Fingerprint, RowRecords
 NOWHERE = -1
 # Where more rows than this have a twin, rows of an unrelated table may agree by chance too.
 _MANY_TWINS = 0.1
+# Any two tables may have a row or two in common.
+_LEAST_OVERLAP = 0.01
 
 
 class Followed(NamedTuple):
@@ -155,11 +157,15 @@ class _Search:
         shares = self._agreement(targets)[targets != NOWHERE]
         if self.key_holds and len(shares) and np.median(shares) >= 0.5:
             return True
-        seen = self.alike.counts > 0
+        seen, remaining = self.alike.counts > 0, len(self.here.table) / self.saved.table.rows
+        # Rows that are mostly gaps look alike in any table.
+        filled = (self.saved.cells != 0).mean(axis=1)
+        telling = filled > np.median(filled) / 2
         if self.is_single.mean() >= 1 - _MANY_TWINS or not self.is_single.any():
-            return bool(seen.any())
-        remaining = min(1.0, len(self.here.table) / self.saved.table.rows)
-        return bool(seen[self.is_single].mean() >= remaining / 2)
+            needed = _LEAST_OVERLAP
+        else:
+            needed, telling = 0.5, telling & self.is_single
+        return bool(telling.any() and seen[telling].mean() > needed * min(remaining, 1.0))
 
 
 def _same_cells(saved: RowRecords, here: Fingerprint, targets: Ints, columns: list[str]) -> Mask:

@@ -1,6 +1,7 @@
 """Read a review's file of data as it was read when the decisions were made."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from ..reading import TableFile, with_options
@@ -10,6 +11,7 @@ from ..reading.sources import local_path
 from ..tables import Table, prepare
 from . import document, version_1
 from .document import Document, FirstVersion
+from .plain_data import plain
 
 
 def file_settings(table: Table) -> dict[str, Any]:
@@ -18,8 +20,7 @@ def file_settings(table: Table) -> dict[str, Any]:
         return {}
     sheet = {"sheet": table.saved.sheet} if table.saved.sheet else {}
     options = {**table.saved.file.options, **sheet}
-    plain = {name: v if isinstance(v, str) else int(v) for name, v in options.items()}  # type: ignore[call-overload]
-    return {"file": table.saved.file.file_name, "reading": plain}
+    return plain({"file": table.saved.file.file_name, "reading": options})
 
 
 def as_then_opened(data: Any, saved: Document | FirstVersion) -> Any:
@@ -32,12 +33,16 @@ def as_then_opened(data: Any, saved: Document | FirstVersion) -> Any:
             return file
         table = prepare(file)
         return (version_1.on_its_sheet(saved.table, table) or table).origin
-    options = saved.settings.get("reading")
     # Another file, such as the cleaned one, has a layout of its own.
-    if saved.settings.get("file") != file.file_name or not isinstance(options, dict):
-        return file
-    recalled = {name: options[name] for name in OPTIONS if isinstance(options.get(name), str | int)}
-    return with_options(file, **(recalled | file.options))
+    is_same = saved.settings.get("file") == file.file_name
+    return with_saved_options(file, saved.settings.get("reading")) if is_same else file
+
+
+def with_saved_options(file: TableFile, saved: Any) -> TableFile:
+    """Return the file with saved reading options, where it has none of its own."""
+    options = saved if isinstance(saved, dict) else {}
+    known = {name: options[name] for name in OPTIONS if isinstance(options.get(name), str | int)}
+    return replace(file, **{**known, **file.options})
 
 
 def as_reviewed(data: Any, review: Destination) -> Any:

@@ -16,7 +16,7 @@ from ..detectors.mahalanobis import ClusterMahalanobis
 from ..detectors.threshold_graph import GeneticSearch, ThresholdGraph
 from ..messages.remedies import Refusal, Remedy
 from ..reading import TableFile
-from ..tables import column_names
+from ..tables import Table, column_names
 from .plain_data import plain
 
 _DETECTORS = (ClusterMahalanobis, ThresholdGraph, Consensus)
@@ -33,11 +33,6 @@ def settings_of(report: Assessment, detector: Any) -> dict[str, Any]:
     def by_name(given: Mapping[Any, Any]) -> dict[str, Any]:
         return dict(zip(column_names(table.source, given), given.values(), strict=True))
 
-    reference = options.reference
-    if isinstance(reference, Assessment):
-        reference = reference.table.origin
-    if isinstance(reference, TableFile):
-        reference = None if reference.is_upload or reference.options else reference.path
     settings = {
         "detector": _described(detector),
         "columns": table.choices.columns,
@@ -47,9 +42,22 @@ def settings_of(report: Assessment, detector: Any) -> dict[str, Any]:
         "by": column_names(table.source, options.by),
         "ranges": by_name(options.ranges),
         "missing": by_name(options.missing or table.choices.missing),
-        "reference": reference if isinstance(reference, str | PathLike) else None,
+        **_reference_settings(options.reference),
     }
     return dict.fromkeys(settings) | plain(settings)
+
+
+def _reference_settings(reference: Any) -> dict[str, Any]:
+    """A reference with no path cannot be saved, and whoever loads the review should know that."""
+    file = reference.table if isinstance(reference, Assessment) else reference
+    file = file.origin if isinstance(file, Table) else file
+    file = TableFile(file) if isinstance(file, str | PathLike) else file
+    has_path = isinstance(file, TableFile) and not file.is_upload
+    return {
+        "reference": file.path if has_path else None,
+        "reference_reading": file.options if has_path else {},
+        "unsaved_reference": reference is not None and not has_path,
+    }
 
 
 def _described(thing: Any) -> Any:

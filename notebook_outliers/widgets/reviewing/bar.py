@@ -1,6 +1,5 @@
 """Decide on the selected rows, note why, and correct their cells."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -8,9 +7,8 @@ import numpy as np
 from markupsafe import Markup
 
 from ..._numeric.arrays import Ints
-from ...findings import GAP, Finding
+from ...findings import GAP
 from ...messages.wording import count, listing
-from ...review import has_suggestion
 from ...review.values import plain
 from ...tables.columns import cell_text
 from ..runtime import LiveHtml, Scheduler, View, button, menu, tag
@@ -44,17 +42,8 @@ class ReviewBar(View[ExplorerState]):
         self.widget = LiveHtml(scheduler, "nbo-row", "nbo-deciding", actions=actions)
         self._turn = 0
         self._boxes: dict[str, tuple[str, Callable[[str], None]]] = {}
-        self._suggesting: dict[str, list[Finding]] = {}
-        self.follow("result", self._gather_suggestions)
         self.watch("selected finding review", self._next_turn)
-        self.watch("review_edits", self._redraw)
-
-    def _gather_suggestions(self) -> None:
-        self._suggesting = defaultdict(list)
-        for finding in self.state.result.found.listed if self.state.result else ():
-            if has_suggestion(finding):
-                self._suggesting[finding.kind].append(finding)
-        self._redraw()
+        self.follow("result review_edits", self._redraw)
 
     def _next_turn(self) -> None:
         last = f"{self._turn} "
@@ -79,8 +68,9 @@ class ReviewBar(View[ExplorerState]):
             self.state.review.accept(finding)
 
     def _accept_all(self, kind: str) -> None:
-        review = self.state.review
-        review.accept(filter(review.undecided, self._suggesting.get(kind, ())))
+        review, found = self.state.review, self.state.report.found
+        findings = (found[place] for place in found.repairable.get(kind, ()))
+        review.accept(filter(review.undecided, findings))
 
     def _take_text(self, key: str, text: str) -> None:
         drawn, take = self._boxes.get(key, (text, None))
@@ -153,12 +143,13 @@ class ReviewBar(View[ExplorerState]):
         lines = [self._cell_line(column, rows) for column, rows in self._cells().items()]
         hint = "Enter sets a value. The Table view edits any cell."
         items = [*lines, tag("div.nbo-caption", hint if lines else "Select a row to type a value.")]
-        if self._suggesting:
+        repairable = self.state.result.found.repairable if self.state.result else {}
+        if repairable:
             items.append(tag("hr"))
-        for kind, findings in self._suggesting.items():
+        for kind, places in repairable.items():
             label = f'Accept all of the kind "{kind}"'
             tip = "Make each suggested correction of this kind that you have not decided on"
-            size = tag("span.nbo-faint", count(len(findings), "finding"))
+            size = tag("span.nbo-faint", count(len(places), "finding"))
             items.append(button([label, size], "accept all", kind, tooltip=tip))
         return menu("Correct", "Type a value, or accept all suggestions of a kind", items)
 

@@ -11,7 +11,7 @@ from ..runtime import BrowserStore, Kept, Rule, Scheduler
 from ..session import running_cell
 from ..state import ExplorerState
 from .keeper import announce
-from .kept_file import FileKeeper
+from .kept_file import FileKeeper, ReferenceKeeper
 
 _MOST_TAGS = 50
 _SOURCE = "this browser"
@@ -33,6 +33,7 @@ class BrowserKeeper(Rule[ExplorerState]):
         self._settings: dict[str, Any] = {}
         self._file = FileKeeper(state, scheduler, self._store, self._cell)
         self.on_stop(self._file.close)
+        self.on_stop(ReferenceKeeper(state, scheduler, self._store, self._cell).close)
         self.watch("review", self._begin)
         self.watch("review_edits", lambda: self._save("review"))
         self.watch("result", self._save_settings)

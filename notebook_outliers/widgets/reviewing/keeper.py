@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ...messages.remedies import Refusal
+from ...reading import TableFile
 from ...review import Matched, Review, UnrelatedTable, saved_settings, usable
+from ...review.reopening import with_saved_options
 from ...review.settings import settings_of
 from ..review_state import ReviewingState
 from ..runtime import Rule, Scheduler
@@ -17,6 +19,7 @@ from ..voice import on_screen
 _MAX_CELLS_UNPREPARED = 200_000
 # A slider or an animation gives many results a second.
 _SETTLING_TIME = 0.3
+_NO_REFERENCE = "This review was made against a trusted table that has no file. Choose it again."
 _UNSET: dict[str, Any] = {"cells": "auto", "by": None, "ranges": None, "missing": None, "roles": {}}
 
 
@@ -91,6 +94,13 @@ class ReviewKeeper(Rule[ExplorerState]):
         found = usable(saved, list(state.source.frame.columns))
         settings = _UNSET | {"columns": self._first_settings["columns"]} | found
         settings["truth"] = next(iter(found.get("exclude", ())), None)
+        if saved.get("unsaved_reference") and state.reference is None:
+            state.question = Question(_NO_REFERENCE, {})
+        elif saved.get("reference_reading") and "reference" in found:
+            file = TableFile(found["reference"])
+            settings["reference"] = with_saved_options(file, saved["reference_reading"])
+        elif not saved.get("unsaved_reference"):
+            settings.setdefault("reference", None)
         for method in state.methods.values():
             kept = {name: value for name, value in method.settings().items() if name in given}
             if type(detector := found.get("detector")) is method.detector_class:

@@ -1,4 +1,4 @@
-"""Keep an upload, or the options chosen for a file, so that its table opens again by itself."""
+"""Keep uploads, and the options chosen for a file, so that they open again by themselves."""
 
 import json
 from dataclasses import replace
@@ -53,29 +53,68 @@ class FileKeeper(Rule[ExplorerState]):
         return bool(file and self._passed and not file.is_upload and file.path == self._passed.path)
 
     def _file_content(self) -> bytes:
-        """Return a line of JSON, and after it the bytes of an upload."""
         table = self.state.review.table
-        about: dict[str, Any] = {"example": is_example(table)}
-        content = b""
         if (file := table.origin) and self._passed and self._is_the_passed_file(file):
-            about = {"passed": [file.path, self._passed.options], "options": file.options}
-        elif file and isinstance(file.source, bytes) and len(file.source) <= MAX_UPLOAD_BYTES:
-            about, content = {"upload": file.name, "options": file.options}, file.source
-        return json.dumps(about, default=int).encode() + b"\n" + content
+            return _packed({"passed": [file.path, self._passed.options], "options": file.options})
+        return _packed_upload(file) or _packed({"example": is_example(table)})
 
     def _take_file(self, kept: Kept) -> bool:
-        line, _, content = kept.content.partition(b"\n")
-        about, state, passed = json.loads(line), self.state, self._passed
+        (about, upload), state, passed = _unpacked(kept.content), self.state, self._passed
         is_untouched = state.opened <= self._has_data and not self._is_reopening
         if kept.base is not None or not is_untouched:
             return True
         if passed and about.get("passed") == [passed.path, passed.options]:
             if (file := replace(passed, **about["options"])) != passed and not self.own.in_file:
                 self._is_reopening, self._opening.wanted = True, file
-        elif "upload" in about and not self._has_data:
-            self._is_reopening = True
-            self._opening.wanted = TableFile(content, about["upload"], **about["options"])
+        elif upload and not self._has_data:
+            self._is_reopening, self._opening.wanted = True, upload
         elif about.get("example") and not self._has_data:
             self._is_reopening = True
             state.open(prepare(load_penguins()))
         return True
+
+
+class ReferenceKeeper(Rule[ExplorerState]):
+    """A trusted table that was uploaded comes back to the same cell, for the same columns."""
+
+    def __init__(
+        self, state: ExplorerState, scheduler: Scheduler, store: BrowserStore, cell: list[str]
+    ) -> None:
+        super().__init__(state, scheduler)
+        self._store, self._cell = store, cell
+        self._kept: Any = None
+        self.watch("review", self._begin)
+        self.watch("reference", self._save)
+
+    def _begin(self) -> None:
+        tags = [json.dumps([self._cell, list(self.state.review.table.frame.columns)])]
+        self._store.shelf("reference", tags, lambda: _packed_upload(self._kept), self._take)
+
+    def _save(self) -> None:
+        shelf, reference = self._store.shelves.get("reference"), self.state.reference
+        if shelf and self.scheduler.in_gesture and reference is not self._kept:
+            self._kept = reference
+            shelf.save()
+
+    def _take(self, kept: Kept) -> bool:
+        if kept.base is None and self.state.reference is None:
+            self._kept = self.state.reference = _unpacked(kept.content)[1]
+        return True
+
+
+def _packed(about: dict[str, Any], content: bytes = b"") -> bytes:
+    return json.dumps(about, default=int).encode() + b"\n" + content
+
+
+def _packed_upload(file: Any) -> bytes:
+    """Return an upload after a line that describes it, or nothing for any other table."""
+    content = file.source if isinstance(file, TableFile) else None
+    if not isinstance(content, bytes) or len(content) > MAX_UPLOAD_BYTES:
+        return b""
+    return _packed({"upload": file.name, "options": file.options}, content)
+
+
+def _unpacked(packed: bytes) -> tuple[dict[str, Any], TableFile | None]:
+    line, _, content = packed.partition(b"\n")
+    about = json.loads(line)
+    return about, TableFile(content, about["upload"], **about["options"]) if content else None
