@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Floats, Ints, row_blocks
-from .space import MAD_TO_SIGMA
+from .space import MAD_TO_SIGMA, median_of
 
 # In a column that is otherwise constant, the step is this share of its odd cells, so they show.
 _ODD_CELL_STEP = 1e-3
@@ -23,12 +23,14 @@ class ColumnProfile(NamedTuple):
 
 
 def profile_columns(X: Floats) -> ColumnProfile:
-    """Profile each column, holding only one sorted column at a time."""
+    """Profile each column, holding only one sorted column at a time. Gaps are left out."""
     return ColumnProfile(*np.transpose([_profile(np.sort(column)) for column in X.T]))
 
 
 def _profile(ordered: Floats) -> tuple[float, float, float, float]:
-    n_rows = len(ordered)
+    ordered = ordered[: np.searchsorted(ordered, np.nan)]
+    if not (n_rows := len(ordered)):
+        return 0.0, 1.0, _ODD_CELL_STEP**2, 0.0
     # Evenly spaced order statistics, symmetric about the middle, stand in for a long column.
     lower = np.arange(0, n_rows // 2, n_rows // 20_000 + 1)
     centre = (ordered[(n_rows - 1) // 2] + ordered[n_rows // 2]) / 2
@@ -42,12 +44,12 @@ def _profile(ordered: Floats) -> tuple[float, float, float, float]:
     commonest = repeats.max()
 
     if 2 * commonest < n_rows:
-        scale = _middle(np.abs(summary)) * MAD_TO_SIGMA or gaps.min()
+        scale = median_of(np.abs(summary)) * MAD_TO_SIGMA or gaps.min()
         # A value that a large share of rows repeat would otherwise become a flat cluster.
         variance_floor = (_step(gaps, repeats) / scale) ** 2 * max(1 / 12, commonest / n_rows / 2)
     else:
         others = ordered[ordered != ordered[np.append(0, firsts)[repeats.argmax()]]]
-        scale = _middle(np.abs(others - centre))
+        scale = median_of(np.abs(others - centre))
         is_constant = len(others) <= max(2, min(n_rows / 20, np.sqrt(n_rows) / 2))
         variance_floor = _ODD_CELL_STEP**2 if is_constant and n_rows > 8 else 0.3
 
@@ -56,26 +58,31 @@ def _profile(ordered: Floats) -> tuple[float, float, float, float]:
     return centre, scale, max(variance_floor, 1e-18), direction * (0.1 + np.abs(squashed).mean())
 
 
-def _middle(values: Floats) -> float:
-    ordered = np.sort(values)
-    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
-
-
 def _step(gaps: Floats, repeats: Ints) -> float:
     """Return the recording step: the usual gap between repeated values, or else the least gap."""
     between_repeats = gaps[(repeats[1:] > 1) & (repeats[:-1] > 1)]
     mostly_repeats = 2 * np.count_nonzero(repeats == 1) < repeats.sum() / 2
-    return _middle(between_repeats) if mostly_repeats and len(between_repeats) else gaps.min()
+    return median_of(between_repeats) if mostly_repeats and len(between_repeats) else gaps.min()
 
 
-def canonical_sample(X: Floats, profile: ColumnProfile, size: int, seed: int) -> Ints:
-    """Return up to `size` random row positions, in random order.
+def canonical_sample(X: Floats, profile: ColumnProfile, size: int, seed: int | None) -> Ints:
+    """Return the positions of up to `size` rows, of which any first few are a fair sample too.
 
     The draw is made from the rows sorted by their content, so the same rows come out whatever the
-    order of rows and columns, and whatever the units.
+    order of rows and columns, and whatever the units. With no `seed` it involves no chance: the
+    rows are evenly spaced, so each region of the table has its exact share.
     """
     keys = np.empty(len(X))
     for rows in row_blocks(*X.shape):
-        keys[rows] = (X[rows] - profile.centre) @ (profile.signature / profile.scale)
-    drawn = np.random.default_rng(seed).choice(len(X), min(size, len(X)), replace=False)
+        deviations = X[rows] - profile.centre
+        deviations[np.isnan(deviations)] = 0
+        keys[rows] = deviations @ (profile.signature / profile.scale)
+    size = min(size, len(X))
+    if seed is None:
+        # Multiples of the golden ratio leave the most even gaps at every length.
+        order = np.argsort(np.arange(size) * (np.sqrt(5) - 1) / 2 % 1)
+        drawn = np.empty(size, dtype=np.intp)
+        drawn[order] = (np.arange(size) + 0.5) * len(X) / size
+    else:
+        drawn = np.random.default_rng(seed).choice(len(X), size, replace=False)
     return np.argsort(keys)[drawn]

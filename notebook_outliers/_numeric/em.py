@@ -1,5 +1,6 @@
-"""Expectation-maximisation for many full-covariance Gaussian mixtures at once."""
+"""Expectation-maximisation for many full-covariance mixtures at once."""
 
+from math import lgamma
 from typing import NamedTuple
 
 import numpy as np
@@ -11,21 +12,41 @@ from .quadratic import QuadraticFeatures
 # Log densities of standardised rows in a few dozen columns fit in this range, so EM needs no
 # log-sum-exp. Far below it lie subnormal numbers, which are many times slower to multiply.
 _EXPONENT_RANGE = 400.0
+# Added to the diagonal of each summed scatter, so that no component collapses onto a few rows.
+_RIDGE = 0.01
+_TOLERANCE = 1e-4
+_FIRST_COVER = 0.9
 
 
 class Mixtures(NamedTuple):
     """Several mixtures over the same rows, with their components stacked in order."""
 
     memberships: Floats  # (components, n); what a row has left over belongs to the noise
+    weights: Floats  # the same, less for rows far out in a Student law
     n_components: Ints  # (mixtures,)
     log_likelihoods: Floats  # (mixtures,)
+
+    @classmethod
+    def start(cls, memberships: Floats, n_components: Ints) -> "Mixtures":
+        """Return mixtures that have not been fitted yet."""
+        weights = memberships.astype(float)
+        return cls(weights, weights, n_components, np.full(len(n_components), -np.inf))
+
+    def best_of_each(self, merits: Floats, n_kept: int) -> "Mixtures":
+        """Return the `n_kept` of most merit, among those with each number of components."""
+        order = np.lexsort((-merits.round(6), self.n_components))
+        counts = self.n_components[order]
+        ranks = np.arange(len(order)) - np.searchsorted(counts, counts)
+        return self.take(np.sort(order[ranks < n_kept]))
 
     def take(self, chosen: Ints) -> "Mixtures":
         """Return the mixtures at the increasing positions `chosen`."""
         wanted = np.zeros(len(self.n_components), dtype=bool)
         wanted[chosen] = True
+        components = np.repeat(wanted, self.n_components)
         return Mixtures(
-            self.memberships[np.repeat(wanted, self.n_components)],
+            self.memberships[components],
+            self.weights[components],
             self.n_components[chosen],
             self.log_likelihoods[chosen],
         )
@@ -46,46 +67,94 @@ def run_em(
     features: QuadraticFeatures,
     memberships: Floats,
     n_components: Ints,
-    *,
-    ridge: float,
     max_iterations: int,
-    tolerance: float = 1e-4,
-    log_noise: Floats | None = None,
+    *,
     present: Mask | None = None,
+    ridge: float = _RIDGE,
+    tolerance: float = _TOLERANCE,
 ) -> Mixtures:
-    """Iterate from an M-step on `memberships` until no mixture gains `tolerance` a row.
+    """Fit Gaussian mixtures, from an M-step on `memberships` until none gains `tolerance` a row.
 
-    `log_noise`, a log density per row, adds a component of that fixed shape to every mixture.
     `present`, (mixtures, n), fits each mixture to its own subset of the rows.
     """
-    n_mixtures = len(n_components)
-    owner = np.repeat(np.arange(n_mixtures), n_components)
-    ownership = (owner == np.arange(n_mixtures)[:, None]).astype(float)
-    n_rows = np.full(n_mixtures, features.n_rows) if present is None else present.sum(axis=1)
-    log_likelihoods = np.full(n_mixtures, -np.inf)
+    owner, ownership = _ownership(n_components)
+    counted = np.ones((len(n_components), features.n_rows)) if present is None else present
+    n_rows = counted.sum(axis=1)
+    log_likelihoods = np.full(len(n_components), -np.inf)
     memberships = memberships.astype(float, copy=False)
-    noise = 0.0 if log_noise is None else np.exp(np.maximum(log_noise, 10 - _EXPONENT_RANGE))
     for iteration in range(max_iterations):
         sums = features.sums(memberships)
         coefficients, log_determinants = features.forms(sums, ridge)
         shares = (sums[0] + 1e-100) / n_rows[owner]
-        noise_shares = np.maximum(1 - ownership @ shares, 0.5 / n_rows)
         if iteration == 0:
-            # A start may cover few of the rows, which says nothing about how much is noise.
-            noise_shares = np.minimum(noise_shares, 0.1 if log_noise is not None else 0.0)
-            shares *= ((1 - noise_shares) / (ownership @ shares))[owner]
+            shares /= (ownership @ shares)[owner]
         coefficients[0] += log_determinants + features.n_columns * LOG_TWO_PI - 2 * np.log(shares)
-        coefficients *= -0.5
 
-        densities = features.evaluate(coefficients)
-        np.exp(densities.clip(-_EXPONENT_RANGE, _EXPONENT_RANGE, out=densities), out=densities)
-        totals = ownership @ densities + noise_shares[:, None] * noise
-        densities *= ((1 if present is None else present) / totals)[owner]
+        densities = _bounded_exp(features.evaluate(-0.5 * coefficients))
+        totals = ownership @ densities
+        densities *= (counted / totals)[owner]
         memberships = densities
 
-        per_row = np.log(totals)
-        previous = log_likelihoods
-        log_likelihoods = (per_row if present is None else per_row * present).sum(axis=1)
+        previous, log_likelihoods = log_likelihoods, (np.log(totals) * counted).sum(axis=1)
         if (np.abs(log_likelihoods - previous) < tolerance * n_rows).all():
             break
-    return Mixtures(memberships, n_components, log_likelihoods)
+    return Mixtures(memberships, memberships, n_components, log_likelihoods)
+
+
+def run_student_em(
+    features: QuadraticFeatures,
+    start: Mixtures,
+    max_iterations: int,
+    freedom: float,
+    log_noise: Floats,
+    least: int,
+) -> Mixtures:
+    """Fit mixtures of Student laws and a noise component, whose log density is `log_noise`.
+
+    The `start` may be of the first rows alone.
+    A component of under `least` rows takes the scatter of its mixture's largest. The
+    scatter is divided by the summed weights, which converges sooner to the same estimate (Kent,
+    Tyler and Vardi 1994).
+    """
+    n_rows, n_columns = features.n_rows, features.n_columns
+    owner, ownership = _ownership(start.n_components)
+    power = (freedom + n_columns) / 2
+    log_peak = lgamma(power) - lgamma(freedom / 2) - n_columns / 2 * np.log(np.pi * freedom)
+    noise = _bounded_exp(log_noise.copy())
+    memberships, weights, n_components, log_likelihoods = start
+    sizes = memberships.sum(axis=1) * (n_rows / memberships.shape[1]) + 1e-100
+    # A start may cover few of the rows, which says nothing about how much is noise.
+    sizes *= (np.clip(covered := ownership @ sizes, _FIRST_COVER * n_rows, None) / covered)[owner]
+    weights = np.pad(weights, [(0, 0), (0, n_rows - weights.shape[1])])
+    for _ in range(max_iterations):
+        largest = (ownership * sizes).argmax(axis=1)[owner]
+        lenders = np.where(sizes < least, largest, np.arange(len(sizes)))
+        coefficients, log_determinants = features.forms(features.sums(weights), _RIDGE, lenders)
+        coefficients /= freedom
+        coefficients[0] += 1
+        stretches = features.evaluate(coefficients)
+        np.maximum(stretches, 1, out=stretches)
+        memberships = np.log(stretches)
+        memberships *= -power
+        memberships += (log_peak - log_determinants / 2 + np.log(sizes / n_rows + 1e-300))[:, None]
+        _bounded_exp(memberships)
+        noise_shares = np.maximum(1 - ownership @ sizes / n_rows, 0.5 / n_rows)
+        totals = ownership @ memberships + noise_shares[:, None] * noise
+        memberships *= (1 / totals)[owner]
+        weights = np.divide(memberships, stretches, out=stretches)
+
+        sizes = memberships.sum(axis=1)
+        previous, log_likelihoods = log_likelihoods, np.log(totals).sum(axis=1)
+        if (np.abs(log_likelihoods - previous) < _TOLERANCE * n_rows).all():
+            break
+    return Mixtures(memberships, weights, n_components, log_likelihoods)
+
+
+def _ownership(n_components: Ints) -> tuple[Ints, Floats]:
+    """Return each component's mixture, and the same as a matrix that sums over components."""
+    owner = np.repeat(np.arange(len(n_components)), n_components)
+    return owner, (owner == np.arange(len(n_components))[:, None]).astype(float)
+
+
+def _bounded_exp(values: Floats) -> Floats:
+    return np.exp(values.clip(-_EXPONENT_RANGE, _EXPONENT_RANGE, out=values), out=values)

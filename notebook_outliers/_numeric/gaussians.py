@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from .arrays import Floats, Ints, Mask, row_blocks
+from .gaps import completions
 
 LOG_TWO_PI = float(np.log(2 * np.pi))
 # Keeps a Cholesky factor well defined when columns are exactly collinear, whatever their units.
@@ -46,12 +47,31 @@ class Gaussians:
         )
 
     def squared_distances(self, Z: Floats) -> Floats:
-        """Return the squared Mahalanobis distance of each row from each centre, (batch, n)."""
+        """Return the squared Mahalanobis distance of each row from each centre, (batch, n).
+
+        A row with gaps is measured in the columns that it has.
+        """
+        return self.marginals(Z)[0]
+
+    def marginals(self, Z: Floats) -> tuple[Floats, Floats]:
+        """Return squared distances and log determinants, (batch, n), in each row's own columns."""
         distances = np.empty((len(self), len(Z)))
+        log_determinants = np.broadcast_to(self.log_determinants[:, None], distances.shape)
         for rows in row_blocks(len(Z), self.centres.size):
             white = self.whiteners @ (np.ascontiguousarray(Z[rows].T) - self.centres[:, :, None])
             np.einsum("bpn,bpn->bn", white, white, out=distances[:, rows])
-        return distances
+        if np.isnan(distances[0]).any():
+            log_determinants = log_determinants.copy()
+            for part in completions(self.centres, self.whiteners, Z, np.isnan(Z)):
+                white = part.deviations @ self.whiteners.mT
+                distances[:, part.rows] = np.einsum("bmp,bmp->bm", white, white)
+                log_determinants[:, part.rows] -= part.log_determinants
+        return distances, log_determinants
+
+    def joined(self, other: Self) -> Self:
+        """Return one batch of these Gaussians and the others."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*map(np.concatenate, pairs))
 
     def log_peaks(self) -> Floats:
         """Return the log density of each Gaussian at its centre."""

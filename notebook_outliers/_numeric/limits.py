@@ -18,16 +18,23 @@ def chi_square_limit(level: ArrayLike, n_columns: ArrayLike) -> Floats:
     return special.chdtri(n_columns, level)
 
 
-def member_limit(level: ArrayLike, size: Floats, n_columns: Floats | int) -> Floats:
-    """Return the limit for one of the `size` rows behind a classical estimate (the Beta law)."""
-    freedom = np.maximum(size - n_columns - 1, 1)
-    return (size - 1) ** 2 / size * (1 - special.betaincinv(freedom / 2, n_columns / 2, level))
+def member_limit(level: ArrayLike, size: Floats, freedom: Floats, n_columns: ArrayLike) -> Floats:
+    """Return the limit for one of the `size` rows behind a mean (the Beta law).
+
+    The covariance has `freedom` degrees of freedom, which is `size` - 1 unless it is pooled.
+    """
+    spare = np.maximum(freedom - n_columns, 1)
+    return (1 - 1 / size) * freedom * (1 - _beta_quantile(spare, n_columns, level))
 
 
-def newcomer_limit(level: ArrayLike, size: Floats, n_columns: Floats | int) -> Floats:
-    """Return the limit for a row that took no part in a classical estimate (the F law)."""
-    freedom = np.maximum(size - n_columns, 1)
-    return (size**2 - 1) / size * (1 / special.betaincinv(freedom / 2, n_columns / 2, level) - 1)
+def newcomer_limit(level: ArrayLike, size: Floats, freedom: Floats, n_columns: ArrayLike) -> Floats:
+    """Return the limit for a row that took no part in the estimates (the F law)."""
+    spare = np.maximum(freedom - n_columns + 1, 1)
+    return (1 + 1 / size) * freedom * (1 / _beta_quantile(spare, n_columns, level) - 1)
+
+
+def _beta_quantile(spare: Floats, n_columns: ArrayLike, level: ArrayLike) -> Floats:
+    return special.betaincinv(spare / 2, np.divide(n_columns, 2), level)
 
 
 def trimming_factor(kept_share: float, n_columns: int) -> float:

@@ -43,15 +43,21 @@ class QuadraticFeatures:
         """Return the weighted sums of the features, (features, batch), for weights (batch, n)."""
         return self.values @ weights.T
 
-    def forms(self, sums: Floats, ridge: float) -> tuple[Floats, Floats]:
+    def forms(
+        self, sums: Floats, ridge: float, lenders: Ints | None = None
+    ) -> tuple[Floats, Floats]:
         """Return each Gaussian's squared distance as coefficients, and its log determinant.
 
-        `ridge` is added to the diagonal of each summed scatter.
+        `ridge` is added to the diagonal of each summed scatter. `lenders` names, for each
+        Gaussian, the one whose covariance it takes.
         """
         moments = sums.copy()
         moments[0] += 1e-100
         moments[self._squares] += ridge
         moments /= moments[0].copy()
+        if lenders is not None:
+            products = moments[self._first] * moments[self._second]
+            moments = (moments - products)[:, lenders] + products
         # With M the mean of [1, x][1, x]', [1, x]' inv(M) [1, x] is 1 + the squared distance,
         # and det M is the determinant of the covariance.
         inverses, log_determinants = _invert(moments[self._feature_of])

@@ -3,12 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import special
 
 from .arrays import Floats
 
-_TAIL_SHARE = 0.05
-_TAIL_SIGMAS = 1.6448536269514722
-_FEWEST_OTHERS = 15
+# The skew is read at two depths. A clump of outliers shows at the outer one alone.
+_TAIL_SHARES = np.array([0.05, 0.2])
+_TAIL_SIGMAS = -special.ndtri(_TAIL_SHARES)
+# At the outer depth, the log of the ratio of a normal column's tails has a standard error of about
+# 2 / sqrt(n). This is 2.5 of those.
+_BY_CHANCE = 5
+# A log-normal column with a smaller sigma is as good as normal.
+_SLIGHT = 0.18
+# The 95% point of a half-normal column is 2.9 times its median.
 _LONG_TAIL = 3
 
 
@@ -24,26 +31,31 @@ class ShiftedLog(NamedTuple):
 
         Return None if the two tails differ by no more than chance.
         """
-        inset = int(_TAIL_SHARE * (len(ordered) - 1))
-        below, above = -ordered[inset], ordered[-1 - inset]
-        if min(below, above) <= 0:
+        insets = (_TAIL_SHARES * (len(ordered) - 1)).astype(int)
+        below, above = -ordered[insets], ordered[-1 - insets]
+        if min(below[0], above[0]) <= 0:
             return None
-        log_ratio = np.log(above / below)
-        if abs(log_ratio) < max(0.3, 5 / np.sqrt(len(ordered))):
+        log_ratios = np.log((above + 1e-9) / (below + 1e-9))
+        if abs(log_ratios[0]) < _BY_CHANCE / np.sqrt(len(ordered)) or log_ratios.prod() <= 0:
             return None
-        sigma = abs(log_ratio) / _TAIL_SIGMAS
-        return cls(float(1 / below - 1 / above), float(max(np.exp(-2 * sigma), 0.02)))
+        sigmas = np.abs(log_ratios) / _TAIL_SIGMAS
+        milder = sigmas.argmin()
+        if sigmas[milder] < _SLIGHT:
+            return None
+        rate = 1 / below[milder] - 1 / above[milder]
+        # The logarithm holds down to two standard deviations below the median.
+        return cls(float(rate), float(np.exp(-2 * min(sigmas[milder], 2))))
 
     @classmethod
     def fit_beside_ties(cls, values: Floats) -> "ShiftedLog | None":
-        """Return a logarithm for a column that is mostly 0 and otherwise has one long tail.
+        """Return log(1 + 2 |z|) for a column that is mostly 0 and otherwise of one sign.
 
         The column is in units of its typical other value, as amounts that are mostly nil would be.
         """
         others = values[values != 0]
-        if len(others) < _FEWEST_OTHERS or others.min() * others.max() < 0:
+        if not len(others) or others.min() * others.max() < 0:
             return None
-        has_tail = np.quantile(np.abs(others), 1 - _TAIL_SHARE) > _LONG_TAIL
+        has_tail = np.quantile(np.abs(others), 1 - _TAIL_SHARES[0]) > _LONG_TAIL
         return cls(2 * float(np.sign(others[0])), 0.5) if has_tail else None
 
     def apply(self, values: Floats) -> Floats:

@@ -21,12 +21,9 @@ class ColumnSpace:
 
     @classmethod
     def robust(cls, X: Floats) -> Self:
-        """Centre on the median and divide by the median absolute deviation."""
-        centre = np.median(X, axis=0)
-        gaps = np.abs(X - centre)
-        scale = np.median(gaps, axis=0) * MAD_TO_SIGMA
-        scale = np.where(scale > 0, scale, gaps.mean(axis=0))
-        return cls(centre, np.where(scale > 0, scale, 1.0))
+        """Centre on the median and divide by the median absolute deviation, gaps left out."""
+        centre, scale = np.transpose([_centre_and_scale(column) for column in X.T])
+        return cls(centre, scale)
 
     def transform(self, X: Floats) -> Floats:
         """Map rows of shape (n, p) into the space."""
@@ -41,3 +38,17 @@ class ColumnSpace:
         if column in self.logs:
             values = self.logs[column].undo(values)
         return values * self.scale[column] + self.centre[column]
+
+
+def median_of(values: Floats) -> float:
+    """Return the median of values with no gap. For short ones a sort beats `np.median`."""
+    ordered = np.sort(values)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
+def _centre_and_scale(column: Floats) -> tuple[float, float]:
+    if not len(values := column[~np.isnan(column)]):
+        return 0.0, 1.0
+    centre = median_of(values)
+    deviations = np.abs(values - centre)
+    return centre, median_of(deviations) * MAD_TO_SIGMA or deviations.mean() or 1.0

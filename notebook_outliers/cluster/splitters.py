@@ -11,18 +11,19 @@ from sklearn.base import clone
 from .._numeric import medoids
 from .._numeric.arrays import Floats, Ints, Mask
 from .._numeric.seeding import lloyd, plus_plus
+from ..messages.remedies import Refusal, Remedy
 
 N_STARTS = 10
 
 
 class Splitter(Protocol):
-    """Splits its rows. Labels have one line for each partition, and -1 on rows left out."""
+    """Splits its rows. Labels are -1 on rows left out."""
 
     def split(self, counts: Ints, rows: Mask) -> Ints:
-        """Split `rows` afresh, once for each number of clusters in `counts`."""
+        """Split `rows` afresh, with a line of labels for each number of clusters in `counts`."""
 
-    def resplit(self, labels: Ints, counts: Ints) -> Ints:
-        """Split the labelled rows of each partition again, starting from where it stands."""
+    def resplit(self, labels: Ints, count: int) -> Ints:
+        """Split the labelled rows of one partition again, starting from where it stands."""
 
 
 class _OneAtATime(ABC):
@@ -38,12 +39,10 @@ class _OneAtATime(ABC):
             line[rows] = self._split(rows, int(count), None) if count > 1 else 0
         return labels
 
-    def resplit(self, labels: Ints, counts: Ints) -> Ints:
-        labels = labels.copy()
-        for line, count in zip(labels, counts, strict=True):
-            if count > 1:
-                rows = line >= 0
-                line[rows] = self._split(rows, int(count), line[rows])
+    def resplit(self, labels: Ints, count: int) -> Ints:
+        labels, rows = labels.copy(), labels >= 0
+        if count > 1:
+            labels[rows] = self._split(rows, count, labels[rows])
         return labels
 
     @abstractmethod
@@ -90,9 +89,10 @@ class ForeignSplitter(_OneAtATime):
         parameters = clusterer.get_params()
         names = [name for name in ("n_clusters", "n_components") if name in parameters]
         if not names:
-            raise ValueError(
+            raise Refusal(
                 f"The clusterer {clusterer!r} has neither n_clusters nor n_components, so k cannot "
-                "be set. Pass one that has, such as AgglomerativeClustering()."
+                "be set.",
+                Remedy("that has one, such as AgglomerativeClustering()", "clusterer"),
             )
         self._count_name = names[0]
         self._clusterer = clone(clusterer)

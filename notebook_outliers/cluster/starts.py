@@ -12,7 +12,7 @@ _N_SPACINGS = 20
 
 
 def first_memberships(
-    Z: Floats, variance_floor: Floats, counts: Ints, seed: int
+    Z: Floats, variance_floor: Floats, counts: Ints, seed: int, n_seeded: int = 8
 ) -> tuple[Mask, int]:
     """Return the memberships of every start of every count, and the number of starts a count.
 
@@ -23,8 +23,6 @@ def first_memberships(
     n_rows, n_columns = Z.shape
     Z = np.clip(Z, -1e4, 1e4)
     Z /= _occupied_lengths(Z, variance_floor)
-    # Many clusters are only worth having when they are distinct, and then few starts find them.
-    n_seeded = 8 if counts.min() <= 6 else 4
     reach = 4 * np.median(np.square(Z).sum(axis=1)) + 1e-9
     caps = np.resize([reach, reach / 4, np.inf, reach], n_seeded)
     by_cell, by_neighbours = np.split(squared_gaps(Z, Z[plus_plus(Z, counts.max(), caps, rng)]), 2)

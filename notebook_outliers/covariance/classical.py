@@ -16,4 +16,5 @@ class Classical(CovarianceEstimator):
         return Estimate(*mean_and_covariance(X), everything, everything)
 
     def limit_for(self, n_rows: int, n_columns: int, alpha: float) -> float:
-        return float(member_limit(per_row_level(alpha, n_rows), np.asarray(n_rows), n_columns))
+        size = np.asarray(n_rows)
+        return float(member_limit(per_row_level(alpha, n_rows), size, size - 1, n_columns))

@@ -33,11 +33,11 @@ def criterion_curve(
     detector: ClusterMahalanobis, X: ArrayLike, shared: SharedWork | None = None
 ) -> pd.DataFrame:
     """Return `aic` and `bic` against k, for every k up to the largest that was tried."""
-    matrix = check_array(X, dtype=np.float64)
-    _, search = detector.search(matrix, (shared or SharedWork()).for_matrix(matrix))
+    matrix = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
+    search = detector.search(matrix, (shared or SharedWork()).for_matrix(matrix))
     asked = 1 if detector.n_clusters == "auto" else int(detector.n_clusters)
     candidates = map(search.candidate_for, sorted({*range(1, search.top + 1), asked}))
-    by_k = {len(one.model.clusters.sizes): one.criteria for one in candidates}
+    by_k = {int(one.labels.max()) + 1: one.criteria for one in candidates}
     return pd.DataFrame.from_dict(by_k, orient="index").rename_axis("k")
 
 
@@ -46,14 +46,15 @@ def compare_combinations(
 ) -> pd.DataFrame:
     """Return `aic` and `bic` for every `clusterer`, `covariance` and `k`, with the `best` marked.
 
-    All other settings are the detector's.
+    All other settings are the detector's. Under the paper's rules "auto" is left out.
     """
     shared = shared or SharedWork()
+    covariances = COVARIANCES if detector.rules == "paper" else ("auto", *COVARIANCES)
     curves = {
         (clusterer, covariance): criterion_curve(
             clone(detector).set_params(clusterer=clusterer, covariance=covariance), X, shared
         )
-        for clusterer, covariance in product(CLUSTERERS, COVARIANCES)
+        for clusterer, covariance in product(CLUSTERERS, covariances)
     }
     grid = pd.concat(curves, names=["clusterer", "covariance"]).reset_index()
     return grid.assign(best=grid.index == grid[detector.criterion].idxmin())
@@ -65,12 +66,14 @@ def distance_pairs(detector: ClusterMahalanobis, X: ArrayLike) -> DistancePairs:
     Rows far out on the robust axis alone are masked. The robust estimator is OGK if the detector
     uses it, and otherwise MCD.
     """
-    matrix = check_array(X, dtype=np.float64)
+    matrix = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
     seed = seed_from(detector.random_state)
     sample = Sample.draw(matrix, seed)
     robust = OGK() if detector.covariance == "ogk" else MCD(random_state=seed)
     estimators = (Classical(), robust)
-    centres, covariances = zip(*(one.estimate(sample.Z)[:2] for one in estimators), strict=True)
+    centres, covariances = zip(
+        *(one.estimate(sample.filled)[:2] for one in estimators), strict=True
+    )
     gaussians = Gaussians.of(np.array(centres), np.array(covariances), sample.variance_floor)
     distances = np.empty((2, len(matrix)))
     for rows in row_blocks(*matrix.shape):

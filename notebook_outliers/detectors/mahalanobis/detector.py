@@ -6,19 +6,23 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import Tags
 
 from ..._numeric.arrays import Floats, Ints
+from ..._numeric.likelihood import smallest_cluster
 from ..base import Detector
 from ..parameters import check_number, check_shape, seed_from
 from ..result import DetectorResult, Ellipsoids, GroupVerdicts
 from ..shared_work import SharedWork
-from .groups import Groups, judge_groups
+from .choice import run_search
+from .group_tables import distances_between, group_table
+from .method import Outcome, run_method, with_rarer_clumps
 from .notes import describe_adaptations
-from .rounds import Model, smallest_cluster
+from .rounds import Model
 from .sample import Sample
-from .search import Search, polish, run_search
+from .scoring import RowScores
+from .search import Search
 from .settings import Settings
-from .verdicts import Scorer
 
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 200
@@ -35,7 +39,8 @@ class ClusterMahalanobis(Detector):
     """Split the rows into clusters, and flag those beyond the Mahalanobis limit of every one.
 
     The method is that of Santos-Pereira and Pires; `ClusterMahalanobis.paper()` has their settings.
-    The defaults need no contamination rate: a clean table is usually left with no flag.
+    The defaults need no contamination rate: a clean table is usually left with no flag. A row with
+    gaps (NaN) is judged on the cells that it has, and a row with none scores 0.
 
     Parameters
     ----------
@@ -45,8 +50,7 @@ class ClusterMahalanobis(Detector):
         The largest k to try. "auto" tries 1 to 6, and goes on towards 20 while more is better.
     clusterer : {"gmm", "kmeans", "pam"} or a scikit-learn clusterer that takes a k
     covariance : {"auto", "classical", "mcd", "ogk"} or a scikit-learn covariance estimator
-        "auto" starts both from all rows and from MCD subsets, estimates classically from the rows
-        that stay, and lets the criterion choose.
+        "auto" starts from a robust fit, and estimates classically from the rows that stay.
     criterion : {"bic", "aic"}
     alpha : float
         The chance that a clean normal table has any flag.
@@ -58,20 +62,23 @@ class ClusterMahalanobis(Detector):
         "auto" straightens skewed columns and fits the limit to the tail of the distances.
     rules : {"calibrated", "paper"}
         "paper" spends `alpha` on each cluster, uses chi-square limits for the classical estimator,
-        never takes a removed row back, and has no noise component in the mixture or criteria.
+        never takes a removed row back, has no noise component, and looks for no clumps.
     group_verdicts : dict of int to bool, optional
         Overrules step 4 for the numbered rows of `groups_`: True flags and False keeps.
     random_state : int, RandomState or None
+        Seeds the other clusterers, MCD and the paper's rules. The default involves no chance.
 
     Attributes
     ----------
     best_k_ : int
-        The k in use, counting the groups that step 4 then flags.
+        The k in use, counting the clusters that step 4 then flags. Clumps of outliers that are too
+        small for a cluster are further groups.
     criteria_ : DataFrame
         `aic` and `bic` for each k. On long tables they are sums over the rows of the search.
     groups_ : DataFrame
         Step 4: `size`, `share`, `main`, `distance` from the nearest main group, relative `spread`,
-        the verdict `outlying`, `why`, and the group's number as a `cluster`.
+        whether it is `separate`, its `score`, the verdict `outlying`, `why`, and its number as a
+        `cluster`.
     group_distances_ : DataFrame
         The median Mahalanobis distance of each group's rows (down) from each group (across).
     group_labels_ : ndarray of int, shape (n_rows,)
@@ -130,110 +137,84 @@ class ClusterMahalanobis(Detector):
         }
         return cls(**published | overrides)
 
-    def search(self, X: Floats, shared: SharedWork) -> tuple[Sample, Search]:
-        """Return the sample of a checked matrix, and the models for each k, without verdicts."""
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def search(self, X: Floats, shared: SharedWork) -> Search[Any]:
+        """Return the candidates for each k, given a checked matrix and the work bound to it."""
+        self._check_shape(X.shape)
+        check_number("n_clusters", self.n_clusters, 1, whole=True, also=("auto",))
+        settings = Settings(
+            *(self.max_clusters, self.clusterer, self.covariance, self.criterion, self.alpha),
+            *(self.scale, self.shape, self.rules, seed_from(self.random_state)),
+        )
+        seed = None if settings.is_robust_mixture else settings.seed
+        sample = shared.get(("sample", seed), lambda: Sample.draw(X, seed))
+        self._check_shape(sample.rows.shape)
+        return shared.get(settings, lambda: run_search(sample, settings, shared))
+
+    @staticmethod
+    def _check_shape(shape: tuple[int, ...]) -> None:
         check_shape(
             "ClusterMahalanobis",
-            X.shape,
-            fewest_rows=smallest_cluster(X.shape[1]),
+            shape,
+            fewest_rows=smallest_cluster(shape[1]),
             most_rows=MAX_ROWS,
             most_columns=MAX_COLUMNS,
             instead="ThresholdGraph",
         )
-        check_number("n_clusters", self.n_clusters, 1, whole=True, also=("auto",))
-        settings = Settings(
-            self.max_clusters,
-            self.clusterer,
-            self.covariance,
-            self.criterion,
-            self.alpha,
-            self.scale,
-            self.shape,
-            self.rules,
-            seed_from(self.random_state),
-        )
-        sample = shared.get(("sample", settings.seed), lambda: Sample.draw(X, settings.seed))
-        search = shared.get(settings, lambda: run_search(sample.for_search(), settings, shared))
-        return sample, search
 
     def _fit(self, X: Floats, shared: SharedWork) -> None:
-        sample, search = self.search(X, shared)
-        settings = search.settings
-        self.space_ = search.sample.space
-        sample = sample.in_space(self.space_)
+        search = self.search(X, shared)
         k = search.best_k if self.n_clusters == "auto" else int(self.n_clusters)
-        candidate = shared.get((settings, k), lambda: search.candidate_for(k))
-        model = candidate.model
-        if len(sample.rows) > len(search.sample.rows):
-            model = shared.get((settings, k, "polished"), lambda: polish(model, sample, settings))
+        outcome = shared.get((search.settings, k), lambda: run_method(search, k))
+        rows = outcome.scorer.examine(X, _clusterers_labels(outcome, search))
+        by_rule = outcome.scorer
+        if search.sample.is_partial:
+            lone = np.flatnonzero(rows.labels < 0)
+            outcome = with_rarer_clumps(outcome, X[lone[np.argsort(rows.scores[lone])]], search)
+        self._scorer = outcome.scorer
+        if self.group_verdicts or self.contamination != "auto":
+            groups = outcome.scorer.groups.with_verdicts(self.group_verdicts or {})
+            self._scorer = outcome.scorer._replace(groups=groups, cut=self._cut(rows.scores))
+        if self._scorer is not by_rule:
+            rows = self._scorer.examine(X, _clusterers_labels(outcome, search))
 
-        groups = judge_groups(model, len(X), search.is_skewed)
-        order = np.lexsort((-groups.shares, groups.outlying))
-        self._by_rule = groups.outlying[order]
-        groups = groups.take(order).overruled(self.group_verdicts or {})
-        model = model.reordered(order)
-
-        judge = Scorer.of(model, groups.outlying, self.space_, settings, len(X))
-        scores, self._own_scores, nearest, self.group_labels_ = judge.examine(X)
-        if len(sample.rows) == len(search.sample.rows):
-            self._follow_the_clusterer(model, groups, sample.positions, nearest)
-        self._model = judge._replace(cut=self._cut(scores))
-        self._record_verdicts(scores / self._model.cut, nearest)
-
-        self.best_k_ = len(order)
-        self.ellipsoids_ = self._model.ellipsoids()
-        self.rounds_ = _rounds(model, sample.positions)
-        tried = search.candidates | {len(candidate.model.clusters.sizes): candidate}
+        self._record_verdicts(rows.scores, rows.nearest)
+        self.group_labels_, self._own_scores = rows.labels, rows.own_scores
+        self.space_, self.ellipsoids_ = self._scorer.space, self._scorer.ellipsoids()
+        self.best_k_ = len(outcome.numbers)
+        self.rounds_ = _rounds(outcome.model, search.sample.positions)
+        tried = search.candidates | {self.best_k_: outcome.candidate}
         self._criteria = {count: tried[count].criteria for count in sorted(tried)}
-        self._groups = groups
-        self.notes_ = describe_adaptations(self, search, sample, judge.tails)
-
-    def _follow_the_clusterer(
-        self, model: Model, groups: Groups, positions: Ints, nearest: Ints
-    ) -> None:
-        """Where the clusterer saw every row, show its boundaries rather than the Gaussians'."""
-        kept = (model.labels >= 0) & ~groups.outlying[model.labels]
-        nearest[positions[kept]] = self.group_labels_[positions[kept]] = model.labels[kept]
+        self._distances = distances_between(self._scorer, X, rows.labels)
+        self._cluster_numbers = np.full(len(self._distances), -1)
+        self._cluster_numbers[rows.nearest] = self.nearest_cluster_
+        self.notes_ = describe_adaptations(self, search, outcome.stretch)
 
     def _score(self, X: Floats) -> Floats:
-        return self._model.examine(X)[0] / self._model.cut
+        return self._scorer.examine(X).scores
+
+    def _judge(self, X: Floats) -> DetectorResult:
+        rows = self._scorer.examine(X)
+        return self._with_groups(rows._replace(nearest=self._cluster_numbers[rows.nearest]))
 
     @property
     def result_(self) -> DetectorResult:
         """The verdicts on the training rows and on their groups."""
-        return self._with_groups(super().result_, self.group_labels_, self._own_scores)
+        scores, nearest = self.outlier_scores_, self.nearest_cluster_
+        return self._with_groups(RowScores(scores, self._own_scores, nearest, self.group_labels_))
 
-    def _judge(self, X: Floats) -> DetectorResult:
-        scores, own_scores, nearest, labels = self._model.examine(X)
-        result = self._result(scores / self._model.cut, self._cluster_numbers()[nearest])
-        return self._with_groups(result, labels, own_scores)
-
-    def _with_groups(self, result: DetectorResult, labels: Ints, own: Floats) -> DetectorResult:
-        flagged = self._groups.outlying
-        scores = self.outlier_scores_
-        groups = GroupVerdicts(
-            labels,
-            own / self._model.cut,
-            self._by_rule,
-            flagged,
-            flagged != self._by_rule,
-            np.array(
-                [
-                    scores[self.group_labels_ == group].mean() if size else 0.0
-                    for group, size in enumerate(self._group_sizes())
-                ]
-            ),
-            self._cluster_numbers(),
+    def _with_groups(self, rows: RowScores) -> DetectorResult:
+        groups = self._scorer.groups
+        verdicts = GroupVerdicts(
+            *(rows.labels, rows.own_scores, groups.separate, groups.flagged, groups.overruled),
+            *(groups.scores, self._cluster_numbers),
         )
-        return replace(result, ellipsoids=self.ellipsoids_, groups=groups)
-
-    def _group_sizes(self) -> Ints:
-        return np.bincount(self.group_labels_ + 1, minlength=self.best_k_ + 1)[1:]
-
-    def _cluster_numbers(self) -> Ints:
-        clusters = np.full(self.best_k_ + 1, -1)
-        clusters[self.group_labels_[~self.is_outlier_]] = self.cluster_labels_[~self.is_outlier_]
-        return np.where(self._groups.outlying, -1, clusters[:-1])
+        result = self._result(rows.scores, rows.nearest)
+        return replace(result, ellipsoids=self.ellipsoids_, groups=verdicts)
 
     # The tables are built on request, since a DataFrame costs as much as a round of the method.
     @property
@@ -242,23 +223,21 @@ class ClusterMahalanobis(Detector):
 
     @property
     def groups_(self) -> pd.DataFrame:
-        groups = self._groups
-        sizes = self._group_sizes()
-        columns = {
-            "size": sizes,
-            "share": sizes / len(self.group_labels_),
-            "main": groups.main,
-            "distance": groups.to_main,
-            "spread": groups.spreads,
-            "outlying": groups.outlying,
-            "why": groups.why,
-            "cluster": self._cluster_numbers(),
-        }
-        return pd.DataFrame(columns).rename_axis("group")
+        table = group_table(self._scorer, self.group_labels_, self._distances)
+        return table.assign(cluster=self._cluster_numbers)
 
     @property
     def group_distances_(self) -> pd.DataFrame:
-        return pd.DataFrame(self._groups.distances).rename_axis(index="rows of", columns="from")
+        return pd.DataFrame(self._distances).rename_axis(index="rows of", columns="from")
+
+
+def _clusterers_labels(outcome: Outcome, search: Search[Any]) -> Ints | None:
+    """Where a clusterer with boundaries of its own saw every row, show those."""
+    if search.settings.is_robust_mixture or search.sample is not search.head:
+        return None
+    labels = np.full(search.sample.n_table_rows, -1)
+    labels[search.sample.positions] = np.append(outcome.numbers, -1)[outcome.model.labels]
+    return labels
 
 
 def _rounds(model: Model, positions: Ints) -> list[Round]:
@@ -266,6 +245,6 @@ def _rounds(model: Model, positions: Ints) -> list[Round]:
     gone = np.arange(0)
     for clusters, out in model.history:
         removed = np.sort(positions[np.setdiff1d(out, gone, assume_unique=True)])
-        rounds.append(Round(Ellipsoids.of(clusters.gaussians, clusters.limits), removed))
+        rounds.append(Round(Ellipsoids.of(clusters.gaussians, clusters.limits[:, 0]), removed))
         gone = out
     return rounds

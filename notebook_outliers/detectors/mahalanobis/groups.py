@@ -1,4 +1,4 @@
-"""Step 4: judge whole groups from their sizes, spreads and distances from one another."""
+"""Step 4: one score for each group, from how far apart it lies and how few rows it has."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -6,103 +6,119 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._numeric.arrays import Floats, Ints, Mask
-from .rounds import TOUCHING, Model
+from ..._numeric.limits import chi_square_limit
+from ...messages.remedies import Refusal, Remedy
+from .estimation import Clusters
 
+# A fifth of a table, or half as many rows as its largest group, is no accident.
 MAIN_SHARE = 0.2
-SMALL_SHARE = 0.05
-# A group this small is not a second population if the rest is one, or if it is very far away.
-# It is a tenth of the rows, with room for a few good ones that the clusterer put in.
-MINOR_SHARE = 0.11
-FEW_ROWS = 20
-APART, FAR = 6, 20
-TIGHT, ALIKE, WIDE = 0.1, 2, 4
+# A group's near edge lies this many of its standard deviations from its centre.
+EDGE = 2
+# A separate group is flagged up to this many times the square root of the table's rows. A slip
+# may be repeated a few dozen times; thousands of alike rows are a kind of their own.
+ALLOWANCE = 2.5
 
 
 class Groups(NamedTuple):
     """One value a group."""
 
-    shares: Floats
     main: Mask
-    distances: Floats  # [i, j] is the median Mahalanobis distance of i's rows from group j
-    to_main: Floats
-    spreads: Floats  # det^(1/p), relative to the main groups
-    outlying: Mask
-    why: list[str]
+    separations: Floats  # above 1 if no chain of touching groups leads to it from a main one
+    scores: Floats
+    flagged: Mask
+
+    @property
+    def separate(self) -> Mask:
+        return self.separations > 1
+
+    @property
+    def overruled(self) -> Mask:
+        return self.flagged != (self.scores > 1)
 
     def take(self, order: Ints) -> "Groups":
         """Return the groups in another order."""
-        return Groups(
-            self.shares[order],
-            self.main[order],
-            self.distances[np.ix_(order, order)],
-            self.to_main[order],
-            self.spreads[order],
-            self.outlying[order],
-            [self.why[group] for group in order],
-        )
+        return Groups(*(values[order] for values in self))
 
-    def overruled(self, verdicts: Mapping[int, bool]) -> "Groups":
+    def with_verdicts(self, verdicts: Mapping[int, bool]) -> "Groups":
         """Return the groups with the user's verdicts in place of the rule's."""
-        outlying, why = self.outlying.copy(), list(self.why)
+        flagged = self.flagged.copy()
         for group, flag in verdicts.items():
-            if group not in range(len(why)):
-                raise ValueError(
-                    f"group_verdicts names group {group!r}, but the last is {len(why) - 1}. "
-                    "Remove it, or fit with the settings that it was meant for."
+            if group not in range(len(flagged)):
+                raise Refusal(
+                    f"group_verdicts names group {group!r}, but the last is {len(flagged) - 1}.",
+                    Remedy("remove it"),
+                    Remedy("fit with the settings that it was meant for"),
                 )
-            if flag != outlying[group]:
-                outlying[group], why[group] = flag, "flagged by you" if flag else "kept by you"
-        if outlying.all():
-            raise ValueError("Every group is flagged. Keep at least one to compare the rows with.")
-        return self._replace(outlying=outlying, why=why)
+            flagged[group] = flag
+        if flagged.all():
+            raise Refusal("Every group is flagged.", Remedy("keep at least one to compare with"))
+        return self._replace(flagged=flagged)
+
+    def why(self) -> list[str]:
+        """Return the reason for each verdict."""
+        reasons = {
+            "flagged by you": self.overruled & self.flagged,
+            "kept by you": self.overruled,
+            "a main group": self.main,
+            "small, and apart from the main groups": self.flagged,
+            "apart from the main groups, but too large to flag": self.separate,
+        }
+        touching = "a continuation of another group"
+        return np.select(list(reasons.values()), list(reasons), touching).tolist()
 
 
-def judge_groups(model: Model, n_table_rows: int, is_skewed: bool = False) -> Groups:
-    """Decide which groups are populations, and which are outliers that happen to lie together.
+def judge_groups(clusters: Clusters, is_modelled: Mask, n_table_rows: int, level: float) -> Groups:
+    """Score the groups. Those not modelled are clumps of outliers, and so never main."""
+    sizes = clusters.sizes
 
-    In a table that `is_skewed`, ever wider groups that reach over the others are its long tail.
+    def are_main(rows: Floats) -> Mask:
+        return is_modelled & (rows >= min(MAIN_SHARE * n_table_rows, sizes[is_modelled].max() / 2))
+
+    main = are_main(sizes)
+    separations = np.zeros(len(sizes))
+    if not main.all():
+        between = separations_between(clusters, level)
+        apart = _from_nearest(between, main) > 1
+        # Separate groups that touch one another are one population, and are sized together.
+        touching = (np.minimum(between, between.T) <= 1) & (apart & apart[:, None])
+        np.fill_diagonal(touching, True)
+        sizes = np.linalg.matrix_power(touching, len(sizes)) @ sizes
+        main = are_main(sizes)
+        separations = _from_nearest(between, main)
+    scores = np.minimum(separations, ALLOWANCE * np.sqrt(n_table_rows) / sizes)
+    return Groups(main, separations, scores, scores > 1)
+
+
+def separations_between(clusters: Clusters, level: float) -> Floats:
+    """Return how far each group's near edge (down) lies from each group (across), over its limit.
+
+    It is measured along the direction that parts the two best, so idle columns do not blur it.
     """
-    clusters = model.clusters
-    shares = clusters.sizes / len(model.labels)
-    main = (shares >= MAIN_SHARE) | (2 * shares >= shares.max())
-    own_distances = [model.distances[:, model.labels == group] for group in range(len(shares))]
-    distances = np.sqrt([np.sort(own)[:, own.shape[1] // 2] for own in own_distances])
-    to_main = distances[:, main].min(axis=1)
-    log_sizes = clusters.gaussians.log_determinants / clusters.gaussians.centres.shape[1]
-    spreads = np.exp(log_sizes - np.average(log_sizes[main], weights=shares[main]))
-
-    minor = shares <= MINOR_SHARE
-    few = shares * n_table_rows < FEW_ROWS
-    one_population = np.count_nonzero(~minor) == 1
-    overlaps = model.overlaps()
-    touching = overlaps > TOUCHING
-    enveloping = touching[main].any(axis=0)
-    causes = {
-        "far more spread out than the main groups": (spreads > WIDE) & (minor | enveloping),
-        "far tighter than the main groups": spreads < TIGHT,
-        "very far from the main groups": (to_main > FAR) & (minor | few),
-        f"under {SMALL_SHARE:.0%} of the rows": shares < SMALL_SHARE,
-        "small, and apart from the main groups": minor & (to_main > APART) & (few | one_population),
-    }
-    why = [
-        "a main group"
-        if main[group]
-        else next((cause for cause, holds in causes.items() if holds[group]), "an ordinary group")
-        for group in range(len(shares))
+    centres, covariances = clusters.gaussians.centres, clusters.gaussians.covariances
+    reaches = clusters.limits[:, 0] / chi_square_limit(level, clusters.dimensions)
+    reaches = np.sqrt(reaches * chi_square_limit(level, 1))
+    first, second = np.triu_indices(len(centres), 1)
+    steps = (centres[first] - centres[second])[:, :, None]
+    directions = np.linalg.solve(covariances[first] + covariances[second], steps)
+    lengths = (directions.mT @ steps).ravel()
+    spreads = [
+        np.sqrt(np.abs(directions.mT @ covariances[side] @ directions).ravel()) + 1e-300
+        for side in (first, second)
     ]
-    outlying = ~main & np.any(list(causes.values()), axis=0)
+    between = np.zeros((len(centres), len(centres)))
+    between[first, second] = (lengths - EDGE * spreads[0]) / (reaches[second] * spreads[1])
+    between[second, first] = (lengths - EDGE * spreads[1]) / (reaches[first] * spreads[0])
+    # A group of scattered rows may surround another, and still have few rows inside its limit.
+    log_spreads = clusters.gaussians.log_determinants / centres.shape[1]
+    medians = chi_square_limit(0.5, clusters.dimensions) / clusters.limits[:, 0]
+    around = np.sqrt(np.exp(log_spreads[:, None] - log_spreads) * medians)
+    np.fill_diagonal(around, 0)
+    return np.maximum(between, around)
 
-    # A curved or lopsided population is covered by a chain of groups, which thin out at its ends.
-    touching |= (
-        (overlaps + overlaps.T > 0) & model.in_chain(~outlying) & (spreads >= TIGHT)[:, None]
-    )
-    may_join = (spreads <= WIDE) | is_skewed
-    if is_skewed:
-        touching |= (overlaps + overlaps.T > 0) & (spreads > ALIKE)[:, None]
-    while (joining := outlying & may_join & touching[:, ~outlying].any(axis=1)).any():
-        for group in np.flatnonzero(joining):
-            outlying[group], why[group] = False, "a continuation of another group"
-    if shares[outlying].sum() > MAIN_SHARE:
-        for group in np.flatnonzero(outlying):
-            outlying[group], why[group] = False, "one of too many minor groups to be outliers"
-    return Groups(shares, main, distances, np.where(main, np.nan, to_main), spreads, outlying, why)
+
+def _from_nearest(between: Floats, main: Mask) -> Floats:
+    """Return the widest gap on the easiest way from a main group to each group."""
+    widest = np.where(main, 0, np.inf)
+    for _ in range(np.count_nonzero(~main)):
+        widest = np.maximum(between, widest).min(axis=1)
+    return widest

@@ -3,20 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
-from ..._numeric.arrays import Floats, Ints, Mask
-from ..._numeric.em import memberships_of
+from ..._numeric.arrays import Floats, Ints
+from ..._numeric.likelihood import smallest_cluster
 from ..._numeric.progress import checkpoint
 from ...cluster.splitters import Splitter
 from .estimation import Clusters, Estimation
 
 # Where removed rows may return, a few can go in and out for ever.
-_MAX_ROUNDS_WITH_RETURN = 8
-# The share of a cluster's rows inside another's limit that makes it a continuation of that one.
-TOUCHING = 0.3
-# So many clusters in one population are tracing a shape, not a few normal groups.
-_CHAIN = 4
+MOST_ROUNDS = 8
 
 
 class Model(NamedTuple):
@@ -27,113 +22,75 @@ class Model(NamedTuple):
     distances: Floats  # squared, (clusters, n)
     history: list[tuple[Clusters, Ints]]  # each round's clusters, and the rows out after it
 
-    def completed_labels(self) -> Ints:
-        """Return the labels with each removed row in its likeliest cluster."""
-        return np.where(self.labels < 0, self.clusters.likeliest(self.distances), self.labels)
 
-    def populations(self) -> Ints:
-        """Return each cluster's population, which joins the clusters that run into one another."""
-        return connected_components(self.overlaps() > TOUCHING, directed=False)[1]
+def paper_rounds(labels: Ints, estimation: Estimation, splitter: Splitter | None) -> Model | None:
+    """Follow the paper from step 1's `labels`: a removed row stays out, and k stays as it is.
 
-    def in_chain(self, kept: Mask) -> Mask:
-        """Return which of the kept clusters trace a curved population together."""
-        populations = self.populations()
-        return kept & (np.bincount(populations, weights=kept)[populations] >= _CHAIN)
-
-    def overlaps(self) -> Floats:
-        """Return the share of each cluster's rows (down) inside each cluster's limit (across)."""
-        members = self.labels == np.arange(len(self.distances))[:, None]
-        inside = self.distances <= self.clusters.limits[:, None]
-        return members.astype(float) @ inside.T / self.clusters.sizes[:, None]
-
-    def reordered(self, order: Ints) -> "Model":
-        """Return the model with its clusters numbered in the given order."""
-        labels = np.append(np.argsort(order), -1)[self.labels]
-        history = [*self.history[:-1], (self.clusters.take(order), self.history[-1][1])]
-        return Model(self.clusters.take(order), labels, self.distances[order], history)
-
-
-def smallest_cluster(n_columns: int) -> int:
-    """Return the fewest rows from which the paper trusts a covariance."""
-    return 2 * n_columns + 2
-
-
-def run_rounds(labels: Ints, estimation: Estimation, splitter: Splitter | None) -> list[Model]:
-    """Take each first partition, a line of `labels`, through the rounds, all in one batch.
-
-    As published, a removed row stays out and k stays as it is. Otherwise a row returns once it
-    fits, and k falls when a cluster is too small. With no `splitter`, rows keep their clusters.
+    With no `splitter`, rows keep their clusters. There is no model if no cluster is large enough.
     """
-    Z, as_published = estimation.Z, estimation.as_published
-    least = smallest_cluster(Z.shape[1])
-    models: dict[int, Model] = {}
-    histories: dict[int, list[tuple[Clusters, Ints]]] = {line: [] for line in range(len(labels))}
-    wanted = labels.max(axis=1) + 1
-    active = np.arange(len(labels))
-
-    for _ in range(len(Z) if as_published else _MAX_ROUNDS_WITH_RETURN):
-        checkpoint("Testing rows", len(models) / len(histories))
-        labels, counts = _dissolve_small_clusters(labels, least)
-        active, labels, counts = active[counts > 0], labels[counts > 0], counts[counts > 0]
-        if not len(active):
+    Z, k = estimation.sample.Z, labels.max() + 1
+    model, history = None, []
+    for _ in range(len(Z)):
+        checkpoint("Testing rows", 0)
+        # Step 2: a row is an outlier in too small a cluster, or beyond the limit of every one.
+        labels = without_small_clusters(labels, smallest_cluster(Z.shape[1]))
+        if labels.max() < 0:
             break
-        members = memberships_of(labels, counts)
-        clusters = estimation(members)
+        clusters = estimation.estimate(labels)
         distances = clusters.gaussians.squared_distances(Z)
-        limits = np.where(members, clusters.member_limits[:, None], clusters.limits[:, None])
-        ratios = distances / limits
+        beyond = (estimation.ratios(clusters, distances, labels) > 1).all(axis=0)
+        remaining = np.where(beyond, -1, labels)
+        history.append((clusters, np.flatnonzero(remaining < 0)))
+        model = Model(clusters, labels, distances, history)
 
-        unsettled = []
-        for position, (line, stop) in enumerate(
-            zip(active.tolist(), np.cumsum(counts), strict=True)
-        ):
-            own = slice(stop - counts[position], stop)
-            before = labels[position].copy()
-            after = labels[position] = _test_rows(before, ratios[own], may_return=not as_published)
-            histories[line].append((clusters.take(own), np.flatnonzero(after < 0)))
-            models[line] = Model(clusters.take(own), before, distances[own], histories[line])
-            lost_a_cluster = as_published and splitter and counts[position] < wanted[line]
-            if lost_a_cluster or not np.array_equal(after < 0, before < 0):
-                unsettled.append(position)
-        active, labels, counts = active[unsettled], labels[unsettled], counts[unsettled]
-        if not len(active):
+        # Step 3: remove the outliers and go back to step 1, until none goes.
+        has_all_clusters = splitter is None or len(clusters.sizes) == k
+        if has_all_clusters and np.array_equal(remaining, labels):
             break
-        if splitter is not None:
-            labels = _recluster(
-                splitter, labels, counts, wanted[active] if as_published else counts
-            )
-    return [models[line] for line in sorted(models)]
+        labels = remaining
+        if splitter and has_all_clusters:
+            labels = splitter.resplit(labels, k)
+        elif splitter and np.count_nonzero(labels >= 0) > k:
+            labels = splitter.split(np.array([k]), labels >= 0)[0]
+    return model
 
 
-def _dissolve_small_clusters(labels: Ints, least: int) -> tuple[Ints, Ints]:
-    """Remove the rows of clusters under `least` rows; return new labels and the clusters left."""
-    n_slots = labels.max() + 2
-    slots = labels + 1 + n_slots * np.arange(len(labels))[:, None]
-    large = (
-        np.bincount(slots.ravel(), minlength=n_slots * len(labels)).reshape(-1, n_slots) >= least
-    )
-    large[:, 0] = False
-    numbers = np.where(large, large.cumsum(axis=1) - 1, -1)
-    return numbers.ravel()[slots], large.sum(axis=1)
+def calibrated_rounds(
+    labels: Ints, estimation: Estimation, splitter: Splitter | None, least: int
+) -> Model | None:
+    """As `paper_rounds`, but a row returns once it fits, and k falls with each small cluster."""
+    model, history, last = None, [], None
+    for number in range(MOST_ROUNDS):
+        checkpoint("Testing rows", number / MOST_ROUNDS)
+        labels = without_small_clusters(labels, least)
+        if labels.max() < 0:
+            break
+        clusters = estimation.estimate(labels, last)
+        distances = clusters.gaussians.squared_distances(estimation.sample.Z)
+        ratios = estimation.ratios(clusters, distances, labels)
+        remaining = labels.copy()
+        remaining[labels < 0] = ratios[:, labels < 0].argmin(axis=0)
+        remaining[ratios.min(axis=0) > 1] = -1
+        history.append((clusters, np.flatnonzero(remaining < 0)))
+        model = Model(clusters, labels, distances, history)
+
+        if np.array_equal(remaining, labels) and estimation.has_converged(last, clusters.gaussians):
+            break
+        labels = splitter.resplit(remaining, len(distances)) if splitter else remaining
+        last = clusters.gaussians
+    return model
 
 
-def _test_rows(labels: Ints, ratios: Floats, may_return: bool) -> Ints:
-    """Remove the rows that are beyond the limit of every cluster."""
-    labels = labels.copy()
-    if may_return:
-        out = np.flatnonzero(labels < 0)
-        labels[out] = ratios[:, out].argmin(axis=0)
-    labels[ratios.min(axis=0) > 1] = -1
-    return labels
+def one_cluster(estimation: Estimation) -> Model:
+    """Return all the rows as one cluster, for when the rounds leave none that is large enough."""
+    labels = np.zeros(len(estimation.sample.rows), dtype=np.intp)
+    clusters = estimation.estimate(labels)
+    distances = clusters.gaussians.squared_distances(estimation.sample.Z)
+    return Model(clusters, labels, distances, [(clusters, np.arange(0))])
 
 
-def _recluster(splitter: Splitter, labels: Ints, counts: Ints, wanted: Ints) -> Ints:
-    """Go on from the last partition, or start afresh where it has fewer clusters than wanted."""
-    whole = counts == wanted
-    if whole.any():
-        labels[whole] = splitter.resplit(labels[whole], counts[whole])
-    for line in np.flatnonzero(~whole):
-        rows = labels[line] >= 0
-        if rows.sum() > wanted[line]:
-            labels[line] = splitter.split(wanted[[line]], rows)[0]
-    return labels
+def without_small_clusters(labels: Ints, least: int) -> Ints:
+    """Remove the rows of clusters under `least` rows, and number the other clusters from 0."""
+    large = np.bincount(labels + 1) >= least
+    large[0] = False
+    return np.where(large, large.cumsum() - 1, -1)[labels + 1]

@@ -1,4 +1,4 @@
-"""The rows that a search looks at, and the coordinates in which it sees them."""
+"""The rows that a fit looks at, and the coordinates in which it sees them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,22 +6,16 @@ from typing import Self
 
 import numpy as np
 
-from ..._numeric.arrays import Floats, Ints
+from ..._numeric.arrays import Floats, Ints, Mask
 from ..._numeric.columns import canonical_sample, profile_columns
-from ..._numeric.em import memberships_of
+from ..._numeric.gaps import filled_from_neighbours
 from ..._numeric.shifted_log import ShiftedLog
 from ..._numeric.space import ColumnSpace
-from ...cluster.mixture import log_noise_density
-from .rounds import Model
 
-_SEARCH_ROWS = 1000
-_SEARCH_ROWS_PER_COLUMN = 20
-# The chosen model is estimated again on this many times the rows of the search.
-_POLISH_FACTOR = 8
-# A column this blurred has a handful of levels, or is mostly one value.
-_COARSE_FLOOR = 0.02
-# So many strays may well be the long tail itself.
-_MANY_STRAYS = 0.1
+# Enough to show a cluster of 2% of the rows, and few enough to try every k in milliseconds.
+SEARCH_ROWS = 1000
+# The chosen clusters are estimated from this many rows: 40 a column in the widest table taken.
+ESTIMATE_ROWS = 8000
 
 
 @dataclass(frozen=True)
@@ -35,75 +29,52 @@ class Sample:
     n_table_rows: int
 
     @classmethod
-    def draw(cls, X: Floats, seed: int) -> Self:
+    def draw(cls, X: Floats, seed: int | None) -> Self:
         """Draw the rows for the final estimate: all of them, unless the table is long."""
         profile = profile_columns(X)
-        positions = canonical_sample(X, profile, _POLISH_FACTOR * _search_size(X), seed)
+        positions = canonical_sample(X, profile, ESTIMATE_ROWS, seed)
+        positions = positions[~np.isnan(X[positions]).all(axis=1)]
         space = ColumnSpace(profile.centre, profile.scale)
         return cls(positions, X[positions], space, profile.variance_floor, len(X))
 
     @property
-    def blur(self) -> Floats:
-        return self.variance_floor
+    def is_partial(self) -> bool:
+        """Whether the table was too long to take whole."""
+        return self.n_table_rows > ESTIMATE_ROWS
 
-    def for_search(self) -> Self:
-        """Return the smaller sample on which every k is tried."""
-        size = _search_size(self.rows)
+    def head(self, size: int) -> Self:
+        """Return a smaller sample."""
+        if size >= len(self.rows):
+            return self
         return replace(self, positions=self.positions[:size], rows=self.rows[:size])
 
-    def in_space(self, space: ColumnSpace) -> Self:
-        """Return the same rows in other coordinates."""
-        return replace(self, space=space)
+    def with_logs(self, logs: dict[int, ShiftedLog]) -> Self:
+        """Return the same rows, with these columns on a logarithmic scale."""
+        return replace(self, space=replace(self.space, logs=logs))
 
     @cached_property
     def Z(self) -> Floats:
-        """The rows in the sample's coordinates."""
+        """The rows in the sample's coordinates, with their gaps."""
         return self.space.transform(self.rows)
 
     @cached_property
-    def log_noise(self) -> Floats:
-        """The log density of each row if it is a stray."""
-        return log_noise_density(self.Z)
+    def filled(self) -> Floats:
+        """The same with stand-ins in the gaps, for the steps that need whole rows."""
+        return filled_from_neighbours(self.Z)
 
     @cached_property
-    def log_jacobian(self) -> float:
-        """What a log likelihood gains from being stated in the table's own units."""
-        straight = replace(self.space, logs={}).transform(self.rows)
-        slopes = [log.slope(straight[:, column]) for column, log in self.space.logs.items()]
-        return float(np.log(slopes).sum() - len(self.rows) * np.log(self.space.scale).sum())
+    def is_clustered(self) -> Mask:
+        """Which columns step 1 looks at. In a sparse one, each stand-in would make a cluster."""
+        counts = np.count_nonzero(~np.isnan(self.rows), axis=0)
+        return 2 * counts >= counts.max()
 
-    def count_distinct(self) -> int:
-        """Return the number of different rows."""
+    def log_jacobian(self, Z: Floats) -> float:
+        """Return what a log likelihood of the cells of `Z` gains if stated in the table's units."""
+        slopes = [log.slope(log.undo(Z[:, at])) for at, log in self.space.logs.items()]
+        counts = np.count_nonzero(~np.isnan(Z), axis=0)
+        return float(np.nansum(np.log(slopes)) - counts @ np.log(self.space.scale))
+
+    @cached_property
+    def n_distinct(self) -> int:
+        """The number of different rows."""
         return len(set(map(bytes, np.ascontiguousarray(self.rows + 0.0))))
-
-    def promising_logs(self, model: Model) -> tuple[dict[int, ShiftedLog], float]:
-        """Return the logs that make their column more normal within the model's populations.
-
-        With them comes their gain in log likelihood per row, taking the columns one at a time.
-        Clusters of unequal size also make a column look skewed, and bending it would do harm.
-        """
-        labels = model.labels
-        if np.mean(labels < 0) > _MANY_STRAYS:
-            labels = model.completed_labels()
-        labels = np.append(model.populations(), -1)[labels]
-        members = memberships_of(labels[None], np.array([labels.max() + 1]))
-        sizes = members.sum(axis=1)
-        logs, total_gain = {}, 0.0
-        for column, values in enumerate(self.Z.T):
-            is_fine = self.variance_floor[column] < _COARSE_FLOOR
-            log = ShiftedLog.fit(np.sort(values)) if is_fine else ShiftedLog.fit_beside_ties(values)
-            if log is None:
-                continue
-            both = np.array([values, log.apply(values)])[:, None]
-            means = (both * members).sum(axis=2, keepdims=True) / sizes[:, None]
-            variances = np.square((both - means) * members).sum(axis=2) / sizes
-            before, after = np.log(variances + self.variance_floor[column]) @ sizes / 2
-            gain = np.log(log.slope(values[labels >= 0])).sum() + before - after
-            if gain > np.log(len(values)):
-                logs[column] = log
-                total_gain += gain
-        return logs, total_gain / len(self.rows)
-
-
-def _search_size(X: Floats) -> int:
-    return max(_SEARCH_ROWS, _SEARCH_ROWS_PER_COLUMN * X.shape[1])

@@ -6,8 +6,8 @@ from typing import Any
 import joblib
 
 from ..parameters import check_choice, check_number
-from .criteria import CRITERIA
 
+CRITERIA = ("aic", "bic")
 CLUSTERERS = ("kmeans", "pam", "gmm")
 COVARIANCES = ("classical", "mcd", "ogk")
 
@@ -46,11 +46,11 @@ class Settings:
         return self.rules == "paper"
 
     @property
-    def with_noise(self) -> bool:
-        """Whether a mixture has a noise component, which would make even "classical" robust."""
-        return not self.as_published and self.covariance != "classical"
+    def is_robust_mixture(self) -> bool:
+        """Whether step 1 is the default's mixture of Student laws, which also chooses k."""
+        return not self.as_published and self.plug_ins == ("gmm", "auto")
 
     @property
     def of_step_1(self) -> tuple[Any, ...]:
-        """All the settings that the first partitions depend on."""
-        return self.plug_ins[0], self.with_noise, self.scale, self.rules, self.seed
+        """All the settings that a splitter's first partitions depend on."""
+        return self.plug_ins[0], self.scale, self.rules, self.seed

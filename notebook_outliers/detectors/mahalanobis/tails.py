@@ -1,11 +1,11 @@
-"""Move the limit to suit the tail of distances that the table really has.
+"""Move the limits out to suit the tail of distances that the table really has.
 
-The squared distances are taken as a mixture: a bulk that is normal or Student, and stray rows whose
-tail is heavier than any bulk's. A Student bulk pushes the limit out, and many strays pull it in.
+The squared distances are read as a mixture: a bulk that is normal or Student, and outliers, which
+lie beyond a gap and thin out more slowly than any bulk. Each reading has its limit, and they are
+averaged by how likely they are, so a few rows more or less move the result only a little.
 """
 
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -13,77 +13,44 @@ from scipy import special
 from ..._numeric.arrays import Floats
 from ..._numeric.limits import chi_square_limit
 
-NORMAL = 1e6
-_FREEDOMS = np.array([NORMAL, 24, 12, 7, 4.5])
-_STRAY_SHARES = np.array([1e-6, *np.geomspace(3e-4, 0.45, 12)])
-# Of the bulk's median, over what a normal bulk with the fitted covariance would give.
-_MEDIANS = np.geomspace(0.45, 1.6, 20)
+# The first is the normal law. With fewer than the last, a gross error would pass as a tail.
+FREEDOMS = np.array([1e6, *np.geomspace(32, 2, 9)])[:, None]
+# More outliers than the last of these are the tail itself.
+OUTLIER_SHARES = np.geomspace(1e-4, 0.1, 8)
+# Outliers begin at this tail share of a normal bulk, and thin out as 1 / sqrt(distance).
+OUTLIERS_BEGIN = 1e-5
 _N_BINS = 64
-# A chain of ellipsoids follows a curved population only roughly, and misses its tips by about four
-# standard deviations. That much is allowed for, unless there are more strays than tips explain.
-_CURVE_ALLOWANCE = 4.0**2
-_TIP_SHARE = 0.02
-# In log likelihood: a normal bulk stands unless a Student one is clearly better.
-_STUDENT_COST = 1.0
-_STRAY_COST = 2.0
-# Strays begin at this tail share of a normal bulk, and thin out as 1 / squared distance.
-_STRAYS_BEGIN = 0.01
-# A row inside the simultaneous limit is flagged only at these odds of being a stray.
-_STRAY_ODDS = 9
-# A simultaneous limit for a Student bulk would be so far out that it hid gross errors.
-_STUDENT_LEVEL = 0.001
-
-
-class Tails(NamedTuple):
-    """The factor for every limit on squared distance, and the bulk's degrees of freedom."""
-
-    stretch: float
-    freedom: float
 
 
 @cache
-def _bin_probabilities(n_columns: int) -> tuple[Floats, Floats, Floats]:
-    """Return bin edges, the bulk's probabilities (freedom, median, bin), and the strays' (bin,).
+def _readings(n_columns: int) -> tuple[Floats, Floats, Floats]:
+    """Return bin edges, log probabilities (freedom, share, bin), and the bulk's F at the median.
 
-    The first bin holds the nearer half of the rows, whose shape says nothing about outliers.
+    The edges are multiples of the median, which leaves no scale to estimate.
     """
-    median = chi_square_limit(0.5, n_columns)
-    edges = np.geomspace(median, 100 * chi_square_limit(1e-4, n_columns), _N_BINS)
-    freedoms = _FREEDOMS[:, None, None]
-    quotients = special.fdtri(n_columns, freedoms, 0.5) * edges / (median * _MEDIANS[:, None])
-    bulk = -np.diff(special.fdtrc(n_columns, freedoms, quotients), prepend=1, append=0)
-    beyond = np.minimum(chi_square_limit(_STRAYS_BEGIN, n_columns) / edges, 1)
-    return edges, np.maximum(bulk, 1e-300), -np.diff(beyond, prepend=1, append=0)
+    near, middle, far = chi_square_limit([0.95, 0.5, OUTLIERS_BEGIN], n_columns)
+    edges = np.geomspace(near, 100 * far, _N_BINS) / middle
+    medians = special.fdtri(n_columns, FREEDOMS, 0.5 / (1 - OUTLIER_SHARES))
+    bulk = special.fdtrc(n_columns, FREEDOMS[..., None], medians[..., None] * edges)
+    outliers = np.minimum(far / middle / edges, 1) ** (1 / 4)
+    shares = OUTLIER_SHARES[:, None]
+    beyond = (1 - shares) * bulk + shares * outliers
+    return edges, np.log(np.maximum(-np.diff(beyond, prepend=1, append=0), 1e-300)), medians
 
 
-def fit_tails(
-    distances: Floats, n_columns: int, level: float, any_beyond: bool, curved: bool
-) -> Tails:
-    """Fit the mixture to each row's squared distance from its nearest cluster."""
-    edges, bulk, strays = _bin_probabilities(n_columns)
-    counts = np.bincount(np.searchsorted(edges, distances), minlength=_N_BINS + 1)
-    filled = counts > 0
-    shares = _STRAY_SHARES[:, None]
-    fits = (
-        np.log((1 - shares) * bulk[:, :, None, filled] + shares * strays[filled]) @ counts[filled]
+def tail_stretch(distances: Floats, n_columns: int, level: float) -> float:
+    """Return the factor for every limit, given each row's squared distance from its cluster."""
+    edges, log_probabilities, medians = _readings(n_columns)
+    # Copies of one row are one sight of the law, and many would pass for a sharp peak.
+    distances = np.unique(distances.clip(max=1e30).astype(np.float32))
+    median = float(np.median(distances))
+    bins = np.searchsorted(edges * median, distances)
+    fits = log_probabilities @ np.bincount(bins, minlength=_N_BINS + 1)
+    # A normal bulk is as likely beforehand as all the others together, and they have a parameter.
+    fits[1:] -= np.log(len(FREEDOMS) - 1) + 1
+    reaches = special.fdtri(n_columns, FREEDOMS, 1 - level) / medians
+    # Copies also shrink a covariance, which leaves the other rows further out than chance would.
+    excess = median / chi_square_limit(0.5, n_columns) - np.sqrt(2 / n_columns / len(distances))
+    return float(
+        np.exp((special.softmax(fits) * np.log(reaches / reaches[0])).sum()) * max(excess, 1)
     )
-    fits[1:] -= _STUDENT_COST
-    fits[:, :, 1:] -= _STRAY_COST
-    shape, size, amount = np.unravel_index(fits.argmax(), fits.shape)
-
-    freedom, share = _FREEDOMS[shape], _STRAY_SHARES[amount]
-    normal_limit = limit = chi_square_limit(level, n_columns)
-    if freedom < NORMAL:
-        reach = special.fdtri(n_columns, freedom, 1 - max(level, _STUDENT_LEVEL)) / special.fdtri(
-            n_columns, freedom, 0.5
-        )
-        limit = max(limit, reach * _MEDIANS[size] * edges[0])
-    if any_beyond and amount > 0:
-        log_odds = np.log(share * strays[1:-1] + 1e-300) - np.log(
-            (1 - share) * bulk[shape, size, 1:-1]
-        )
-        centres = np.sqrt(edges[1:] * edges[:-1])
-        limit = min(limit, np.interp(np.log(_STRAY_ODDS), np.maximum.accumulate(log_odds), centres))
-    if curved and share < _TIP_SHARE:
-        limit = max(limit, normal_limit + _CURVE_ALLOWANCE)
-    return Tails(float(limit / normal_limit), float(freedom))

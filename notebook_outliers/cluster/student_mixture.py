@@ -1,0 +1,120 @@
+"""Mixtures of Student laws with a noise component, which neither tails nor wild rows mislead."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from .._numeric.arrays import Floats, Ints
+from .._numeric.em import Mixtures, memberships_of, run_student_em
+from .._numeric.gaussians import LOG_TWO_PI, Gaussians
+from .._numeric.likelihood import (
+    log_noise_density,
+    n_parameters,
+    small_sample_costs,
+    smallest_cluster,
+    squashed,
+)
+from .._numeric.progress import checkpoint
+from .._numeric.quadratic import QuadraticFeatures
+from .starts import first_memberships
+
+# The usual choice for robust estimates (Lange, Little and Taylor 1989).
+FREEDOM = 4
+# The clusters of a wider table differ only along its leading directions, so that a cluster does
+# not cost more parameters than a sample can pay for.
+MOST_DIRECTIONS = 10
+# Every start has a short run of EM on a few rows, and the best for each k a long one on them all.
+_N_SEEDED_STARTS = 4
+_START_ROWS = 300
+_SHORT_RUN, _LONG_RUN = 6, 14
+
+
+class Partition(NamedTuple):
+    """One fitted mixture, with what its criteria are made of."""
+
+    mixture: Mixtures
+    deviance: float
+    n_parameters: float
+
+
+class StudentMixtures:
+    """Mixtures of standardised rows, of which any first few are a fair sample.
+
+    A component of fewer than `least` rows borrows the scatter of the largest. So a small clump is
+    cheap to set apart, and does not mask itself.
+    """
+
+    def __init__(self, Z: Floats, variance_floor: Floats) -> None:
+        self._directions, self._other_deviance = _leading_directions(Z, variance_floor)
+        self._variance_floor = variance_floor @ np.square(self._directions)
+        self._Z = Z @ self._directions
+        self._features = QuadraticFeatures(self._Z, self._variance_floor)
+        self._log_noise = log_noise_density(self._Z, self._Z)
+        self.least = smallest_cluster(self._Z.shape[1])
+
+    def fit(self, counts: Ints) -> list[Partition]:
+        """Return the best mixture found with each number of components."""
+        checkpoint("Clustering", 0)
+        head, floor = self._Z[:_START_ROWS], self._variance_floor
+        memberships, n_starts = first_memberships(head, floor, counts, 0, _N_SEEDED_STARTS)
+        starts = Mixtures.start(memberships, np.repeat(counts, n_starts))
+        log_noise = self._log_noise[:_START_ROWS]
+        tried = self._run(starts, QuadraticFeatures(head, floor), log_noise, _SHORT_RUN)
+        deviances, n_free = self._costs(tried)
+        best = tried.best_of_each(-deviances - np.log(len(head)) * n_free, 1)
+        checkpoint("Clustering", 0.5)
+        return self._partitions(self._run(best, self._features, self._log_noise, _LONG_RUN))
+
+    def of_labels(self, labels: Ints) -> Partition:
+        """Return the mixture that has these clusters."""
+        count = np.array([labels.max() + 1])
+        start = Mixtures.start(memberships_of(labels[None], count), count)
+        return self._partitions(self._run(start, self._features, self._log_noise, 1))[0]
+
+    def extended(self, partition: Partition, Z: Floats) -> Ints:
+        """Return the labels of a longer sample, which begins with the rows that were fitted."""
+        Z = Z @ self._directions
+        features = QuadraticFeatures(Z, self._variance_floor)
+        log_noise = log_noise_density(Z, self._Z)
+        return self._run(partition.mixture, features, log_noise, _SHORT_RUN // 2).labels()[0]
+
+    def _run(
+        self, start: Mixtures, features: QuadraticFeatures, log_noise: Floats, n_iterations: int
+    ) -> Mixtures:
+        return run_student_em(features, start, n_iterations, FREEDOM, log_noise, self.least)
+
+    def _costs(self, mixtures: Mixtures) -> tuple[Floats, Floats]:
+        """Return each mixture's deviance and number of parameters.
+
+        The deviance counts the doubt about each row's cluster (Biernacki, Celeux and Govaert
+        2000), so it gains little from cutting one population into overlapping pieces.
+        """
+        n_columns, memberships = self._Z.shape[1], mixtures.memberships
+        firsts = np.cumsum(mixtures.n_components) - mixtures.n_components
+        sizes = memberships.sum(axis=1)
+        largest = np.repeat(np.maximum.reduceat(sizes, firsts), mixtures.n_components)
+        has_scatter = sizes >= np.minimum(self.least, largest)
+        costs = 2 * special.entr(memberships).sum(axis=1)
+        costs += has_scatter * small_sample_costs(sizes, n_columns)
+        of_noise = special.entr(np.add.reduceat(memberships, firsts)).sum(axis=1)
+        deviances = np.add.reduceat(costs, firsts) - 2 * (of_noise + mixtures.log_likelihoods)
+        n_free = np.where(has_scatter, n_parameters(n_columns), n_columns) + 1
+        return deviances + self._other_deviance, np.add.reduceat(n_free, firsts) - 1
+
+    def _partitions(self, mixtures: Mixtures) -> list[Partition]:
+        costs = enumerate(zip(*self._costs(mixtures), strict=True))
+        return [Partition(mixtures.take(np.array([line])), *cost) for line, cost in costs]
+
+
+def _leading_directions(Z: Floats, variance_floor: Floats) -> tuple[Floats, float]:
+    """Return the directions in which the clusters may differ, and the deviance of the others."""
+    n_rows, n_columns = Z.shape
+    if n_columns <= MOST_DIRECTIONS:
+        return np.eye(n_columns), 0.0
+    axes = np.linalg.eigh(np.cov(squashed(Z).T))[1][:, ::-1]
+    weights = 1 / (FREEDOM + np.square(Z).sum(axis=1))
+    covariance = axes.T @ (np.cov(Z.T, aweights=weights) + np.diag(variance_floor)) @ axes
+    # The diagonal of a whitener holds each direction's precision, given those before it.
+    precisions = np.diag(Gaussians.of(Z[:1], covariance[None]).whiteners[0])[MOST_DIRECTIONS:] ** 2
+    return axes[:, :MOST_DIRECTIONS], n_rows * (1 + LOG_TWO_PI - np.log(precisions)).sum()

@@ -1,0 +1,50 @@
+"""The default search: a robust mixture chooses k, and only that k takes steps 2 and 3."""
+
+import numpy as np
+
+from ..._numeric.arrays import Ints
+from ...cluster.student_mixture import Partition, StudentMixtures
+from .criteria import criteria_from
+from .estimation import Estimation
+from .rounds import Model, calibrated_rounds, one_cluster, without_small_clusters
+from .sample import SEARCH_ROWS, Sample
+from .search import Candidate, Search
+from .settings import Settings
+
+
+class MixtureSearch(Search[Partition]):
+    """Candidates from mixtures of Student laws with noise."""
+
+    def __init__(self, sample: Sample, settings: Settings) -> None:
+        super().__init__(sample, SEARCH_ROWS, settings)
+        columns = self.head.is_clustered
+        self._mixtures = StudentMixtures(
+            self.head.filled[:, columns], sample.variance_floor[columns]
+        )
+        self.least = self._mixtures.least
+        self._log_jacobian = sample.log_jacobian(np.where(columns, self.head.filled, np.nan))
+        self._n_logs = int(columns[list(sample.space.logs)].sum())
+
+    def model_of(self, candidate: Candidate[Partition]) -> Model:
+        labels = candidate.labels
+        if self.sample is not self.head:
+            Z = self.sample.filled[:, self.head.is_clustered]
+            labels = self._mixtures.extended(candidate.fit, Z)
+            # A component that was too small in the search has only borrowed its shape.
+            large = np.unique(candidate.fit.mixture.labels()[0][candidate.labels >= 0])
+            labels[~np.isin(labels, large)] = -1
+        estimation = Estimation(self.sample, self.settings)
+        return calibrated_rounds(labels, estimation, None, self.least) or one_cluster(estimation)
+
+    def _try(self, counts: Ints) -> list[Candidate[Partition]]:
+        return [self._candidate(one, one.mixture.labels()[0]) for one in self._mixtures.fit(counts)]
+
+    def _from_labels(self, labels: Ints) -> list[Candidate[Partition]]:
+        return [self._candidate(self._mixtures.of_labels(labels), labels)]
+
+    def _candidate(self, partition: Partition, labels: Ints) -> Candidate[Partition]:
+        labels = without_small_clusters(labels, self.least)
+        labels = labels if labels.max() >= 0 else np.zeros_like(labels)
+        deviance = partition.deviance - 2 * self._log_jacobian
+        criteria = criteria_from(deviance, partition.n_parameters + self._n_logs, len(labels))
+        return Candidate(labels, criteria, int(partition.mixture.n_components[0]), partition)

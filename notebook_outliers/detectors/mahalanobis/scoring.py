@@ -1,0 +1,84 @@
+"""The final model, which scores training rows and new rows alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._numeric.arrays import Floats, Ints
+from ..._numeric.space import ColumnSpace
+from ..._numeric.threads import for_each_block
+from ..result import Ellipsoids
+from .estimation import Clusters, count_gaps
+from .groups import Groups
+
+# The least score of a row whose group is flagged: just enough to show as above 1.
+_JUST_FLAGGED = 1.01
+
+
+class RowScores(NamedTuple):
+    """One value a row."""
+
+    scores: Floats
+    own_scores: Floats  # if every group were kept
+    nearest: Ints  # of the kept groups
+    labels: Ints  # the likeliest of the groups whose limits hold the row, or -1
+
+
+class Scorer(NamedTuple):
+    """The groups with their final limits, and the verdicts on them."""
+
+    space: ColumnSpace
+    clusters: Clusters
+    groups: Groups
+    cut: float = 1.0  # divides the scores, where a share of the rows is to be flagged
+
+    def ellipsoids(self) -> Ellipsoids:
+        """Return the limit of every group."""
+        return Ellipsoids.of(self.clusters.gaussians, self.clusters.limits[:, 0] * self.cut**2)
+
+    def examine(self, X: Floats, given: Ints | None = None) -> RowScores:
+        """Score the rows. Among the kept groups, a label in `given` overrules the likeliest."""
+        found = RowScores(*np.empty((2, len(X))), *np.empty((2, len(X)), dtype=np.intp))
+
+        def examine_block(rows: slice) -> None:
+            block = self._examine(
+                self.space.transform(X[rows]), None if given is None else given[rows]
+            )
+            for whole, part in zip(found, block, strict=True):
+                whole[rows] = part
+
+        for_each_block(examine_block, *X.shape, stage="Scoring rows")
+        return found
+
+    def _examine(self, Z: Floats, given: Ints | None) -> RowScores:
+        clusters, groups = self.clusters, self.groups
+        distances, log_determinants = clusters.gaussians.marginals(Z)
+        ratios = distances / clusters.limits[:, count_gaps(Z)]
+        if self.cut != 1:
+            # Rounding must not flag the rows that tie with the cut.
+            ratios /= self.cut**2 * (1 + 1e-12)
+        own_scores = np.sqrt(ratios.min(axis=0))
+        costs = distances + log_determinants
+        costs -= 2 * np.log(clusters.sizes)[:, None]
+        costs[ratios > 1] = np.inf
+        labels, by_rule = costs.argmin(axis=0), groups.scores > 1
+        if given is not None:
+            among_kept = (given >= 0) & ~by_rule[given] & ~by_rule[labels]
+            labels = np.where(among_kept, given, labels)
+        labels[own_scores > 1] = -1
+
+        # The rule's verdicts set the yardstick, so a user's verdict moves no other group's rows.
+        scores = np.sqrt(ratios[~by_rule].min(axis=0)) if by_rule.any() else own_scores.copy()
+        kept = np.flatnonzero(~groups.flagged)
+        in_flagged = np.append(groups.flagged, False)[labels]
+        out = np.flatnonzero(in_flagged | (labels < 0))
+        to_kept = ratios[:, out][kept]
+        nearest = labels.copy()
+        nearest[out] = kept[to_kept.argmin(axis=0)]
+        if self.cut == 1:
+            scores[in_flagged] = np.maximum(scores[in_flagged], _JUST_FLAGGED)
+        if groups.overruled.any():
+            scores = np.where(np.append(groups.overruled, False)[labels], own_scores, scores)
+            by_user = np.append(groups.overruled & groups.flagged, False)[labels[out]]
+            scores[out[by_user]] = np.sqrt(to_kept[:, by_user].min(axis=0)).clip(_JUST_FLAGGED)
+        return RowScores(scores, own_scores, nearest, labels)
