@@ -6,12 +6,13 @@ import math
 import re
 import tempfile
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
@@ -86,21 +87,22 @@ class _SheetWriter:
             sheet.freeze_panes(1, 0)
             sheet.autofilter(0, 0, len(table.rows), len(table.columns) - 1)
         for rows in table.blocks("Writing Excel"):
-            for cells in zip(*(self._cells(c, rows) for c in table.columns), strict=True):
-                self._write_row(row, cells)
+            values, styles = zip(*(self._cells(c, rows) for c in table.columns), strict=True)
+            for cells in zip(zip(*values, strict=True), zip(*styles, strict=True), strict=True):
+                self._write_row(row, *cells)
                 row += 1
 
-    def _write_row(self, row: int, cells: tuple[tuple[Any, Any], ...]) -> None:
-        sheet = self._sheet
-        for j, (value, style) in enumerate(cells):
-            if type(value) is _Exact:
-                sheet.write_number(row, j, value, style)
+    def _write_row(self, row: int, values: tuple[Any, ...], styles: tuple[Any, ...]) -> None:
+        sheet, write_number = self._sheet, self._sheet.write_number
+        for j, value in enumerate(values):
+            if isinstance(value, float):
+                write_number(row, j, value, styles[j])
             elif type(value) is bool:
-                sheet.write_boolean(row, j, value, style)
+                sheet.write_boolean(row, j, value, styles[j])
             elif value:
-                self._write_text(row, j, value, style)
-            elif style:
-                sheet.write_blank(row, j, None, style)
+                self._write_text(row, j, value, styles[j])
+            elif styles[j]:
+                sheet.write_blank(row, j, None, styles[j])
 
     def _write_text(self, row: int, column: int, text: str, style: Any) -> None:
         if len(text) > _EXCEL_CHARACTERS:
@@ -117,23 +119,20 @@ class _SheetWriter:
         else:
             self._sheet.write_string(row, column, text, style)
 
-    def _cells(self, column: FileColumn, rows: Ints) -> list[tuple[Any, Any]]:
+    def _cells(self, column: FileColumn, rows: Ints) -> tuple[list[Any], list[Any]]:
         """Return the value and the format of each cell."""
         values, text = column.part(rows)
-        if values.dtype.kind == "f" and values.dtype.itemsize < 8:
-            values = values.astype(str).astype(float)
-        typed = list(map(_typed, values.astype(object).where(values.notna(), None)))
+        cells, shown = _typed_column(values)
         if text is not None and self._table.dialect:
             mark = self._table.dialect.decimal
             # All cells of one shape have one format.
             shapes = pc.replace_substring_regex(text, r"[1-9]|\B0", "1").to_pylist()
-            saved = zip(typed, text.to_pylist(), shapes, strict=True)
-            typed = [_as_saved(*cell, mark, column.is_label) for cell in saved]
+            saved = zip(cells, shown, text.to_pylist(), shapes, strict=True)
+            cells, shown = _apart(_as_saved(*cell, mark, column.is_label) for cell in saved)
         colours = np.full(len(rows), "", dtype=object)
         colours[np.isin(rows, column.odd)] = _ODD
         colours[np.isin(rows, column.corrected)] = _CORRECTED
-        coloured = zip(typed, colours.tolist(), strict=True)
-        return [(value, self._format(shown, colour)) for (value, shown), colour in coloured]
+        return cells, list(map(self._format, shown, colours.tolist()))
 
     def _new_format(self, number_format: str, colour: str) -> Any:
         given = {"num_format": number_format, "bg_color": colour}
@@ -151,6 +150,30 @@ def _width(column: FileColumn) -> int:
         if column.heading.endswith("reason")
         else min(max(len(column.heading) + 3, longest + 2), 90)
     )
+
+
+def _apart(pairs: Iterable[tuple[Any, str]]) -> tuple[list[Any], list[str]]:
+    cells, shown = zip(*pairs, strict=True)
+    return list(cells), list(shown)
+
+
+def _typed_column(values: pd.Series) -> tuple[list[Any], list[str]]:
+    """Return what `_typed` gives for each value, without calling it for the ordinary ones."""
+    if values.dtype.kind == "f" and getattr(values.dtype, "itemsize", 8) < 8:
+        values = values.astype(str).astype(float)
+    cells = values.astype(object).where(values.notna(), None).tolist()
+    shown, others = [""] * len(cells), np.arange(len(cells))
+    if isinstance(values.dtype, pd.StringDtype | pd.BooleanDtype):
+        return cells, shown
+    if values.dtype.kind in "iuf":
+        numbers = values.to_numpy(dtype=float, na_value=np.nan)
+        small = np.where(np.abs(numbers) < 1e9, numbers, 0)
+        short = small.round(6) == numbers
+        cells = np.where(short, numbers.astype(object), np.array(cells, dtype=object)).tolist()
+        others = np.flatnonzero(~short)
+    for at in others.tolist():
+        cells[at], shown[at] = _typed(cells[at])
+    return cells, shown
 
 
 def _typed(value: Any) -> tuple[Any, str]:
@@ -195,16 +218,15 @@ def _as_days(value: Any) -> tuple[float, str] | None:
 
 
 def _as_saved(
-    typed: tuple[Any, str], text: str, shape: str, mark: str, is_label: bool
+    value: Any, shown: str, text: str, shape: str, mark: str, is_label: bool
 ) -> tuple[Any, str]:
     """Return a cell of a delimited file: a number in the format of its text, or else that text."""
-    value, shown = typed
-    if not isinstance(value, _Exact | bool):
+    if type(value) is bool or "y" in shown:
+        return value, shown
+    if not isinstance(value, float):
         return text, ""
-    if isinstance(value, bool) or "y" in shown:
-        return typed
     is_long = abs(value) >= 10**_EXCEL_DIGITS and text.strip().isdigit()
-    if is_long or (is_label and text.strip() != format(value)):
+    if is_long or (is_label and text.strip() != format(_Exact(value))):
         return text, ""
     return value, _number_format(shape, mark)
 

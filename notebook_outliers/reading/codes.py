@@ -25,6 +25,8 @@ def may_be_codes(digits: pa.ChunkedArray, first: list[str]) -> bool:
     """A quick test of cells with decimal points, which most measurements fail on their `first`."""
     if all(re.match(_SECTION, cell) for cell in first) and matches(digits, _TENTHS).any():
         return True
+    if not any(re.match(r"0\d|\d{3}", cell) for cell in first):
+        return False
     return bool(matches(digits.filter(pc.starts_with(digits, "0")), r"^0\d").any())
 
 

@@ -16,8 +16,8 @@ from .sources import check_lines, check_size
 from .splitting import MAX_ROW_BYTES, regular, row_too_long, split_columns, split_rows
 
 SEPARATORS = ",;\t|"
-_HEAD_BYTES = 2**13
-_SNIFFED_CHARACTERS = 1500
+_HEAD_BYTES = 2**12
+_SNIFFED_CHARACTERS, _SNIFFED_LINES = 1500, 12
 _COMMA_NUMBER = re.compile(r"-?[\d.]+,\d+([eE][+-]?\d+)?")
 
 
@@ -103,7 +103,7 @@ def _find_separator(head: bytes) -> str:
     lines = lines[:HEAD_ROWS]
     # The later lines are data, whatever stands above the table.
     longest = max(map(len, lines), default=1)
-    sampled = lines[-max(_SNIFFED_CHARACTERS // longest, 6) :]
+    sampled = lines[-min(max(_SNIFFED_CHARACTERS // longest, 6), _SNIFFED_LINES) :]
     if "\n".join(lines[: -len(sampled)]).count('"') % 2:
         sampled = lines[: len(sampled)]
     sample = "\n".join(line[:_SNIFFED_CHARACTERS] for line in sampled)

@@ -28,6 +28,7 @@ _LEAST_FILL = 0.05
 # Leaving out a stray takes a pass over the sheet's XML, which is held in memory for that.
 _MOST_STRAYS, _MENDED_BYTES = 5, 2**26
 _FILLED_CELL = re.compile(rb"""c [^>]*?\br=["']([A-Z]{1,3})(\d+)[^>]*+(?<!/)>(?!</)""")
+_FAR_CELL = re.compile(rb"""r=["'](?:[A-Z]{2}|[A-Z]?\d{6})""")
 _BINARY_ROW, _BINARY_VALUES = 0, range(2, 12)
 
 
@@ -111,6 +112,16 @@ def worksheet_parts(archive: ZipFile) -> dict[str, str]:
         for key, link in sheet.items()
         if key.endswith("}id") and link
     }
+
+
+def is_small(part: IO[bytes]) -> bool:
+    """A quick proof that a sheet ends by column Z and row 99,999, as most do."""
+    rest = b""
+    while chunk := part.read(2**20):
+        if _FAR_CELL.search(rest + chunk):
+            return False
+        rest = chunk[-20:]
+    return True
 
 
 def xlsx_extent(name: str, part: IO[bytes]) -> Extent:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from .._numeric.arrays import Ints
 from ..messages.remedies import Refusal
 from .assembly import assemble
-from .content import kind_of, opened
+from .content import START_BYTES, kind_of, opened
 from .delimited import preview_delimited, read_delimited
 from .sheet import Cells, Dialect, Preview, ReadingOptions, Sheet
 
@@ -118,7 +118,8 @@ class TableFile:
             )
             raise type(error)(cause, *error.remedies) from None
         finally:
-            pa.default_memory_pool().release_unused()
+            if pa.total_allocated_bytes() > 2 * START_BYTES:
+                pa.default_memory_pool().release_unused()
 
     def _table_of(self, sheet: Sheet) -> "SavedTable":
         frame, cells, lines, mark, names = assemble(sheet, self.decimal)

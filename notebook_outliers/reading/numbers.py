@@ -1,6 +1,7 @@
 """Numbers that were saved as text: decimal commas, digit groups, units, bounds, missing marks."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -239,10 +240,11 @@ def _split(cells: pd.Series) -> tuple[pa.Array, Floats | None]:
 
 
 def _sample_is_words(text: pa.Array) -> bool:
-    filled = text.filter(pc.not_equal(text, ""))
-    filled = filled.take(np.arange(0, len(filled), len(filled) // _SAMPLE_SIZE + 1))
-    sample = [cell for cell in map(str.strip, filled.to_pylist()) if not is_missing(cell)]
-    return len(sample) > 5 and 4 * sum(map(looks_numeric, sample)) < len(sample)
+    filled = np.flatnonzero(as_mask(pc.not_equal(text, "")))
+    sample = Counter(text.take(filled[:: len(filled) // _SAMPLE_SIZE + 1]).to_pylist())
+    counts = {cell: n for cell, n in sample.items() if not is_missing(cell.strip())}
+    n_numeric = sum(n for cell, n in counts.items() if looks_numeric(cell.strip()))
+    return sum(counts.values()) > max(5, 4 * n_numeric)
 
 
 def _bare(text: pa.Array, n_filled: int) -> tuple[pa.Array, str]:

@@ -105,7 +105,7 @@ def _split(content: bytes, separator: str, n_fields: int) -> tuple[pa.Table, lis
             pa.BufferReader(content or b"\n"),
             # Arrow numbers the rows only when it reads them in order.
             pyarrow.csv.ReadOptions(
-                column_names=names, block_size=MAX_ROW_BYTES, use_threads=False
+                column_names=names, block_size=_block_size(content), use_threads=False
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
@@ -120,6 +120,14 @@ def _split(content: bytes, separator: str, n_fields: int) -> tuple[pa.Table, lis
     except pa.ArrowInvalid:
         raise row_too_long() from None
     return table, ragged
+
+
+def _block_size(content: bytes) -> int:
+    """Small blocks stay in the processor's cache, but a block must hold a whole row."""
+    step = MAX_ROW_BYTES // 32
+    starts = range(0, len(content) - step, step)
+    short = b'"' not in content and all(content.find(b"\n", at, at + step) >= 0 for at in starts)
+    return 2 * step if short else MAX_ROW_BYTES
 
 
 def row_too_long() -> Refusal:

@@ -16,7 +16,15 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 from ..messages.remedies import Note, Refusal, Remedy
 from ..messages.wording import listing
 from . import content
-from .extents import Extent, address, other_extents, without_strays, worksheet_parts, xlsx_extent
+from .extents import (
+    Extent,
+    address,
+    is_small,
+    other_extents,
+    without_strays,
+    worksheet_parts,
+    xlsx_extent,
+)
 from .layout import HEAD_ROWS, NO_ROWS, find_layout, preview_of
 from .numbers import looks_numeric
 from .sheet import Preview, ReadingOptions, Sheet
@@ -64,7 +72,7 @@ class _Workbook:
 
     def _load(self, name: str) -> Any:
         book = self._book
-        if part := self._parts.get(name):
+        if (part := self._parts.get(name)) and not is_small(self._archive.open(part)):
             if name not in self._extents:
                 self._extents[name] = xlsx_extent(name, self._archive.open(part))
             if self._extents[name].stray:
