@@ -11,6 +11,7 @@ import numpy as np
 from .._numeric.arrays import Floats, Ints, Mask
 from ..findings.values import Contrast, LevelRows, NearRows, OrdinaryRows, RestOfRow
 from ..tables import Table
+from ..tables.angles import TURN
 from ..tables.columns import Column
 from .peers import thinned
 
@@ -20,6 +21,10 @@ _MOST_NEAR_ROWS = 200
 # A narrower comparison is harder to read, so it must show the fault this much more clearly.
 _CLEARER = 3.0
 _SAMPLE_ROWS = 4000
+# Some row holds the least value of each column, so a value just past the rest is no fault.
+_FAR_OUT = 0.1
+# A value that was once held in single precision is this far from its printed digits.
+_BLUR = 2e-7
 
 # The order of a column outlasts any verdict, so moving a control does not sort again.
 _orders: WeakKeyDictionary[Column, Ints] = WeakKeyDictionary()
@@ -34,9 +39,9 @@ class Comparer:
         self._table, self._ordinary, self._by = table, ordinary, by
         self._is_reference = is_reference
         self._values: dict[str, Floats] = {}
-        self._ranges: dict[tuple[str, ...], tuple[float, float]] = {}
+        self._ranges: dict[tuple[str, LevelRows | None], tuple[float, float]] = {}
         self._middles: dict[str, tuple[float, float]] = {}
-        self._categories: dict[str, str | None] = {}
+        self._categories: dict[str, Sequence[str]] = {}
 
     def contrast(
         self,
@@ -54,61 +59,74 @@ class Comparer:
         plain = Contrast(column, value, in_reference=self._is_reference)
         best, best_clarity = plain, 0.0
         for candidate in self._candidates(table, position, plain, partner):
-            if (clarity := _clarity(candidate)) > _CLEARER * best_clarity:
+            if (clarity := self._clarity(candidate)) > _CLEARER * best_clarity:
                 best, best_clarity = candidate, clarity
             if best_clarity * _CLEARER > 1:
                 break
         if best.among is not None:
             return best
         low, high = self._as_recorded(column, *expected)
-        if value < low or value > high:
-            return replace(plain, low=low, high=high, among=RestOfRow())
+        if self._clarity(modelled := replace(plain, low=low, high=high, among=RestOfRow())):
+            return modelled
         low, high = self._middle(column)
-        if value < low or value > high:
-            return replace(plain, low=low, high=high, among=OrdinaryRows(0.98))
-        return plain
+        rare = replace(plain, low=low, high=high, among=OrdinaryRows(0.98))
+        return rare if self._clarity(rare) else plain
+
+    def far_out(self, table: Table, position: int) -> list[Contrast]:
+        """Return the values of a row that lie well outside those of all ordinary rows."""
+        contrasts = self._against(table, position, None)
+        far = [contrast for contrast in contrasts if self._clarity(contrast) > _FAR_OUT]
+        return sorted(far, key=self._clarity, reverse=True)
 
     def plainest_against(
         self, table: Table, position: int, category: str, level: str
     ) -> Contrast | None:
         """Return the number of a row that lies farthest outside the range of its level, if any."""
-        among = LevelRows(category, level)
-        contrasts = [
-            Contrast(name, value, *self.range_of(name, category, level), among, self._is_reference)
+        contrasts = self._against(table, position, LevelRows(((category, level),)))
+        return max(filter(self._clarity, contrasts), key=self._clarity, default=None)
+
+    def _against(self, table: Table, position: int, rows: LevelRows | None) -> list[Contrast]:
+        among = rows or OrdinaryRows()
+        return [
+            Contrast(name, value, *self._range_of(name, rows), among, self._is_reference)
             for name, value in zip(table.columns, table.matrix[position].tolist(), strict=True)
         ]
-        return max(filter(_clarity, contrasts), key=_clarity, default=None)
+
+    def _clarity(self, contrast: Contrast) -> float:
+        """Return how far the value lies outside the range, in widths of the range."""
+        beyond = max(contrast.low - contrast.value, contrast.value - contrast.high)
+        width = contrast.high - contrast.low
+        if self._table.roles[contrast.column] == "angle":
+            past = (contrast.value - contrast.low) % TURN
+            beyond = min(past - width, TURN - past)
+        return 0.0 if not beyond > 0 else beyond / width if width else np.inf
 
     def _candidates(
         self, table: Table, position: int, plain: Contrast, partner: str | None
     ) -> Iterator[Contrast]:
         column = plain.column
-        whole = self.range_of(column)
-        everyone = replace(plain, low=whole[0], high=whole[1], among=OrdinaryRows())
-        of_level = []
-        if (category := self._category_for(column)) in table.parsed and category is not None:
-            levels = table.parsed[category].levels
-            if (code := levels.codes[position]) >= 0:
-                level = str(levels.names[code])
-                low, high = self.range_of(column, category, level)
-                of_level = [replace(plain, low=low, high=high, among=LevelRows(category, level))]
-        yield from (*of_level, everyone)
+        names = [name for name in self._categories_for(column) if name in table.parsed]
+        levels = {name: table.parsed[name].levels for name in names}
+        if levels and all(own.codes[position] >= 0 for own in levels.values()):
+            rows = LevelRows(tuple((n, own.names[own.codes[position]]) for n, own in levels.items()))
+            low, high = self._range_of(column, rows)
+            yield replace(plain, low=low, high=high, among=rows)
+        low, high = self._range_of(column, None)
+        yield replace(plain, low=low, high=high, among=OrdinaryRows())
         if partner is not None:
             own = float(table.matrix[position, table.columns.index(partner)])
             if not np.isnan(own):
                 yield self._near(plain, partner, own)
 
-    def range_of(self, column: str, category: str = "", level: str = "") -> tuple[float, float]:
-        """Return the least and the greatest ordinary value, in all rows or those of one level."""
-        key = (column, category, level)
-        if key not in self._ranges:
+    def _range_of(self, column: str, rows: LevelRows | None) -> tuple[float, float]:
+        """Return the least and the greatest ordinary value, in all rows or those of some levels."""
+        if (column, rows) not in self._ranges:
             values = self._ordinary_values(column)
-            if category:
-                levels = self._table.parsed[category].levels
-                names = list(levels.names)
-                values = values[levels.codes == (names.index(level) if level in names else -2)]
-            self._ranges[key] = _range(values, _FEWEST_ROWS if category else 1)
-        return self._ranges[key]
+            if rows:
+                same = [self._table.parsed[name].has_level(level) for name, level in rows.levels]
+                values = values[np.logical_and.reduce(same)]
+            self._ranges[column, rows] = _range(values, _FEWEST_ROWS if rows else 1)
+        return self._ranges[column, rows]
 
     def _ordinary_values(self, column: str) -> Floats:
         if column not in self._values:
@@ -134,8 +152,12 @@ class Comparer:
         nearest = around[np.argsort(np.abs(around - own), kind="stable")[:size]]
         if len(nearest) < _FEWEST_ROWS:
             return plain
-        first, last = self._as_recorded(partner, min(nearest.min(), own), max(nearest.max(), own))
-        low, high = _range(values[order[rank(first, "left") : rank(last, "right")]], _FEWEST_ROWS)
+        first, last = min(float(nearest.min()), own), max(float(nearest.max()), own)
+        if first < last:
+            first, last = self._as_recorded(partner, first, last)
+        blur = self._blur(partner, first, last) * (first < last)
+        near = order[rank(first - blur, "left") : rank(last + blur, "right")]
+        low, high = _range(values[near], _FEWEST_ROWS)
         return replace(plain, low=low, high=high, among=NearRows(partner, own, first, last))
 
     def _as_recorded(self, column: str, low: float, high: float) -> tuple[float, float]:
@@ -143,8 +165,13 @@ class Comparer:
         if np.isnan(low):
             return low, high
         unit = 10.0 ** self._table.parsed[column].decimals
-        ends = np.floor(low * unit + 1e-6) / unit, np.ceil(high * unit - 1e-6) / unit
+        blur = self._blur(column, low, high)
+        ends = np.floor((low + blur) * unit) / unit, np.ceil((high - blur) * unit) / unit
         return float(min(ends[0], low)), float(max(ends[1], high))
+
+    def _blur(self, column: str, low: float, high: float) -> float:
+        step = 10.0 ** -self._table.parsed[column].decimals
+        return min(_BLUR * max(abs(low), abs(high)), step / 100)
 
     def _middle(self, column: str) -> tuple[float, float]:
         if column not in self._middles:
@@ -154,8 +181,10 @@ class Comparer:
             self._middles[column] = _range(values[tail : len(values) - tail], 1)
         return self._middles[column]
 
-    def _category_for(self, column: str) -> str | None:
-        """Return the category that explains most of a column's variance, if any does much."""
+    def _categories_for(self, column: str) -> Sequence[str]:
+        """Return the user's groups, or the category that explains most of a column, if much."""
+        if self._by:
+            return self._by
         if column not in self._categories:
             values = self._column(column)[self._sample]
             present = ~np.isnan(values)
@@ -167,8 +196,7 @@ class Comparer:
                 for name in self._table.with_role("category")
             }
             telling = [name for name, share in shares.items() if share > 0.1]
-            best = max(telling, key=shares.__getitem__, default=None)
-            self._categories[column] = self._by[0] if len(self._by) == 1 else best
+            self._categories[column] = sorted(telling, key=shares.__getitem__)[-1:]
         return self._categories[column]
 
     @cached_property
@@ -185,13 +213,6 @@ def _range(values: Floats, fewest: int) -> tuple[float, float]:
     if len(values) - np.count_nonzero(np.isnan(values)) < fewest:
         return np.nan, np.nan
     return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-
-
-def _clarity(contrast: Contrast) -> float:
-    """Return how far the value lies outside the range, in widths of the range."""
-    beyond = max(contrast.low - contrast.value, contrast.value - contrast.high)
-    width = contrast.high - contrast.low
-    return 0.0 if not beyond > 0 else beyond / width if width else np.inf
 
 
 def _explained(values: Floats, codes: Ints) -> float:

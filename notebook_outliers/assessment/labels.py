@@ -23,9 +23,9 @@ def label_finding(
         evidence = LabelAgainstNumbers(name, level, expected, contrast)
     else:
         witness = layout.name_of(found.witness)
-        key, keys = _level(table, witness, row), layout.table.parsed[witness].levels
-        alike = known.codes[keys.codes == (keys.names.index(key) if key in keys.names else -2)]
-        n_rows = len(alike) - (table is layout.table)
+        key = _level(table, witness, row)
+        alike = known.codes[layout.table.parsed[witness].has_level(key)]
+        n_rows = int(np.count_nonzero(alike >= 0)) - (table is layout.table)
         n_agreeing = int(np.count_nonzero(alike == found.expected))
         evidence = LabelAgainstLabel(
             name, level, expected, witness, key, n_rows, n_agreeing, table is not layout.table

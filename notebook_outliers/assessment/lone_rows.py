@@ -105,6 +105,7 @@ class LoneRows:
         if not odd:
             contrasts = [comparer.contrast(table, position, names[j]) for j in account.extremes]
             odd = [contrast for contrast in contrasts if contrast.among]
+        odd = odd or comparer.far_out(table, position)[:_MOST_WORDED]
         evidence = OddValues(tuple(odd), account.n_far) if odd else PlainValues(tuple(contrasts))
         cells = tuple(OddCells(c.column, [position], c.low, c.high) for c in odd)
         columns = tuple(contrast.column for contrast in odd or contrasts)

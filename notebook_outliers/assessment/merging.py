@@ -2,22 +2,31 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ..findings import Finding
 from ..findings.codes import RepeatedCode
+from ..findings.dates import NoDate
 from ..findings.groups import GroupRange, SeparateGroup
+from ..findings.levels import Misspelling, NewLevels
+from ..findings.whole_table import Duplicates
+from ..findings.words import Infinite, OutOfRange, Word
 
 
 def moved(finding: Finding, offset: int) -> Finding:
     """Return a finding on a part that starts at `offset`, by position in the whole table."""
     cells = tuple(replace(one, positions=one.positions + offset) for one in finding.cells)
-    return replace(finding, positions=finding.positions + offset, cells=cells)
+    evidence = finding.evidence
+    if isinstance(evidence, Duplicates):
+        pairs = tuple((copy + offset, first + offset) for copy, first in evidence.examples)
+        evidence = replace(evidence, examples=pairs)
+    return replace(finding, positions=finding.positions + offset, cells=cells, evidence=evidence)
 
 
 def merged(findings: Iterable[Finding]) -> list[Finding]:
-    """Join the findings on one code, and those on one group. Return all, oddest first."""
+    """Join the findings on one code, word, level, limit or group. Return all, oddest first."""
     by_cause: dict[Hashable, list[Finding]] = {}
     for finding in findings:
         by_cause.setdefault(_cause(finding), []).append(finding)
@@ -31,6 +40,12 @@ def _cause(finding: Finding) -> Hashable:
             return column, value, finding.flags
         case SeparateGroup(number):
             return number
+        case Duplicates():
+            return Duplicates
+        case Misspelling(column, found):
+            return Misspelling, column, found, finding.flags
+        case Word() | Infinite() | OutOfRange() | NewLevels() | NoDate():
+            return replace(finding.evidence, n_rows=0), finding.flags
     return finding
 
 
@@ -44,6 +59,9 @@ def _joined(parts: list[Finding]) -> Finding:
         share = min(code.share for code in codes)
         code = replace(codes[0], size=len(positions), low=low, high=high, share=share)
         return replace(whole, evidence=code)
+    if not isinstance(whole.evidence, SeparateGroup):
+        counted: Any = whole.evidence
+        return replace(whole, evidence=replace(counted, n_rows=len(positions)))
     groups = [part.evidence for part in parts if isinstance(part.evidence, SeparateGroup)]
     ranges: list[GroupRange] = []
     for first in groups[0].ranges:

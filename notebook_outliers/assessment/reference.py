@@ -36,8 +36,9 @@ def paired_with_reference(table: Table, options: Options, with_gaps: bool) -> Pa
     """Read `table` as its reference is read, and leave out the columns that cannot be compared."""
     reference = reference_table(options)
     if not set(table.parsed) & set(reference.parsed):
+        names = listing(list(reference.parsed))
         raise Refusal(
-            f"The table has none of its reference's columns, which are {listing(list(reference.parsed))}.",
+            f"The table has none of its reference's columns, which are {names}.",
             Remedy("give both the same column names"),
         )
     by = column_names(table.source, options.by)
@@ -64,14 +65,8 @@ def paired_with_reference(table: Table, options: Options, with_gaps: bool) -> Pa
         reference = narrowed(reference, roles)
     reference = reference if with_gaps else without_sparse(reference)
     shifted = [finding.columns[0] for finding in changes if finding.kind == "shift"]
-    notes = (
-        [
-            agree(shifted, "has changed as a whole, so its", "have changed as a whole, so their")
-            + " cells were not judged."
-        ]
-        if shifted
-        else []
-    )
+    whose = agree(shifted, "has changed as a whole, so its", "have changed as a whole, so their")
+    notes = [f"{whose} cells were not judged."] if shifted else []
     judged = (
         whole if list(reference.columns) == list(whole.columns) else prepare_like(whole, reference)
     )

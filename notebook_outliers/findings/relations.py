@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from .._numeric.arrays import Floats
-from ..messages.wording import count, listing
+from ..messages.wording import count
 from ..tables import Table
 
 LOGARITHMS = {"ln": 1.0, "log10": 1 / np.log(10), "log2": 1 / np.log(2)}
@@ -119,8 +119,8 @@ class Breach:
         stated = f"{self.column} is {value} where its row demands {demanded}"
         if not np.isfinite(self.demanded):
             stated = f"{self.column} is {value}, which does not agree with its row"
-        doubt = f". The fault may instead lie in {listing(self.rivals)}" if self.rivals else ""
-        return f"{stated}; {self.tally}{doubt}"
+        doubt = f", unless {' or '.join(self.rivals)} is wrong" if self.rivals else ""
+        return f"{stated}{doubt}; {self.tally}"
 
 
 @dataclass(frozen=True)

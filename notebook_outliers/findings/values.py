@@ -20,10 +20,9 @@ class OrdinaryRows:
 
 @dataclass(frozen=True)
 class LevelRows:
-    """The unflagged rows that have the same `level` of a category."""
+    """The unflagged rows that have the same level in each of some categories."""
 
-    column: str
-    level: str
+    levels: tuple[tuple[str, str], ...]
 
 
 @dataclass(frozen=True)
@@ -56,6 +55,7 @@ class Contrast:
         value, span = _written(table, self.column, self.value, self.low, self.high)
         stated = f"{self.column} is {value}"
         side = "low" if self.value < self.low else "high"
+        side = "odd" if table.roles[self.column] == "angle" else side
         rows = "reference rows" if self.in_reference else "rows"
         have = f"have {span}" if self.low < self.high else f"all have {span}"
         match self.among:
@@ -64,21 +64,25 @@ class Contrast:
                 if share < 1:
                     return f"{stated}; {share:.0%} of {whose} have {span}"
                 return f"{stated}; {whose} {have}"
-            case LevelRows(column, level):
-                return f"{stated}; {rows_of_level(column, level, rows)} {have}"
+            case LevelRows(levels):
+                return f"{stated}; {_rows_of_levels(levels, rows)} {have}"
             case NearRows(column, own, low, high):
                 own_value, window = _written(table, column, own, low, high)
                 near = f"{rows} with {column} of {window}"
+                near = f"{rows} with the same {column}" if low == high else near
                 return f"{stated}, {side} for its {column} of {own_value}; {near} {have}"
             case RestOfRow():
                 return f"{stated}, {side} for the rest of its row, which suggests {span}"
         return stated
 
 
-def rows_of_level(column: str, level: str, rows: str = "rows") -> str:
+def _rows_of_levels(levels: tuple[tuple[str, str], ...], rows: str) -> str:
     """Return "Gentoo rows", or "rows with dose = 2" where the level is no name by itself."""
+    level = levels[0][1]
     is_name = len(level) > 2 and level[0].isalpha() and level.lower() not in _BARE_ANSWERS
-    return f"{level} {rows}" if is_name else f"{rows} with {column} = {level}"
+    if is_name and len(levels) == 1:
+        return f"{level} {rows}"
+    return f"{rows} with {' and '.join(f'{column} = {level}' for column, level in levels)}"
 
 
 def _written(table: Table, column: str, value: float, low: float, high: float) -> tuple[str, str]:
@@ -86,6 +90,8 @@ def _written(table: Table, column: str, value: float, low: float, high: float) -
     found, first, last = (table.write(column, number) for number in (value, low, high))
     is_outside = value < low or value > high
     if is_outside and found in (first, last) and table.parsed[column].kind == "number":
+        if compass := table.parsed[column].compass:
+            value, low, high = map(compass.wrap, (value, low, high))
         found, first, last = (f"{number:.12g}" for number in (value, low, high))
     return found, first if first == last else f"{first} to {last}"
 
@@ -141,12 +147,12 @@ class Swap:
 
 @dataclass(frozen=True)
 class PlainValues:
-    """A flagged row with no value out of range: `contrasts` has the two least usual."""
+    """A flagged row with no value far out of range: `contrasts` has the two least usual."""
 
     contrasts: tuple[Contrast, ...]
 
     def words(self, table: Table) -> str:
         values = [f"{c.column} of {table.write(c.column, c.value)}" for c in self.contrasts]
         if len(values) == 1:
-            return f"Its {values[0]} is within the usual range, but apart from other rows"
-        return f"No value is out of range by itself; the row combines {' with '.join(values)}"
+            return f"Its {values[0]} is not far out, but apart from other rows"
+        return f"No value is far out by itself; the row combines {' with '.join(values)}"

@@ -1,6 +1,6 @@
 """Several detectors on one table: where they disagree, and how they do against true labels."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Unpack
@@ -10,6 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._numeric.arrays import Floats, Ints, Mask
+from ..assessment import Options
+from ..assessment.reference import reference_table
 from ..detectors.adapters import detector_name
 from ..detectors.mahalanobis.detector import ClusterMahalanobis
 from ..detectors.shared_work import SharedWork
@@ -18,7 +20,7 @@ from ..messages.wording import count, listing
 from ..reading import ReadingOptions, with_options
 from ..reading.sources import distinct_names
 from ..tables import Table, column_names, prepare
-from .building import build_report
+from .building import build_report, table_for
 from .joint import JointReport
 from .report import Report
 
@@ -165,21 +167,33 @@ def compare(
     columns: Iterable[Hashable] | None = None,
     *,
     truth: Hashable | None = None,
+    cells: bool | str = "auto",
+    by: Hashable | Sequence[Hashable] | None = None,
+    reference: Any = None,
+    ranges: Mapping[Hashable, tuple[Any, Any]] | None = None,
+    missing: Mapping[Hashable, Sequence[Any]] | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> Comparison:
     """Run several detectors on one table.
 
     Parameters
     ----------
-    data, columns, **reading
+    data, columns, cells, by, reference, ranges, missing, **reading
         As for `detect`.
     detectors : list or dict of detectors, optional
         Any that `detect` takes. By default `ClusterMahalanobis()` and `ThresholdGraph()`.
     truth : column name, optional
         The column that marks the true outliers. It is never measured.
     """
-    data = with_options(data, **reading)
-    table, shared = prepare(data, columns, exclude=[] if truth is None else [truth]), SharedWork()
+    data, exclude = with_options(data, **reading), [] if truth is None else [truth]
+    options, shared = Options(cells, by, reference, ranges, missing), SharedWork()
+    if reference is None:
+        table = prepare(data, columns, exclude=exclude, missing=options.missing or None)
+    else:
+        trusted = reference_table(options)
+        if truth in trusted.source:
+            options = Options(cells, by, prepare(trusted, exclude=exclude), ranges, missing)
+        table = table_for(data, columns, options)
     labels = None if truth is None else true_outliers(table, truth)
-    reports = {name: build_report(table, d, shared) for name, d in named(detectors).items()}
+    reports = {name: build_report(table, d, shared, options) for name, d in named(detectors).items()}
     return Comparison(reports, labels)

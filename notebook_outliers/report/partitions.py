@@ -51,7 +51,12 @@ class PartitionedReport:
     def notes(self) -> list[str]:
         """How the sample was drawn, then whatever was set aside or adapted in it."""
         drawn = f"{len(self.sample.table):,} of {count(self.n_rows, 'row')}"
-        first = f"Fitted on a random sample of {drawn}. The counts and ranges in notes and reasons are of that sample, or of a row's own partition."
+        first = (
+            f"Fitted on a random sample of {drawn}. The counts and ranges in notes and reasons "
+            "are of that sample, or of a row's own partition."
+        )
+        if self.sample.options.reference is not None:
+            first = f"Judged against the reference. The other notes are on a random {drawn}."
         return [first, *self.sample.notes]
 
     def to_frame(self) -> Any:
@@ -114,7 +119,9 @@ class _Judge:
     def __call__(self, partition: pd.DataFrame) -> Any:
         sample = self._sample
         table = prepare_like(partition, sample.table)
-        return self._output(Report.of(assess_like(table, sample.standard, sample.options)))
+        is_part = sample.options.reference is None
+        judged = assess_like(table, sample.standard, sample.options, is_part=is_part)
+        return self._output(Report.of(judged))
 
 
 def _sampled(partition: pd.DataFrame, share: float, partition_info: Any = None) -> pd.DataFrame:

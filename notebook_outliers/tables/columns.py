@@ -177,6 +177,11 @@ class Column:
         rank[kept] = np.arange(len(kept))
         return Levels(rank[codes], [names[i] for i in kept], counts[kept], [held[i] for i in kept])
 
+    def has_level(self, name: str) -> Mask:
+        """Return the rows that hold the level with this name."""
+        codes, names, _, _ = self.levels
+        return codes == names.index(name) if name in names else np.zeros(len(codes), dtype=bool)
+
     @property
     def spelling(self) -> Spelling | None:
         """How the column writes its dates, if they are text."""

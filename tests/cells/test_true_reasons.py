@@ -45,7 +45,8 @@ def test_detectors_that_check_no_cells(detector):
 
 def test_groups():
     frame = with_slips(nbo.datasets.load_penguins(), 2)
-    assert Reader(frame, nbo.detect(frame, by="species")).faults() == []
+    for by in ("species", ["species", "sex"]):
+        assert Reader(frame, nbo.detect(frame, by=by)).faults() == []
 
 
 def test_new_rows_against_a_reference():

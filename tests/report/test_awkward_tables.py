@@ -27,7 +27,8 @@ def notes(report):
 @pytest.mark.parametrize("name", sorted(PLANTED.keys() - {"wide_table", "gmm_singleton"}))
 def test_exactly_the_planted_rows_are_flagged(name):
     report = detect(name)
-    assert sorted(report.flagged) == PLANTED[name]
+    # An infinity is an error too.
+    assert sorted(report.flagged) == [25] * (name == "missing_and_inf") + PLANTED[name]
     assert all(report.reasons(report.flagged))
 
 
@@ -45,7 +46,7 @@ def test_integer_ties(seed):
 def test_constant_column():
     report = detect("constant_column")
     assert "x4 is constant and was set aside" in notes(report)
-    assert report.reasons([62]) == ["x3 is 500; rows like it all have 5"]
+    assert report.reasons([62])[0].startswith("x3 is 500; ordinary rows all have 5")
 
 
 def test_broken_total():
@@ -72,13 +73,10 @@ def test_wide_table():
 def test_missing_and_inf():
     frame = detect("missing_and_inf").to_frame()
     assert frame.index.tolist() == list(range(80))
-    unscored = frame[frame["is_outlier"].isna()]
-    assert unscored.index.tolist() == [3, 11, 25]
-    assert [reason.split()[-1] for reason in unscored["reason"]] == [
-        "missing",
-        "missing",
-        "infinite",
-    ]
+    assert frame.index[frame["is_outlier"].isna()].tolist() == [11]
+    assert frame["reason"][11] == "Not scored: every measurement is missing"
+    assert frame["reason"][25].endswith("is infinite")
+    assert not frame["is_outlier"][3]
 
 
 def test_gmm_singleton():
@@ -110,7 +108,7 @@ def test_plot_int64():
     data = pd.read_csv(FOLDER / "plot_int64.csv", parse_dates=["when"])
     report = nbo.detect(data)
     when, size = column_pair(report, "when", "bytes").points()
-    assert size[report.table.matrix_rows([21])] == data["bytes"][21] > 2**32
-    assert report.table.rows[np.isnan(when)].tolist() == [8]
-    assert report.table.unscored.tolist() == [9]
+    assert size[21] == data["bytes"][21] > 2**32
+    assert np.flatnonzero(np.isnan(when)).tolist() == [8]
+    assert np.isnan(report.table.matrix[9]).any()
     assert report.to_png(x="when", y="bytes").startswith(b"\x89PNG")

@@ -74,8 +74,9 @@ def test_the_callers_detector_is_not_fitted(penguins):
 def test_other_detectors_give_their_own_verdicts_with_our_reasons(penguins, detector):
     report = nbo.detect(penguins, detector)
     expected = clone(detector).fit_predict(penguins.iloc[:, 2:6].dropna()) == -1
-    np.testing.assert_array_equal(report.is_outlier, expected)
-    assert report.scores[expected].min() >= report.scores[~expected].max()
+    np.testing.assert_array_equal(report.is_outlier[report.is_scored], expected)
+    scores = report.scores[report.is_scored]
+    assert scores[expected].min() >= scores[~expected].max()
     assert all(report.reasons(report.flagged))
     assert report.to_html().startswith(b"<!doctype html>")
 
@@ -88,8 +89,8 @@ def test_local_outlier_factor_for_new_rows_judges_its_training_rows_alike(pengui
 def test_a_pyod_detector(penguins):
     knn = pytest.importorskip("pyod.models.knn").KNN(contamination=0.02)
     report = nbo.detect(penguins, make_pipeline(StandardScaler(), knn))
-    expected = knn.fit(StandardScaler().fit_transform(report.table.matrix))
-    np.testing.assert_array_equal(report.is_outlier, expected.labels_ == 1)
+    expected = knn.fit(StandardScaler().fit_transform(penguins.iloc[:, 2:6].dropna()))
+    np.testing.assert_array_equal(report.is_outlier[report.is_scored], expected.labels_ == 1)
     assert {5, 30} <= set(report.flagged)
     exec(report.to_code(), scope := {"data": penguins})
     np.testing.assert_array_equal(scope["report"].flagged, report.flagged)
@@ -138,10 +139,26 @@ def test_true_labels_are_scored_and_never_measured(penguins, marks):
     comparison = compare(data, columns=[*data.columns[2:6], "bad"], truth="bad")
     assert "bad" not in comparison.table.columns
     for name, report in comparison.reports.items():
-        scored = truth[report.table.rows]
-        expected = precision_recall_fscore_support(scored, report.is_outlier, average="binary")
+        expected = precision_recall_fscore_support(truth, report.is_outlier, average="binary")
         board = comparison.scoreboard().loc[name, ["precision", "recall", "f1"]]
         assert board.tolist() == pytest.approx(expected[:3])
+
+
+def test_a_comparison_takes_what_the_user_knows(penguins):
+    known = {"by": "species", "ranges": {"flipper_length_mm": (175, None)}, "cells": True}
+    known |= {"missing": {"body_mass_g": [3.65]}}
+    for report in compare(penguins, **known).reports.values():
+        alone = nbo.detect(penguins, report.recipe, **known)
+        np.testing.assert_array_equal(report.scores, alone.scores)
+        assert "range" in set(report.findings()["kind"])
+
+
+def test_a_comparison_against_a_reference_does_not_see_the_true_labels(penguins):
+    trusted = nbo.datasets.load_penguins().assign(bad=np.arange(344) % 2)
+    new = penguins[:40].assign(bad=penguins.index[:40].isin([5, 30]) * 1)
+    comparison = compare(new, [nbo.ClusterMahalanobis()], reference=trusted, truth="bad")
+    assert comparison.table.roles["bad"] == "unused"
+    assert comparison.scoreboard()["recall"].tolist() == [1]
 
 
 def test_labels_of_unclear_meaning_are_refused(penguins):

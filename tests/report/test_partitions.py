@@ -36,14 +36,19 @@ def test_every_row_is_scored_on_a_cluster(table):
     with distributed.LocalCluster(n_workers=2, **options) as cluster, distributed.Client(cluster):
         report = nbo.detect(dd.from_pandas(table, npartitions=10))
         frame, outliers = report.to_frame().compute(), report.outliers()
+        findings, cells = report.findings(), report.cells()
+        trusted = table.drop(PLANTED)[::10]
+        against = nbo.detect(dd.from_pandas(table, npartitions=3), reference=trusted).outliers()
     assert frame.index.equals(table.index)
-    assert frame["is_outlier"].isna().equals(table["a"].isna())
-    complete = table[["a", "b"]].dropna()
-    np.testing.assert_allclose(frame["score"].dropna(), -report.detector.score_samples(complete))
-    assert frame["cluster"][:10_000].nunique() == frame["cluster"][10_000:].nunique() == 1
+    assert frame["is_outlier"].notna().all()
+    clusters = frame["cluster"].where(table["a"].notna())
+    assert clusters[:10_000].nunique() == clusters[10_000:].nunique() == 1
+    assert findings["positions"][:3].sum() == outliers.index[:3].tolist()
+    assert cells.set_index("position").loc[[17, 19_999], "suggestion"].tolist() == [50, 50]
+    assert sorted(against.index[:3]) == PLANTED
     assert frame["cluster"].nunique() == 2
     assert sorted(outliers.index[:3]) == PLANTED
-    assert outliers["reason"][17].startswith("b is 500.00; rows like it have 4")
+    assert outliers["reason"][17].startswith("b is 500.00; ordinary rows have 4")
     assert "of 20,000 rows" in report.notes[0]
 
 
@@ -53,6 +58,23 @@ def test_the_lazy_table_can_be_filtered_like_any_other(table):
     flagged = lazy[lazy["is_outlier"].fillna(False)][["b", "reason"]].compute()
     assert sorted(flagged.index) == sorted(report.outliers().index)
     assert 17 in flagged.index
+
+
+def test_one_cause_in_many_partitions_is_one_finding(table):
+    table["site"] = np.resize(["north", "south"], len(table)).astype(object)
+    causes = {"code": [100, 7000, 7001, 15_000, *range(300, 20_000, 500)], "spelling": [50, 12_000]}
+    causes["range"] = [60, 13_000]
+    table.loc[causes["code"], "b"], table.loc[causes["spelling"], "site"] = -999, "nroth"
+    table.loc[causes["range"], "a"] = 120
+    # Too rare for the sample, and no fault of its row.
+    table.loc[18_001, "site"] = "east"
+    report = nbo.detect(dd.from_pandas(table, npartitions=4), ranges={"a": (0, 100)})
+    findings = report.findings()
+    for kind, rows in causes.items():
+        [(positions, reason)] = findings.query("kind == @kind")[["positions", "reason"]].to_numpy()
+        assert positions == sorted(rows)
+        assert f"in {len(rows)} rows" in reason
+    assert "new level" not in set(findings["kind"])
 
 
 def test_a_detector_that_cannot_score_new_rows_is_refused(table):

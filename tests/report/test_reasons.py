@@ -30,7 +30,8 @@ def test_planted_errors_are_found_and_named():
 
 def test_a_unit_slip_is_set_against_its_own_species(report, penguins):
     found = re.fullmatch(
-        r"body_mass_g is 3.65; rows like it have (\d+) to (\d+) \(about 1,000 times as much\)",
+        r"body_mass_g is 3.65; Adelie rows have (\d+) to (\d+)\. With the decimal point moved, "
+        r"3650 would fit",
         report.reasons([5])[0],
     )
     adelie = penguins.drop(5).query("species == 'Adelie'")["body_mass_g"]
@@ -60,7 +61,7 @@ def test_a_row_that_is_odd_only_in_combination():
     table["b"] = (2 * table["a"] + np.random.default_rng(1).normal(0, 1, 300)).round(1)
     table.loc[7, ["a", "b"]] = [45.0, 110.0]
     report = nbo.detect(table)
-    pattern = r"(a|b) is [\d.]+, (low|high) for its (a|b) of [\d.]+; rows like it have (.+) to (.+)"
+    pattern = r"(a|b) is [\d.]+, (low|high) for its (a|b) of [\d.]+; rows .* have (.+) to (.+)"
     column, side, partner, low, high = re.fullmatch(pattern, report.reasons([7])[0]).groups()
     assert (column, side, partner) in (("a", "low", "b"), ("b", "high", "a"))
     assert float(low) < {"a": 55, "b": 90}[column] < float(high) < float(low) + 6
@@ -83,7 +84,9 @@ def test_a_broken_relation_is_quoted_as_a_person_would_write_it(formula, compute
     table.loc[11, "d"] += 4
     report = nbo.detect(table)
     assert report.flagged.tolist() == [11]
-    assert report.reasons([11])[0].endswith(f"d = {formula} holds in the other 299 rows")
+    assert report.finding_of(11).kind == "relation"
+    holds = re.escape(f"d = {formula} holds") + "(, up to rounding,)? in the other 299 rows$"
+    assert re.search(holds, report.reasons([11])[0])
 
 
 def test_a_close_correlation_is_not_called_a_relation():
@@ -97,19 +100,19 @@ def test_members_of_an_outlying_group_are_told_so():
     table.loc[:11] = (table.loc[:11] - 50) / 5 + [120, 50, 50]
     for reason in nbo.detect(table).reasons(range(12)):
         assert re.match(
-            r"One of an outlying group of 12 rows. a is 1\d\d.\d; ordinary rows", reason
+            r"One of an outlying group of 12 rows. Their a is 1\S+ to 1\S+; ordinary rows", reason
         )
 
 
 def test_a_row_in_a_gap_is_not_said_to_be_out_of_range():
     ring = make_circles(400, noise=0.02, factor=0.9, random_state=0)[0].round(2)
     report = nbo.detect(pd.DataFrame([*ring, [0.1, 0.2]], columns=["x", "y"]), nbo.ThresholdGraph())
-    assert report.reasons([400]) == ["Few rows combine y of 0.20 with x of 0.10"]
+    assert report.reasons([400]) == ["No value is far out by itself; the row combines y of 0.20 with x of 0.10"]
 
 
 def test_a_single_column():
     report = nbo.detect(pd.Series([*normal_table()["a"], 500], name="a"))
-    assert report.reasons([300, 0])[0].startswith("a is 500.0; rows like it have")
+    assert report.reasons([300, 0])[0].startswith("a is 500.0; ordinary rows have")
     assert report.explain(300).columns == ("row position", "a")
 
 

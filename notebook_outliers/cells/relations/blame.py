@@ -17,6 +17,8 @@ _DEGREES = 5.0
 _ANOTHER_RELATION = 8.0
 _MOVED_POINT = 4.0
 _CODE = 3.0
+# Where little else decides, a wrong total is the plainest account.
+_SUBJECT = 1.0
 _SWAP = 3.0
 _OFF_THE_GRID = -3.0
 _CODES = (0, -1, -9, -99, -999, -9999, 99, 999, 9999, 99999)
@@ -84,7 +86,7 @@ class Suspects:
                 shift = 10 ** np.round(np.log10(demanded / found))
                 moved, short = found * shift, np.round(demanded, max(decimals, 0))
             is_moved, on_grid = holds(column, None, moved), holds(column, None, short)
-            bonus = _MOVED_POINT * is_moved + _CODE * np.isin(found, _CODES)
+            bonus = _MOVED_POINT * is_moved + _CODE * np.isin(found, _CODES) + _SUBJECT * (place == 0)
             if self._scales[column].is_on_grid(decimals):
                 bonus = bonus + _OFF_THE_GRID * ~on_grid
             values = np.where(on_grid, short, demanded)

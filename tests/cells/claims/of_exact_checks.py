@@ -98,8 +98,8 @@ def tally(reader, subject, formula, rounded, other, holding, trusted, failing):
 
 @claim(
     rf"{STATED}(?: where its row demands (?P<demanded>{NUMBER})"
-    r"|, which does not agree with its row); "
-    rf"{TALLY}(?:\. The fault may instead lie in .+)?"
+    r"|, which does not agree with its row)"
+    rf"(?:, unless COLUMN(?: or COLUMN)* is wrong)?; {TALLY}"
 )
 def breach(reader, column, value, demanded, subject, formula, **counts):
     tally(reader, subject, formula, **counts)

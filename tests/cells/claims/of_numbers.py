@@ -1,5 +1,7 @@
 """Sentences on odd numbers, labels and groups."""
 
+import re
+
 import numpy as np
 
 from .cells import NUMBER, number, shows
@@ -16,12 +18,22 @@ def against_all(reader, column, value, share, trusted, low, high):
     cells.check_range(column, cells.ordinary, low, high, int(share or 100) / 100)
 
 
-@claim(rf"{STATED}; {ROWS} with (?P<category>COLUMN) = (?P<level>[^;]+?) (?:all )?have {SPAN}")
+@claim(rf"{STATED}; {ROWS} with (?P<levels>COLUMN = [^;]+?) (?:all )?have {SPAN}")
+def against_levels(reader, column, value, trusted, levels, low, high):
+    reader.outside(column, value, low, high)
+    cells = reader.cells(trusted)
+    rows = cells.ordinary
+    for name, level in re.findall(r"(.+?) = (.+?)(?: and (?=\S+ = )|$)", levels):
+        reader.text(name, level)
+        rows = rows & (cells.labels(name) == level)
+    cells.check_range(column, rows, low, high)
+
+
 @claim(rf"{STATED}; (?P<level>[^\W\d][^;]+?) {ROWS} (?:all )?have {SPAN}")
-def against_level(reader, column, value, trusted, level, low, high, category=None):
+def against_level(reader, column, value, trusted, level, low, high):
     reader.outside(column, value, low, high)
     cells, errors = reader.cells(trusted), []
-    for name in [category] if category else reader.own.frame:
+    for name in reader.own.frame:
         if reader.own.labels(name)[reader.rows[0]] == level:
             try:
                 return cells.check_range(
@@ -33,18 +45,20 @@ def against_level(reader, column, value, trusted, level, low, high, category=Non
 
 
 @claim(
-    rf"{STATED}, (?P<side>low|high) for its (?P<other>COLUMN) of (?P<own>{NUMBER}); {ROWS} with "
-    rf"(?P=other) of (?P<first>{NUMBER})(?: to (?P<last>{NUMBER}))? (?:all )?have {SPAN}"
+    rf"{STATED}, (?P<side>low|high|odd) for its (?P<other>COLUMN) of (?P<own>{NUMBER}); {ROWS} "
+    rf"with (?:the same (?P=other)|(?P=other) of (?P<first>{NUMBER}) to (?P<last>{NUMBER})) "
+    rf"(?:all )?have {SPAN}"
 )
 def against_near_rows(reader, column, value, side, other, own, trusted, first, last, low, high):
-    reader.value(other, own)
+    exact = repr(float(reader.value(other, own)))
     reader.outside(column, value, low, high, side)
-    assert reader.own.within(other, first, last)[reader.rows].all(), "the row is not among them"
+    window = (other, first or exact, last or exact)
+    assert reader.own.within(*window)[reader.rows].all(), "the row is not among them"
     cells = reader.cells(trusted)
-    cells.check_range(column, cells.ordinary & cells.within(other, first, last), low, high)
+    cells.check_range(column, cells.ordinary & cells.within(*window), low, high)
 
 
-@claim(rf"{STATED}, (?P<side>low|high) for the rest of its row, which suggests {SPAN}")
+@claim(rf"{STATED}, (?P<side>low|high|odd) for the rest of its row, which suggests {SPAN}")
 def against_its_row(reader, column, value, side, low, high):
     reader.outside(column, value, low, high, side)
 
@@ -119,10 +133,10 @@ def label_against_numbers(reader, column, level, usual):
 
 
 @claim(
-    rf"No value is out of range by itself; the row combines "
+    rf"No value is far out by itself; the row combines "
     rf"(?P<values>(?:COLUMN of {NUMBER}(?: with )?)+)"
 )
-@claim(rf"Its (?P<values>COLUMN of {NUMBER}) is within the usual range, but apart from other rows")
+@claim(rf"Its (?P<values>COLUMN of {NUMBER}) is not far out, but apart from other rows")
 def nothing_out_of_range(reader, values):
     for part in values.split(" with "):
         reader.value(*part.rsplit(" of ", 1))
@@ -132,7 +146,8 @@ def nothing_out_of_range(reader, values):
             reader.own.numbers(column)[reader.rows[0]],
             cells.numbers(column)[cells.ordinary],
         )
-        assert not (own < np.nanmin(usual) or own > np.nanmax(usual)), f"{column} is out of range"
+        low, high = np.nanmin(usual), np.nanmax(usual)
+        assert not max(low - own, own - high) > 0.1 * (high - low), f"{column} is far out"
 
 
 @claim(STATED + IN_ROWS)
