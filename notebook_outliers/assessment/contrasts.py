@@ -108,7 +108,9 @@ class Comparer:
         names = [name for name in self._categories_for(column) if name in table.parsed]
         levels = {name: table.parsed[name].levels for name in names}
         if levels and all(own.codes[position] >= 0 for own in levels.values()):
-            rows = LevelRows(tuple((n, own.names[own.codes[position]]) for n, own in levels.items()))
+            rows = LevelRows(
+                tuple((n, own.names[own.codes[position]]) for n, own in levels.items())
+            )
             low, high = self._range_of(column, rows)
             yield replace(plain, low=low, high=high, among=rows)
         low, high = self._range_of(column, None)

@@ -27,7 +27,7 @@ def reference_table(options: Options, columns: Any = None) -> Table:
     given = options.reference
     if isinstance(given, Assessment):
         given = given.table
-    table = prepare(given, columns)
+    table = prepare(given, columns, exclude=given.choices.exclude if isinstance(given, Table) else ())
     codes = {name: some for name, some in options.missing.items() if name in table.frame}
     return prepare(table, missing={**table.choices.missing, **codes}) if codes else table
 
@@ -48,6 +48,7 @@ def paired_with_reference(table: Table, options: Options, with_gaps: bool) -> Pa
     reference = prepare(
         reference,
         None if named is None else [name for name in named if name in reference.parsed] or None,
+        exclude=reference.choices.exclude,
         roles={**reference.choices.roles, **roles} if roles else None,
     )
     whole = prepare_like(table, reference)

@@ -38,7 +38,10 @@ def duplicate_rows(table: Table, reference: Table | None = None) -> list[Finding
     columns = [column for name, column in table.parsed.items() if name not in numbering]
     log_pairs = np.log(len(table) * (len(table) - 1) / 2)
     log_chance = log_pairs + _log_chance_of_each(columns, rows[first])
-    is_copy = (log_chance[group] < np.log(_CHANCE)) & (rows != rows[first][group])
+    is_later, log_chance = rows != rows[first][group], log_chance[group]
+    # Where most copies are chance, the rarest of them are likely its tail.
+    is_usual = np.median(log_chance[is_later]) > np.log(_CHANCE)
+    is_copy = is_later & (log_chance < np.log(_CHANCE) * (3 if is_usual else 1))
     copies, originals = rows[is_copy], rows[first][group][is_copy]
     if not len(copies):
         return []

@@ -195,5 +195,7 @@ def compare(
             options = Options(cells, by, prepare(trusted, exclude=exclude), ranges, missing)
         table = table_for(data, columns, options)
     labels = None if truth is None else true_outliers(table, truth)
-    reports = {name: build_report(table, d, shared, options) for name, d in named(detectors).items()}
+    reports = {
+        name: build_report(table, d, shared, options) for name, d in named(detectors).items()
+    }
     return Comparison(reports, labels)

@@ -119,9 +119,7 @@ class _Judge:
     def __call__(self, partition: pd.DataFrame) -> Any:
         sample = self._sample
         table = prepare_like(partition, sample.table)
-        is_part = sample.options.reference is None
-        judged = assess_like(table, sample.standard, sample.options, is_part=is_part)
-        return self._output(Report.of(judged))
+        return self._output(Report.of(assess_like(table, sample.standard, sample.options)))
 
 
 def _sampled(partition: pd.DataFrame, share: float, partition_info: Any = None) -> pd.DataFrame:

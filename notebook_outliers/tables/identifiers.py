@@ -30,7 +30,7 @@ _UNIT_OF_STUDY = re.compile("family|firm|household|litter|lot|plot|run|school|st
 _SUBJECT = re.compile("subject|patient|participant|customer|account")
 # A measurement escapes this many expected ties once in 160,000 tables.
 _MISSED_TIES = 12
-_LONG_DIGITS, _VERY_LONG_DIGITS = 6, 9
+_LONG_DIGITS = 6
 
 
 def counts_rows(name: str, values: Floats) -> bool:
@@ -91,7 +91,7 @@ def numbers_blocks(name: str, values: Floats) -> bool:
 
 
 def is_serial(name: str, values: Floats, sample: Floats, others: Iterable[Floats]) -> bool:
-    """Whether long numbers of one width have no bell and no bearing on the other columns.
+    """Whether long numbers of one width have no bell, no stray and no bearing on other columns.
 
     `sample` and `others` hold the same rows, gaps included.
     """
@@ -100,9 +100,10 @@ def is_serial(name: str, values: Floats, sample: Floats, others: Iterable[Floats
     present, width = sample[np.isfinite(sample)], _shared_width(values, 1.0)
     if width < _LONG_DIGITS or len(present) < 20 or np.mean(present % 10 == 0) > 0.5:
         return False
-    if np.mean(present == np.median(present)) > 0.5:
-        return False
-    if width < _VERY_LONG_DIGITS and _is_bell(present):
+    low, high = np.quantile(present, [0.1, 0.9])
+    # Were it a measurement after all, a value far from the rest would be its error.
+    is_far = (values < 2 * low - high) | (values > 2 * high - low)
+    if low == high or is_far.any() or _is_bell(present):
         return False
     return not any(_are_related(sample, other) for other in others)
 

@@ -48,9 +48,13 @@ def test_awkward_tables(seed):
     rng = np.random.default_rng(seed)
     n_rows = rng.choice([1, 2, 3, 5, 9, 14, 25, 60, 150])
     both = pd.DataFrame({f"v{j}": column(rng, n_rows + 30) for j in range(rng.integers(1, 8))})
-    both["team"] = pd.Series(rng.geometric(0.3, len(both))).map("t{}".format).mask(rng.random(len(both)) < 0.1)
+    both["team"] = (
+        pd.Series(rng.geometric(0.3, len(both))).map("t{}".format).mask(rng.random(len(both)) < 0.1)
+    )
     data, other = both[:n_rows], both[n_rows:]
-    options = [{}, {"by": "team"}, {"reference": other}, {"reference": other, "by": "team"}][seed % 4]
+    options = [{}, {"by": "team"}, {"reference": other}, {"reference": other, "by": "team"}][
+        seed % 4
+    ]
     check(data, **options)
     if "reference" in options:
         check(other, **{**options, "reference": data})
@@ -66,7 +70,15 @@ def test_more_than_200_columns_need_no_telling():
 
 def test_categories_alone_need_no_telling():
     city = pd.Series(np.resize(["Oslo", "Bergen", "Lyon", "Paris"], 300))
-    data = pd.DataFrame({"city": city, "country": city.isin(["Lyon", "Paris"]).map({True: "France", False: "Norway"})})
+    data = pd.DataFrame(
+        {
+            "city": city,
+            "country": city.isin(["Lyon", "Paris"]).map({True: "France", False: "Norway"}),
+        }
+    )
     data.loc[3, "city"], data.loc[8, "country"] = "Pairs", "France"
     cells = nbo.detect(data).cells()
-    assert dict(zip(cells["position"], cells["suggestion"], strict=True)) == {3: "Paris", 8: "Norway"}
+    assert dict(zip(cells["position"], cells["suggestion"], strict=True)) == {
+        3: "Paris",
+        8: "Norway",
+    }

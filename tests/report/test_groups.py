@@ -14,7 +14,9 @@ LONE = [500, 700]
 
 
 def with_a_group(size, n_rows=1000):
-    data = pd.DataFrame(np.random.default_rng(0).normal(50, 2, (n_rows, 3)).round(2), columns=[*"abc"])
+    data = pd.DataFrame(
+        np.random.default_rng(0).normal(50, 2, (n_rows, 3)).round(2), columns=[*"abc"]
+    )
     data.loc[: size - 1, ["a", "b"]] += 60
     data.loc[LONE, "c"] += 16
     return data

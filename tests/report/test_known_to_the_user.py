@@ -19,7 +19,9 @@ def kinds(report):
 def test_each_countrys_trend_exposes_its_catastrophes():
     world = real_table("gapminder", "gapminder")
     first = world.iloc[np.argsort(-nbo.detect(world, by="country").scores)[:10]]
-    assert {("Rwanda", 1992), ("Cambodia", 1977)} <= set(zip(first.country, first.year, strict=True))
+    assert {("Rwanda", 1992), ("Cambodia", 1977)} <= set(
+        zip(first.country, first.year, strict=True)
+    )
 
 
 def test_species_of_any_size_give_a_short_list():
@@ -32,7 +34,9 @@ def test_species_of_any_size_give_a_short_list():
 
 def test_each_group_has_its_own_spread_and_is_named_in_the_reason():
     rng = np.random.default_rng(0)
-    data = pd.DataFrame({"line": np.resize(["fine", "coarse"], 800), "shift": np.repeat([*"ab"], 400)})
+    data = pd.DataFrame(
+        {"line": np.resize(["fine", "coarse"], 800), "shift": np.repeat([*"ab"], 400)}
+    )
     spread = np.where(data["line"] == "fine", 0.1, 5)[:, None]
     data[["mass", "width"]] = (50 + spread * rng.normal(size=(800, 2))).round(2)
     data.loc[[0, 1], "mass"] = 52
@@ -80,7 +84,9 @@ def test_a_declared_code_is_exactly_a_gap(detector):
 @pytest.mark.parametrize("form", ["frame", "file", "report"])
 def test_one_row_is_judged_against_a_reference(form, tmp_path):
     CLEAN.to_csv(tmp_path / "trusted.csv", index=False)
-    reference = {"frame": CLEAN, "file": tmp_path / "trusted.csv", "report": nbo.detect(CLEAN)}[form]
+    reference = {"frame": CLEAN, "file": tmp_path / "trusted.csv", "report": nbo.detect(CLEAN)}[
+        form
+    ]
     assert kinds(nbo.detect(CLEAN[:1], reference=reference)) == []
     report = nbo.detect(CLEAN[:1].assign(body_mass_g=37.5), reference=reference)
     assert report.reasons([0])[0].startswith("body_mass_g is 37.5; Adelie reference rows have 2850")

@@ -107,7 +107,9 @@ def test_members_of_an_outlying_group_are_told_so():
 def test_a_row_in_a_gap_is_not_said_to_be_out_of_range():
     ring = make_circles(400, noise=0.02, factor=0.9, random_state=0)[0].round(2)
     report = nbo.detect(pd.DataFrame([*ring, [0.1, 0.2]], columns=["x", "y"]), nbo.ThresholdGraph())
-    assert report.reasons([400]) == ["No value is far out by itself; the row combines y of 0.20 with x of 0.10"]
+    assert report.reasons([400]) == [
+        "No value is far out by itself; the row combines y of 0.20 with x of 0.10"
+    ]
 
 
 def test_a_single_column():

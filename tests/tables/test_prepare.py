@@ -114,6 +114,7 @@ def test_labels_are_measured_only_on_request(name, values):
         ("num_rooms", rng.poisson(5, N)),
         ("number_sold", rng.poisson(200, N)),
         ("dropped", np.where(np.arange(N) < 4, -999, 5)),
+        ("bytes", np.append(whole(10**9, 15 * 10**8)[1:], 5 * 10**9)),
         ("lipid", whole(100, 300)),
         ("uric_acid", whole(100, 300)),
         ("cell_number", whole(1000, 90_000)),
