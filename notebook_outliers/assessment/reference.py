@@ -27,7 +27,9 @@ def reference_table(options: Options, columns: Any = None) -> Table:
     given = options.reference
     if isinstance(given, Assessment):
         given = given.table
-    table = prepare(given, columns, exclude=given.choices.exclude if isinstance(given, Table) else ())
+    table = prepare(
+        given, columns, exclude=given.choices.exclude if isinstance(given, Table) else ()
+    )
     codes = {name: some for name, some in options.missing.items() if name in table.frame}
     return prepare(table, missing={**table.choices.missing, **codes}) if codes else table
 

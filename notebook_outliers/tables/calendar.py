@@ -16,7 +16,13 @@ _DATE = re.compile(r"\w*(date|datum)|fecha|timestamp|datetime|epoch")
 _EVENT = re.compile("created|updated|modified|dob|born|when")
 _LAST_WORD_PARTS = {"quarter": (1, 4), "qtr": (1, 4), "weekday": (0, 7), "dow": (0, 7)}
 # "eggs_day" and "sales_week" are measurements, so these count only as a whole name.
-_WHOLE_NAME_PARTS = {"day": (1, 366), "week": (1, 53), "hour": (0, 24), "minute": (0, 59), "year": (0, 99)}
+_WHOLE_NAME_PARTS = {
+    "day": (1, 366),
+    "week": (1, 53),
+    "hour": (0, 24),
+    "minute": (0, 59),
+    "year": (0, 99),
+}
 _RECENT_SERIAL_DAYS = (36_526, 51_136)
 _UNIX_TIMES = [(1e8 * unit, 5e9 * unit) for unit in (1, 1e3, 1e6, 1e9)]
 

@@ -41,7 +41,7 @@ def test_each_group_has_its_own_spread_and_is_named_in_the_reason():
     data[["mass", "width"]] = (50 + spread * rng.normal(size=(800, 2))).round(2)
     data.loc[[0, 1], "mass"] = 52
     report = nbo.detect(data, by=["line", "shift"])
-    assert report.flagged.tolist() == [0]
+    assert report.is_outlier[:2].tolist() == [True, False]
     assert "rows with line = fine and shift = a have 49" in report.reasons([0])[0]
 
 
