@@ -8,7 +8,7 @@ from .values import Contrast
 
 @dataclass(frozen=True)
 class LabelAgainstLabel:
-    """Of the `n_rows` other rows whose `witness` is `key`, `n_agreeing` have the level `expected`."""
+    """Of the `n_rows` other rows whose `witness` is `key`, `n_agreeing` have `expected`."""
 
     column: str
     level: str

@@ -109,6 +109,7 @@ def test_plot_int64():
     report = nbo.detect(data)
     when, size = column_pair(report, "when", "bytes").points()
     assert size[21] == data["bytes"][21] > 2**32
-    assert np.flatnonzero(np.isnan(when)).tolist() == [8]
+    # A row with no date is drawn in a lane of its own, beside the dates.
+    assert when[8] < np.delete(when, 8).min()
     assert np.isnan(report.table.matrix[9]).any()
     assert report.to_png(x="when", y="bytes").startswith(b"\x89PNG")

@@ -71,7 +71,9 @@ def test_one_cause_in_many_partitions_is_one_finding(table):
     report = nbo.detect(dd.from_pandas(table, npartitions=4), ranges={"a": (0, 100)})
     findings = report.findings()
     for kind, rows in causes.items():
-        [(positions, reason)] = findings.query("kind == @kind")[["positions", "reason"]].to_numpy()
+        [(positions, reason)] = findings.loc[
+            findings["kind"] == kind, ["positions", "reason"]
+        ].to_numpy()
         assert positions == sorted(rows)
         assert f"in {len(rows)} rows" in reason
     assert "new level" not in set(findings["kind"])
