@@ -116,9 +116,14 @@ class _Discriminant:
         places = np.minimum(self.levels.searchsorted(labels), len(self.levels) - 1)
         rows = np.flatnonzero(self.levels[places] == labels)
         places, scores = places[rows], scores[:, rows]
-        # A gap speaks for the label that the row has.
-        scores = np.where(np.isnan(scores), self.means[:, places], scores)
-        fits = (self.precision @ self.means).T @ scores + self.offsets[:, None]
+        gaps = np.isnan(scores)
+        fits = (self.precision @ self.means).T @ np.where(gaps, 0.0, scores) + self.offsets[:, None]
+        if len(gappy := np.flatnonzero(gaps.any(axis=0))):
+            # Each level is tried with its own mean in the gaps.
+            for fit, mean, offset in zip(fits, self.means.T, self.offsets, strict=True):
+                away = np.where(gaps[:, gappy], 0.0, scores[:, gappy] - mean[:, None])
+                distances = np.einsum("ij,ij->j", self.precision @ away, away)
+                fit[gappy] = offset + (mean @ self.precision @ mean - distances) / 2
         every, best = np.arange(len(rows)), fits.argmax(axis=0)
         top, own = fits[best, every], fits[places, every]
         fits[best, every] = -np.inf

@@ -56,15 +56,21 @@ class Baseline:
                 starts = np.where(sums[0] > 0, _line(sums), starts)
         return cls(starts, reaches, sums, np.array([sizes, totals]), common, floor)
 
-    def expect(self, values: Floats, levels: Ints, times: Floats, own: bool) -> Expectation:
-        """Return what each row's level expects. The `own` rows of the fit are left out of it."""
+    def expect(self, values: Floats, levels: Ints, times: Floats, own_below: float) -> Expectation:
+        """Return what each row's level expects.
+
+        With `own_below` above 0 the rows are those of the fit. Each is left out of its level's
+        spread, and out of the line of a level with fewer rows than that.
+        """
         levels = np.where((levels >= 0) & (levels < len(self.reaches)), levels, -1)
         sums, (sizes, totals) = self.sums[:, levels], self.spread_sums[:, levels]
-        if own:
+        if own_below:
             counted = ~np.isnan(values) & (sizes > 0)
             values = np.where(counted, values, 0.0)
             deviations = values - self.starts[0, levels] - self.starts[1, levels] * times
-            sums -= counted * _terms(values, times, deviations / self.reaches[levels])
+            small = np.flatnonzero(counted & (sizes < own_below))
+            distances = deviations[small] / self.reaches[levels[small]]
+            sums[:, small] -= _terms(values[small], times[small], distances)
             logs = np.log(np.abs(deviations) + self.floor) - self.common_log_spread
             totals, sizes = totals - (counted & (sizes > 1)) * logs, sizes - counted
         heights, slopes = _line(sums)

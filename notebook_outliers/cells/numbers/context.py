@@ -8,6 +8,7 @@ import numpy as np
 from ..._numeric.arrays import Floats, Ints
 from ..rows import UNKNOWN, Rows
 from .baselines import Baseline, Expectation
+from .knobs import K
 from .scales import LOGARITHMIC, NORMAL_SCORES, PLAIN, Scales
 
 # A category gives a column its baseline if it explains this share of its variance.
@@ -60,12 +61,12 @@ class Context:
         centre, spread = self.date_scales.centres[0, 0], self.date_scales.spreads[0, 0]
         return np.nan_to_num(np.clip((rows.dates[0] - centre) / spread, -5, 5))
 
-    def expectations(self, rows: Rows, own: bool) -> dict[int, Expectation]:
+    def expectations(self, rows: Rows, own_below: float) -> dict[int, Expectation]:
         """Return what its level expects of each cell that has a baseline, on the log scale."""
         times = self._times(rows)
         return {
             column: baseline.expect(
-                self.scales.logged(rows.numbers[column], column), rows.levels[category], times, own
+                self.scales.logged(rows.numbers[column], column), rows.levels[category], times, own_below
             )
             for column, (category, baseline) in self.baselines.items()
         }
@@ -73,7 +74,8 @@ class Context:
     def around(self, rows: Rows, own: bool) -> Surroundings:
         """Return the surroundings of rows, which are the table's `own` or new."""
         parts, log_spreads = [np.empty((0, len(rows)))], np.zeros(rows.numbers.shape)
-        if expected := self.expectations(rows, own):
+        # A mean without the row, beside an indicator of its level, would give its value away.
+        if expected := self.expectations(rows, own * K.own):
             centres = np.empty((len(expected), len(rows)))
             for line, (column, expectation) in enumerate(expected.items()):
                 centres[line] = self.scales.restore(expectation.centres, LOGARITHMIC, column)

@@ -82,7 +82,7 @@ def _fit_column(ordered: Floats) -> tuple[Floats, Ints, float, float, Floats]:
     some = ordered[:: len(ordered) // 200 + 1]
     fitting = _is_off_grid(some, units[:, None]).mean(axis=1) <= 0.02
     fitting &= units > 1e-6 * abs(some[len(some) // 2])
-    fitting &= units < 2 * (some[-1] - some[0])
+    fitting &= units / 4 < some[-1] / 2 - some[0] / 2
     outer = min(max(len(ordered) // 250, 2), len(ordered) // 4)
     inner = min(4 * outer, len(ordered) // 2)
     edges = ordered[[outer, inner, -1 - outer, -1 - inner]]

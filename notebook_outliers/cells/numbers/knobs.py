@@ -47,11 +47,13 @@ class K:
     nupen = 0.0
     lab = 0.004
     labk = 3.0
-    labeps = 0.03
+    labeps = 0.005
     labm = 4.0
-    labf = 0.7
+    labf = 0.4
+    own = 8
+    hump = 1.
     labt = 4.0
-    labshift = 0.0
+    labshift = 1.0
     due = 0.3
     seen0 = 0.3
     seen1 = 1.0

@@ -12,7 +12,7 @@ def log_student_peak(freedom: Floats | float) -> Floats:
     return halves - np.log(freedom * np.pi) / 2
 
 
-def log_student(z: Floats, freedom: float) -> Floats:
+def log_student(z: Floats, freedom: Floats | float) -> Floats:
     """Return the log density of Student's law."""
     return log_student_peak(freedom) - (freedom + 1) / 2 * np.log1p(z * z / freedom)
 

@@ -1,6 +1,6 @@
 """The odds that each number is wrong, and which cells of a row are to blame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +17,8 @@ from .wrong import WrongCells
 # The share of rows that hold an error, before the table has had its say.
 ERROR_SHARE = 0.02
 NO_EVIDENCE = -60.0
+# A tail thins out, so it has fewer cells beyond the second distance than between the two.
+_TAIL, _WILD = 3.0, 4.5
 
 
 class Batch(NamedTuple):
@@ -54,22 +56,29 @@ class NumberModel:
     fitted: Ints  # the rising positions of the rows behind the regressions
     shifts: Floats
     log_priors: Floats
-    wild_share: float  # of cells that are far out, in all but a few columns
+    wild_share: float = 0.0  # of wrong cells, where the table is strewn with them
 
     @classmethod
     def fit(cls, sample: Rows, for_levels: Rows, fitted: Ints, share_of_columns: float) -> Self:
         """Fit the regressions to `sample`, at the positions `fitted`, and baselines to more rows."""
+        prior = ERROR_SHARE * share_of_columns / len(sample.numbers)
+        model, surprise = cls._fit(sample, for_levels, fitted, prior)
+        if (wild_share := _wild_share(surprise)) > 2 * prior:
+            # So many wrong cells have bent the scales and the tails, which are learnt again.
+            tame = replace(sample, numbers=np.where(surprise > _WILD, np.nan, sample.numbers))
+            return replace(cls._fit(tame, for_levels, fitted, wild_share)[0], wild_share=wild_share)
+        return model
+
+    @classmethod
+    def _fit(cls, sample: Rows, for_levels: Rows, fitted: Ints, prior: float) -> tuple[Self, Floats]:
         habits = Habits.fit(sample.numbers)
         judged = habits.without_spikes(sample.numbers)
         scales = Scales.fit(judged)
-        context = Context.fit(for_levels, sample, scales)
-        wrong, prior = WrongCells(scales, habits), ERROR_SHARE * share_of_columns / len(judged)
+        context, wrong = Context.fit(for_levels, sample, scales), WrongCells(scales, habits)
         around = context.around(sample, own=True)
-        fit = fit_right_cells(
-            sample.numbers, judged, around, scales, wrong.log_plain(judged), prior
-        )
-        log_priors = wrong.log_shares + np.log(max(prior, fit.wild_share) * len(judged))
-        return cls(context, fit.law, wrong, fitted, fit.shifts, log_priors, fit.wild_share)
+        fit = fit_right_cells(sample.numbers, judged, around, scales, wrong.log_plain(judged), prior)
+        log_priors = wrong.log_shares + np.log(prior * len(judged))
+        return cls(context, fit.law, wrong, fitted, fit.shifts, log_priors), fit.surprise
 
     def batch(self, rows: Rows, positions: Ints | None) -> Batch:
         """Prepare rows, which stand at `positions` of the fitted table or are new."""
@@ -98,3 +107,12 @@ class NumberModel:
         slips = self.wrong.log_slips(X, self.right, prediction) + weights
         code, plain = self.wrong.log_code(X) + weights, self.wrong.log_plain(X) + weights
         return Weighing(prediction, right, log_sum(np.array([plain, code, *slips])), slips, code)
+
+
+def _wild_share(surprise: Floats) -> float:
+    """Return the share of cells that lie beyond any tail, if most columns have them, in other rows."""
+    wild = surprise > _WILD
+    shares, tails = wild.mean(axis=1), ((surprise > _TAIL) & ~wild).mean(axis=1)
+    share = float(np.quantile(shares - tails, 0.25))
+    is_strewn = wild.any(axis=0).mean() > 2.5 * wild.mean()
+    return share if is_strewn and share * wild.size >= 10 else 0.0

@@ -18,7 +18,7 @@ from .context import Surroundings
 from .knobs import K
 from .laws import log_student, log_student_peak, log_sum
 from .regression import Regressions, choose_terms
-from .scales import N_SCALES, Scales
+from .scales import N_SCALES, NORMAL_SCORES, Scales
 
 # Degrees of freedom to choose from, each with the scale that matches a spread fitted under 4.
 _FREEDOMS = np.array([3, 4.5, 8, 20, 100])
@@ -79,7 +79,6 @@ class RightCells:
     """The fitted law of right cells."""
 
     scales: Scales
-    context_bounds: Floats  # (2, d, 1)
     predictor: Predictor
     freedoms: Floats  # (targets, 1)
     widths: Floats  # (targets, 1)
@@ -87,7 +86,7 @@ class RightCells:
 
     def predict(self, X: Floats, around: Surroundings, shifts: Floats | float = 0.0) -> Prediction:
         """Predict each cell of `X` (p, n). `shifts` take a fitted row out of its own fit."""
-        features, gaps = _features(self.scales.apply(X)[0], around, self.context_bounds)
+        features, gaps = _features(self.scales.apply(X)[0], around)
         centres, variances = self.predictor.predict(features, gaps, around.log_spreads)
         return Prediction(centres + shifts, variances)
 
@@ -132,11 +131,11 @@ class RightCells:
 
 
 class Fit(NamedTuple):
-    """The law, the `shifts` (targets, n) of the rows behind it, and their share of wild cells."""
+    """The law, the `shifts` (targets, n) of the rows behind it, and how far out each cell is."""
 
     law: RightCells
     shifts: Floats
-    wild_share: float
+    surprise: Floats
 
 
 def fit_right_cells(
@@ -146,13 +145,12 @@ def fit_right_cells(
 
     `log_wrong` is their density if they are wrong, as a share `prior` of them are at least.
     """
-    context_bounds = quantiles(around.features, (0.005, 0.995)).T[..., None]
     Y, slopes = scales.apply(judged)
     present = ~np.isnan(Y.reshape(-1, X.shape[1]))
     targets = np.where(present, Y.reshape(present.shape), 0.0)
     rounding = np.where(present, _rounding(slopes, scales.steps), 0.0)
     on_scales = scales.apply(X)[0]
-    features, gaps = _features(on_scales, around, context_bounds)
+    features, gaps = _features(on_scales, around)
     allowed = _allowed(len(X), len(features))
 
     # First, with every feature reined in, find the cells that no scale accounts for.
@@ -167,12 +165,9 @@ def fit_right_cells(
     surprise = np.sqrt(squares.reshape(Y.shape).min(axis=0))
     distance = np.abs(targets.reshape(Y.shape)[:2]).min(axis=0)
     gross = (surprise > K.susp) & (distance > K.marg)
-    wild_share = float(
-        np.quantile(((surprise > 5) & (distance > 3.5)).mean(axis=1), 0.25, method="lower")
-    )
 
     # Then fit without those cells, on features that keep their true extremes.
-    features, gaps = _features(np.where(gross, np.nan, on_scales), around, context_bounds)
+    features, gaps = _features(np.where(gross, np.nan, on_scales), around)
     sound = present & ~np.tile(gross, (N_SCALES, 1))
     predictor = Predictor(first.regressions, bounds, np.empty(0), np.empty(0))
     doubts = first.regressions.predict(features, gaps)[1]
@@ -189,20 +184,23 @@ def fit_right_cells(
         second, np.stack(np.broadcast_arrays(*design), axis=1), stretch, fixed, sound
     )
     log_slopes = np.log(np.where(present, slopes.reshape(present.shape), 1.0) / np.sqrt(variances))
-    wrong = max(prior, wild_share) * np.exp(
+    wrong = prior * np.exp(
         np.tile(np.nan_to_num(log_wrong), (N_SCALES, 1)) - log_slopes
     )
     freedoms, widths, densities = _fit_tails(second.residuals / np.sqrt(variances), wrong, present)
     log_weights = _mixing_weights((densities + log_slopes).reshape(Y.shape), present[: len(X)])
     predictor = replace(predictor, spread_terms=terms)
-    law = RightCells(scales, context_bounds, predictor, freedoms, widths, log_weights)
-    return Fit(law, second.shifts, wild_share)
+    law = RightCells(scales, predictor, freedoms, widths, log_weights)
+    squares = np.square(second.residuals) / variances
+    # Normal scores would bend to take in a host of wrong cells, so they have no say here.
+    fits = (log_slopes - np.minimum(squares, 6) / 2) * present
+    best = fits.sum(axis=1).reshape(N_SCALES, -1)[:NORMAL_SCORES].argmax(axis=0)
+    surprise = np.sqrt((squares * present).reshape(Y.shape)[best, np.arange(len(X))])
+    return Fit(law, second.shifts, surprise)
 
 
-def _features(Y: Floats, around: Surroundings, context_bounds: Floats) -> tuple[Floats, Mask]:
-    # One wrong cell can carry away the baseline of a small level.
-    context = np.clip(around.features, *context_bounds)
-    features = np.concatenate([np.ones((1, Y.shape[2])), Y.reshape(-1, Y.shape[2]), context])
+def _features(Y: Floats, around: Surroundings) -> tuple[Floats, Mask]:
+    features = np.concatenate([np.ones((1, Y.shape[2])), Y.reshape(-1, Y.shape[2]), around.features])
     gaps = np.isnan(features)
     features[gaps] = 0.0
     return features, gaps
@@ -276,10 +274,14 @@ def _fit_tails(z: Floats, wrong: Floats, present: Mask) -> tuple[Floats, Floats,
     densities = np.array(
         [log_student(z / width, freedom) - np.log(width) for freedom, width in laws]
     )
-    fits = (np.log(np.exp(np.maximum(densities, -300)) + wrong) * present).sum(axis=2)
-    # Wrong cells that lie near their column pass for a tail, so a heavier one must earn its place.
-    best = (fits - K.nupen * 0.5 * np.arange(len(fits))[:, None]).argmax(axis=0)
-    return _FREEDOMS[best, None], _WIDTHS[best, None], densities[best, np.arange(len(best))]
+    # The farthest cell must not vouch for itself, by making the tail heavy.
+    counted = present.copy()
+    counted[np.arange(len(z)), (np.abs(z) * present).argmax(axis=1)] = False
+    fits = (np.log(np.exp(np.maximum(densities, -300)) + wrong) * counted).sum(axis=2)
+    # An average, unlike the best fit, moves only a little when a row comes or goes.
+    chances = special.softmax(fits, axis=0).T
+    freedoms, widths = 1 / (chances @ (1 / _FREEDOMS[:, None])), chances @ _WIDTHS[:, None]
+    return freedoms, widths, log_student(z / widths, freedoms) - np.log(widths)
 
 
 def _mixing_weights(log_densities: Floats, present: Mask) -> Floats:
