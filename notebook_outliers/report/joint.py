@@ -1,14 +1,13 @@
 """Several detectors' verdicts on one table as one report, for the exports."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from ..assessment import Assessment
 from ..assessment.found import Found
 from ..export.frames import verdict_frame
 from ..messages.wording import count, listing
@@ -38,8 +37,9 @@ class JointReport(Report):
             lone = np.union1d(lone, np.intersect1d(report.found.lone_positions, new.nonzero()))
             flagged |= new
         found = Found(listed, replace(first.found.lone, positions=lone, scores=scores[lone]))
-        joint = cls(*(getattr(first, one.name) for one in fields(Assessment)), members=members)
-        return replace(joint, scores=scores, is_outlier=flagged, found=found)
+        return replace(
+            cls.of(first), scores=scores, is_outlier=flagged, found=found, members=members
+        )
 
     @property
     def summary(self) -> str:

@@ -150,7 +150,7 @@ def _field(holder: Any, name: str, kind: type, default: Any = _REQUIRED) -> Any:
         if default is _REQUIRED:
             raise _Damage(f'"{name}" is missing')
         return default
-    if type(value) is not kind or (kind is int and not 0 <= value < 2**62):
+    if type(value) is not kind or (isinstance(value, int) and not 0 <= value < 2**62):
         raise _Damage(f'"{name}" cannot be {_quoted(value)}')
     return value
 

@@ -36,7 +36,8 @@ class Ledger:
 
     def where(self, holds: Callable[[Entry], object]) -> Ints:
         """Return the sorted positions of the entries for which `holds` is true."""
-        found = (position for position, entry in self.entries.items() if holds(entry))
+        # The copy lets an export read on another thread while decisions go on.
+        found = (position for position, entry in self.entries.copy().items() if holds(entry))
         return np.sort(np.fromiter(found, dtype=np.intp))
 
     def edited(self, positions: Iterable[int], edit: Callable[[Entry], Entry]) -> dict[int, Entry]:

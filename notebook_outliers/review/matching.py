@@ -46,7 +46,8 @@ def follow(saved: RowRecords, here: Fingerprint) -> Followed:
     held = np.flatnonzero([entry.is_personal or bool(entry.group) for entry in saved.entries])
     if saved.table.sha256 == here.record.sha256 and saved.table.columns == here.record.columns:
         positions = saved.positions.tolist()
-        return Followed({positions[row]: saved.entries[row] for row in held}, held[:0], "position")
+        entries = {positions[row]: saved.entries[row] for row in held.tolist()}
+        return Followed(entries, held[:0], "position")
     columns = [name for name in saved.table.content if name in here.columns]
     if 2 * len(columns) < len(saved.table.content) or not columns:
         return Followed({}, held, "", "it had other columns")
@@ -191,14 +192,14 @@ def _as_of_now(
 ) -> dict[int, Entry]:
     """Mark the rows that changed, and set aside the corrections of cells that changed."""
     same = _same_cells(saved, here, targets, columns)
-    intact = same.all(axis=1).tolist()
+    touched = set(np.flatnonzero(~same.all(axis=1)).tolist())
     entries = {}
     for row, (target, entry) in enumerate(zip(targets.tolist(), saved.entries, strict=True)):
-        if entry.corrections or not intact[row]:
+        if row in touched:
             edited = {columns[j] for j in np.flatnonzero(~same[row])}
             corrections = tuple(
                 c._replace(superseded=True) if c.column in edited else c for c in entry.corrections
             )
-            entry = entry._replace(corrections=corrections, changed=entry.changed or bool(edited))
+            entry = entry._replace(corrections=corrections, changed=True)
         entries[target] = entry
     return entries

@@ -52,12 +52,13 @@ def _reference_settings(reference: Any) -> dict[str, Any]:
     file = reference.table if isinstance(reference, Assessment) else reference
     file = file.origin if isinstance(file, Table) else file
     file = TableFile(file) if isinstance(file, str | PathLike) else file
-    has_path = isinstance(file, TableFile) and not file.is_upload
-    return {
-        "reference": file.path if has_path else None,
-        "reference_reading": file.options if has_path else {},
-        "unsaved_reference": reference is not None and not has_path,
-    }
+    if isinstance(file, TableFile) and not file.is_upload:
+        return {
+            "reference": file.path,
+            "reference_reading": file.options,
+            "unsaved_reference": False,
+        }
+    return {"reference": None, "reference_reading": {}, "unsaved_reference": reference is not None}
 
 
 def _described(thing: Any) -> Any:

@@ -51,7 +51,8 @@ class DownloadMenu(View[ExplorerState]):
         if data is None and is_example(review.table):
             data = "nbo.datasets.load_penguins()"
         reference = variable_name(state.reference)
-        compared = state.comparison and {n: r.recipe for n, r in state.comparison.reports.items()}
+        members = state.comparison.reports if state.comparison else {}
+        compared = {name: member.recipe for name, member in members.items()}
         return lambda: script_with(report, review, data, reference, compared).encode()
 
     def _lane(self, key: str) -> Lane:

@@ -50,7 +50,7 @@ def work_on(page, file):
 
 
 def expect_the_work(page, file):
-    expect(status(page)).to_contain_text(f"Restored: {WORK}")
+    expect(status(page)).to_contain_text(f"Restored · {WORK}")
     explorer = ExplorerPage(page)
     expect(explorer.button("Threshold")).to_have_attribute("aria-pressed", "true")
     expect(explorer.root.get_by_text("Clusters, k", exact=True)).to_be_hidden()
@@ -87,7 +87,7 @@ def test_jupyterlab(browser, lab, birds):
     rerun(colleague)
     ExplorerPage(colleague.page).root.locator("input[type=file]").set_input_files(birds)
     colleague.wait_until("explorer.state.result and explorer.review.is_empty")
-    expect(status(colleague.page)).to_be_hidden()
+    expect(status(colleague.page)).to_have_text("Decisions are kept in this browser")
     colleague.close()
     notebook.close()
 

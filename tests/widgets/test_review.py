@@ -166,7 +166,7 @@ def test_the_call_outranks_saved_settings(explore, penguins, tmp_path):
     again = explore(penguins, review=path, n_clusters=3)
     assert (again.n_clusters, again.alpha) == (3, 0.01)
     assert 17 not in again.report.flagged
-    assert "Restored: 1 cell corrected · saved in review.json" in user.words(again)
+    assert "Restored · 1 cell corrected · saved in review.json" in user.words(again)
     user.click(again, "afresh")
     user.click(again, "answer", "Clear them")
     assert (again.n_clusters, again.alpha, 17 in again.report.flagged) == (3, 0.05, True)

@@ -96,7 +96,7 @@ def test_decisions_come_back_to_their_rows_and_to_no_other_table(session, birds,
     assert rejected(session.run(birds.iloc[80::-1])) == [17]
     again = session.run(birds)
     assert rejected(again) == [17, 100]
-    assert "Restored: 2 reject · kept in this browser" in user.words(again)
+    assert "Restored · 2 reject · kept in this browser" in user.words(again)
     user.click(again, "afresh")
     user.click(again, "answer", "Clear them")
     session.deliver()

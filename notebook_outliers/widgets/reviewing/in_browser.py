@@ -107,7 +107,7 @@ class BrowserKeeper(Rule[ExplorerState]):
 
 def _flat(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Name each method's settings as "clusters.alpha". The review holds the verdicts on groups."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in settings.items():
         if isinstance(value, dict) and name not in ("roles", "ranges", "missing"):
             flat |= {f"{name}.{key}": v for key, v in value.items() if key != "group_verdicts"}

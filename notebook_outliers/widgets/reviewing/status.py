@@ -41,23 +41,26 @@ class ReviewStatus(View[ExplorerState]):
             {"Clear them": lambda: own.update({"fresh_starts": own.fresh_starts + 1})},
         )
 
-    def _place(self) -> tuple[str, str] | None:
+    def _place(self) -> tuple[str, str]:
         if path := self.state.review.path:
             return f"saved in {path.name}", f"Every change is saved to {path}."
-        return None if self.own.kept_in is False else _BROWSER[self.own.browser]
+        return ("", "") if self.own.kept_in is False else _BROWSER[self.own.browser]
 
     def _redraw(self) -> None:
         state, own = self.state, self.own
-        if not state.has_table or (state.review.is_empty and not own.restored_from):
-            self.widget.show()
+        if not state.has_table:
             return
-        review, place = state.review, self._place()
-        holding = "settings" if review.is_empty else review.summary
-        restored = tag("b", "Restored: ", title=f"From {own.restored_from}")
+        review, (place, advice) = state.review, self._place()
+        if review.is_empty and not own.restored_from:
+            # The line is there from the start, so that the first decision moves no button.
+            outlook = f"Decisions are {place}" if own.is_kept else "\N{NO-BREAK SPACE}"
+            self.widget.show(tag("span.nbo-clip.nbo-faint", outlook, title=advice))
+            return
+        restored = tag("b", "Restored · ", title=f"From {own.restored_from}")
         line = [
             restored if own.restored_from else None,
-            holding,
-            place and tag("span.nbo-faint", f" · {place[0]}", title=place[1]),
+            "settings" if review.is_empty else review.summary,
+            tag("span.nbo-faint", place and f" · {place}", title=advice),
         ]
         afresh = button("Start afresh", "afresh", tooltip="Clear the review and the settings")
         self.widget.show(tag("span.nbo-clip", line, role="status"), self._checking(), afresh)
