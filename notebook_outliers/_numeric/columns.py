@@ -33,7 +33,7 @@ def _profile(ordered: Floats) -> tuple[float, float, float, float]:
         return 0.0, 1.0, _ODD_CELL_STEP**2, 0.0
     # Evenly spaced order statistics, symmetric about the middle, stand in for a long column.
     lower = np.arange(0, n_rows // 2, n_rows // 20_000 + 1)
-    centre = (ordered[(n_rows - 1) // 2] + ordered[n_rows // 2]) / 2
+    centre = ordered[(n_rows - 1) // 2] / 2 + ordered[n_rows // 2] / 2
     summary = np.concatenate([ordered[lower], ordered[n_rows - 1 - lower[::-1]]]) - centre
 
     firsts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1

@@ -51,6 +51,18 @@ class Mixtures(NamedTuple):
             self.log_likelihoods[chosen],
         )
 
+    def largest(self, sizes: Floats) -> Ints:
+        """Return, for each component, the largest one of its mixture."""
+        owner, ownership = _ownership(self.n_components)
+        return (ownership * sizes).argmax(axis=1)[owner]
+
+    def losses_of_borrowing(self, features: QuadraticFeatures, lenders: Ints) -> Floats:
+        """Return the deviance that a row of each component would add under its lender's scatter."""
+        sums = features.sums(self.weights)
+        borrowed, log_determinants = features.forms(sums, _RIDGE, lenders)
+        distances = (borrowed * sums).sum(axis=0) / (sums[0] + 1e-100)
+        return distances - features.n_columns + log_determinants - features.forms(sums, _RIDGE)[1]
+
     def labels(self) -> Ints:
         """Return each row's likeliest component in each mixture, or -1 if most of it is noise."""
         blocks = np.split(self.memberships, np.cumsum(self.n_components)[:-1])

@@ -43,7 +43,7 @@ class ColumnSpace:
 def median_of(values: Floats) -> float:
     """Return the median of values with no gap. For short ones a sort beats `np.median`."""
     ordered = np.sort(values)
-    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+    return ordered[(len(values) - 1) // 2] / 2 + ordered[len(values) // 2] / 2
 
 
 def _centre_and_scale(column: Floats) -> tuple[float, float]:

@@ -60,8 +60,9 @@ class StudentMixtures:
         memberships, n_starts = first_memberships(head, floor, counts, 0, _N_SEEDED_STARTS)
         starts = Mixtures.start(memberships, np.repeat(counts, n_starts))
         log_noise = self._log_noise[:_START_ROWS]
-        tried = self._run(starts, QuadraticFeatures(head, floor), log_noise, _SHORT_RUN)
-        deviances, n_free = self._costs(tried)
+        features = QuadraticFeatures(head, floor)
+        tried = self._run(starts, features, log_noise, _SHORT_RUN)
+        deviances, n_free = self._costs(tried, features)
         best = tried.best_of_each(-deviances - np.log(len(head)) * n_free, 1)
         checkpoint("Clustering", 0.5)
         return self._partitions(self._run(best, self._features, self._log_noise, _LONG_RUN))
@@ -84,7 +85,7 @@ class StudentMixtures:
     ) -> Mixtures:
         return run_student_em(features, start, n_iterations, FREEDOM, log_noise, self.least)
 
-    def _costs(self, mixtures: Mixtures) -> tuple[Floats, Floats]:
+    def _costs(self, mixtures: Mixtures, features: QuadraticFeatures) -> tuple[Floats, Floats]:
         """Return each mixture's deviance and number of parameters.
 
         The deviance counts the doubt about each row's cluster (Biernacki, Celeux and Govaert
@@ -93,17 +94,22 @@ class StudentMixtures:
         n_columns, memberships = self._Z.shape[1], mixtures.memberships
         firsts = np.cumsum(mixtures.n_components) - mixtures.n_components
         sizes = memberships.sum(axis=1)
-        largest = np.repeat(np.maximum.reduceat(sizes, firsts), mixtures.n_components)
-        has_scatter = sizes >= np.minimum(self.least, largest)
+        largest = mixtures.largest(sizes)
+        # A component may be described by its own scatter or by the largest's, whichever is cheaper.
+        losses = sizes * mixtures.losses_of_borrowing(features, largest)
+        own_costs = small_sample_costs(sizes, n_columns)
+        price = own_costs + np.log(features.n_rows) * (n_parameters(n_columns) - n_columns)
+        is_large = sizes >= self.least
+        has_scatter = (is_large & (losses > price)) | (largest == np.arange(len(sizes)))
         costs = 2 * special.entr(memberships).sum(axis=1)
-        costs += has_scatter * small_sample_costs(sizes, n_columns)
+        costs += np.where(has_scatter, own_costs, losses * is_large)
         of_noise = special.entr(np.add.reduceat(memberships, firsts)).sum(axis=1)
         deviances = np.add.reduceat(costs, firsts) - 2 * (of_noise + mixtures.log_likelihoods)
         n_free = np.where(has_scatter, n_parameters(n_columns), n_columns) + 1
         return deviances + self._other_deviance, np.add.reduceat(n_free, firsts) - 1
 
     def _partitions(self, mixtures: Mixtures) -> list[Partition]:
-        costs = enumerate(zip(*self._costs(mixtures), strict=True))
+        costs = enumerate(zip(*self._costs(mixtures, self._features), strict=True))
         return [Partition(mixtures.take(np.array([line])), *cost) for line, cost in costs]
 
 

@@ -76,6 +76,9 @@ class DetectorResult:
     notes : tuple of str
         Whatever the fit adapted.
     groups : GroupVerdicts or None
+    tail_stretch : float
+        The factor by which a heavy tail moved the limits on squared distance. It is near 1 where
+        the clusters are normal.
     """
 
     scores: Floats
@@ -86,6 +89,7 @@ class DetectorResult:
     ellipsoids: Ellipsoids | None = None
     notes: tuple[str, ...] = ()
     groups: GroupVerdicts | None = None
+    tail_stretch: float = 1.0
 
     def __post_init__(self) -> None:
         _freeze_arrays(self)

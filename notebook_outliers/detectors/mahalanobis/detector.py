@@ -185,7 +185,7 @@ class ClusterMahalanobis(Detector):
         self._record_verdicts(rows.scores, rows.nearest)
         self.group_labels_, self._own_scores = rows.labels, rows.own_scores
         self.space_, self.ellipsoids_ = self._scorer.space, self._scorer.ellipsoids()
-        self.best_k_ = len(outcome.numbers)
+        self.best_k_, self._stretch = len(outcome.numbers), outcome.stretch
         self.rounds_ = _rounds(outcome.model, search.sample.positions)
         tried = search.candidates | {self.best_k_: outcome.candidate}
         self._criteria = {count: tried[count].criteria for count in sorted(tried)}
@@ -214,7 +214,9 @@ class ClusterMahalanobis(Detector):
             *(groups.scores, self._cluster_numbers),
         )
         result = self._result(rows.scores, rows.nearest)
-        return replace(result, ellipsoids=self.ellipsoids_, groups=verdicts)
+        return replace(
+            result, ellipsoids=self.ellipsoids_, groups=verdicts, tail_stretch=self._stretch
+        )
 
     # The tables are built on request, since a DataFrame costs as much as a round of the method.
     @property
