@@ -13,7 +13,7 @@ from ..assessment import Assessment
 from ..messages.wording import count
 from ..reading import TableFile
 from ..review import Review
-from ..tables import Table, prepare
+from ..tables import Table, by_column_name, column_names, prepare
 from .literals import PACKAGE, Source, wrapped
 
 # A notebook is slow to show a cell that holds more.
@@ -53,9 +53,10 @@ def script_with(
     subject = code.table("data", review.table if review else table, data)
     arguments = {
         "cells": options.cells != "auto" and code.of(options.cells),
-        "by": options.by and code.of(list(options.by)),
-        "ranges": options.ranges and code.of(options.ranges, 4),
-        "missing": (codes := options.missing or table.choices.missing) and code.of(codes, 4),
+        "by": options.by and code.of(column_names(table.source, options.by)),
+        "ranges": options.ranges and code.of(by_column_name(table.source, options.ranges), 4),
+        "missing": (codes := options.missing or table.choices.missing)
+        and code.of(by_column_name(table.source, codes), 4),
         "reference": options.reference is not None and code.reference(options.reference, reference),
         "stability": report.stability is not None and not compared and "True",
     }

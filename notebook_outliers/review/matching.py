@@ -51,7 +51,10 @@ def follow(saved: RowRecords, here: Fingerprint) -> Followed:
     columns = [name for name in saved.table.content if name in here.columns]
     if 2 * len(columns) < len(saved.table.content) or not columns:
         return Followed({}, held, "", "it had other columns")
-    search = _Search(saved, here, columns)
+    search = _Search(saved, here, columns, saved.table.key)
+    if search.is_relabelled():
+        columns = [name for name in columns if name != saved.table.key]
+        search = _Search(saved, here, columns, None)
     targets = search.by_key() if search.key_holds else search.by_content()
     if not search.is_related(targets):
         return Followed({}, held, "", "it had other rows")
@@ -65,11 +68,12 @@ def follow(saved: RowRecords, here: Fingerprint) -> Followed:
 class _Search:
     """The evidence on where each saved row is now. `columns` are those that both tables have."""
 
-    def __init__(self, saved: RowRecords, here: Fingerprint, columns: list[str]) -> None:
+    def __init__(
+        self, saved: RowRecords, here: Fingerprint, columns: list[str], key: str | None
+    ) -> None:
         self.saved, self.here, self.columns = saved, here, columns
         self.alike = self._sight(columns)
         self.is_single = saved.twins == 1
-        key = saved.table.key
         self.named = self._sight([key]) if key is not None and key in here.columns else None
         self.may_be_renumbered = bool(
             key in here.columns and saved.table.counting and here.counts_rows(str(key))
@@ -107,6 +111,13 @@ class _Search:
         agreement = self._agreement(targets)
         mostly = 2 * np.count_nonzero(agreement == 1) > np.count_nonzero(targets != NOWHERE)
         return bool(mostly and not self._any_moved(targets, agreement))
+
+    def is_relabelled(self) -> bool:
+        """Whether most rows are here under other names, as with a new index or new IDs."""
+        others = [name for name in self.columns if name != self.saved.table.key]
+        if not others or others == self.columns or (self.alike.counts > 0).mean() >= 0.5:
+            return False
+        return bool((self._sight(others).counts == 1).mean() > 0.5)
 
     def by_key(self) -> Ints:
         assert self.named is not None

@@ -16,7 +16,7 @@ from ..detectors.mahalanobis import ClusterMahalanobis
 from ..detectors.threshold_graph import GeneticSearch, ThresholdGraph
 from ..messages.remedies import Refusal, Remedy
 from ..reading import TableFile
-from ..tables import Table, column_names
+from ..tables import Table, by_column_name, column_names
 from .plain_data import plain
 
 _DETECTORS = (ClusterMahalanobis, ThresholdGraph, Consensus)
@@ -29,10 +29,6 @@ _LISTS = ("columns", "exclude", "by")
 def settings_of(report: Assessment, detector: Any) -> dict[str, Any]:
     """Return what a report's verdicts depend on. None stands for what no file can hold."""
     options, table = report.options, report.table
-
-    def by_name(given: Mapping[Any, Any]) -> dict[str, Any]:
-        return dict(zip(column_names(table.source, given), given.values(), strict=True))
-
     settings = {
         "detector": _described(detector),
         "columns": table.choices.columns,
@@ -40,8 +36,8 @@ def settings_of(report: Assessment, detector: Any) -> dict[str, Any]:
         "roles": table.choices.roles,
         "cells": options.cells,
         "by": column_names(table.source, options.by),
-        "ranges": by_name(options.ranges),
-        "missing": by_name(options.missing or table.choices.missing),
+        "ranges": by_column_name(table.source, options.ranges),
+        "missing": by_column_name(table.source, options.missing or table.choices.missing),
         **_reference_settings(options.reference),
     }
     return dict.fromkeys(settings) | plain(settings)

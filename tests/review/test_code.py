@@ -44,6 +44,12 @@ def test_a_table_with_no_file_and_no_name_travels_in_the_code(penguins, is_uploa
     assert state(again["review"]) == state(review)
 
 
+def test_the_columns_of_an_array_are_known_in_code_that_holds_it():
+    report = nbo.detect(np.random.default_rng(0).normal(size=(60, 2)), ranges={0: (-1, None)})
+    again = run(script_with(report, None, None, None))["report"]
+    np.testing.assert_array_equal(again.is_outlier, report.is_outlier)
+
+
 def test_every_option_is_carried(penguins):
     options = {
         "cells": False,

@@ -79,6 +79,15 @@ def test_row_numbers_that_were_dealt_anew_mislead_nobody(penguins):
     assert review.unmatched["decision"].tolist() == ["keep"]
 
 
+@pytest.mark.parametrize("key", ["names", "index"])
+def test_labels_that_were_dealt_anew_mislead_nobody(penguins, key):
+    saved = decided(KEYS[key](penguins)).to_bytes()
+    review = nbo.Review.load(saved, KEYS[key](penguins.iloc[::-1]))
+    assert (review.positions("reject").tolist(), review.n_changed) == ([343 - 30], 0)
+    review = nbo.Review.load(saved, penguins.set_axis([f"new {i}" for i in range(344)]))
+    assert review.positions().tolist() == [5, 30, 300]
+
+
 def test_identical_rows_are_never_guessed_between(penguins):
     doubled = pd.concat([penguins, penguins.iloc[[10, 20]]], ignore_index=True)
     review = nbo.Review(doubled)
