@@ -19,6 +19,8 @@ _ORDINARY = 0.002
 # The price of blaming one more column, in units of -2 log likelihood.
 _COLUMN_PRICE = 14.0
 _FAR = 1e12
+# A sum over the sample must not overflow.
+_LARGEST = 1e303
 
 
 def thinned(rows: Ints, limit: int) -> Ints:
@@ -66,9 +68,10 @@ class Peers:
         overall: Floats | float = 0.0,
     ) -> "Peers":
         rows = thinned(members, _SAMPLE_ROWS)
-        sample = _filled(matrix[rows], overall)
-        low, median, high = _quantiles(matrix[rows], (0.01, 0.5, 0.99), overall)
-        present = np.maximum(np.mean(~np.isnan(matrix[rows]), axis=0), 1 / len(rows))
+        own = matrix[rows].clip(-_LARGEST, _LARGEST)
+        sample = _filled(own, overall)
+        low, median, high = _quantiles(own, (0.01, 0.5, 0.99), overall)
+        present = np.maximum(np.mean(~np.isnan(own), axis=0), 1 / len(rows))
         # Another library's detector may leave wild values unflagged.
         reach = high - low
         tamed = np.clip(sample, low - reach / 2, high + reach / 2)
@@ -160,7 +163,7 @@ def _filled(sample: Floats, if_empty: Floats | float) -> Floats:
 def peer_groups(matrix: Floats, is_ordinary: Mask, clusters: Ints) -> list[Peers]:
     """Return the peers in the largest clusters, pooling them where none is large enough."""
     ordinary = np.flatnonzero(is_ordinary) if is_ordinary.any() else np.arange(len(matrix))
-    sample = matrix[thinned(ordinary, _SAMPLE_ROWS)]
+    sample = matrix[thinned(ordinary, _SAMPLE_ROWS)].clip(-_LARGEST, _LARGEST)
     least, low, middle, high, most = _quantiles(sample, (0, 0.1, 0.5, 0.9, 1), 0.0)
     spread = np.where(high > low, high - low, most - least)
     least_scale = 1e-3 * np.where(spread > 0, spread, np.abs(least) + (least == 0))
