@@ -89,6 +89,12 @@ def test_calendar_numbers():
     assert findings[0][2] == 2007
 
 
+@pytest.mark.parametrize("years", [[2013], [2011, 2012, 2013]])
+def test_a_study_of_a_few_years_has_sharp_ends(years):
+    assert [f[0] for f in found(year=changed(np.resize(years, 300), 5, 2031))] == [[5]]
+    assert found(year=changed(np.resize(years, 300), 299, 2014)) == []
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_sound_dates_of_many_shapes_are_left_alone(seed):
     rng = np.random.default_rng(seed)

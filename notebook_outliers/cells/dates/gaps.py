@@ -42,7 +42,9 @@ def _upper_end(distinct: Floats, counts: np.ndarray, least_gap: float) -> tuple[
     scale = (distinct[ends] - distinct[(ends - m).clip(0)]) / (np.log(m) + 0.58 + 0.42 / m)
     inner = distinct[ends] - distinct[np.minimum(n_distinct // 10, ends)]
     # Nothing shows the scale of a single value, so it gets that of a gap that is just wide.
-    scale = np.where(ends == 0, 4 * least_gap, np.maximum(scale, inner / 50))
+    scale = np.where(ends == 0, least_gap / 2, scale)
+    # A last value that many rows share is a sharp end, and no tail.
+    scale = np.maximum(scale / np.log(counts[ends] / n_beyond[ends]).clip(1), inner / 50)
     gaps = distinct[ends + 1] - distinct[ends]
     # Slips scatter. Many values close together are another season of the same study.
     close = np.searchsorted(distinct, distinct[ends + 1] + gaps / 2) - ends - 1
