@@ -44,7 +44,9 @@ def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search
         if gain > CLEAR_GAIN or not search.head.is_clustered[list(logs)].any():
             search = other
     for top in later:
-        if search.best.n_tried == search.top:
+        # One cluster can beat a few pieces of a ring, and still lose to many.
+        several = [one for k, one in search.candidates.items() if k > 1]
+        if min(several, key=search.rank, default=search.best).n_tried == search.top:
             search.try_up_to(top)
     return search
 

@@ -12,6 +12,7 @@ from scipy import special
 
 from ..._numeric.arrays import Floats
 from ..._numeric.limits import chi_square_limit
+from ..._numeric.space import median_of
 
 # The first is the normal law. With fewer than the last, a gross error would pass as a tail.
 FREEDOMS = np.array([1e6, *np.geomspace(32, 2, 9)])[:, None]
@@ -42,15 +43,14 @@ def tail_stretch(distances: Floats, n_columns: int, level: float) -> float:
     """Return the factor for every limit, given each row's squared distance from its cluster."""
     edges, log_probabilities, medians = _readings(n_columns)
     # Copies of one row are one sight of the law, and many would pass for a sharp peak.
-    distances = np.unique(distances.clip(max=1e30).astype(np.float32))
-    median = float(np.median(distances))
-    bins = np.searchsorted(edges * median, distances)
-    fits = log_probabilities @ np.bincount(bins, minlength=_N_BINS + 1)
+    distinct = np.unique(distances.clip(1e-30, 1e30).astype(np.float32))
+    median = median_of(distinct)
+    counts = np.bincount(np.searchsorted(edges * median, distinct), minlength=_N_BINS + 1)
+    fits = log_probabilities @ counts
     # A normal bulk is as likely beforehand as all the others together, and they have a parameter.
     fits[1:] -= np.log(len(FREEDOMS) - 1) + 1
     reaches = special.fdtri(n_columns, FREEDOMS, 1 - level) / medians
-    # Copies also shrink a covariance, which leaves the other rows further out than chance would.
-    excess = median / chi_square_limit(0.5, n_columns) - np.sqrt(2 / n_columns / len(distances))
-    return float(
-        np.exp((special.softmax(fits) * np.log(reaches / reaches[0])).sum()) * max(excess, 1)
-    )
+    stretch = np.exp((special.softmax(fits) * np.log(reaches / reaches[0])).sum())
+    # Copies also shrink a covariance, which leaves the other rows further out than they should be.
+    shrinkage = median / max(median_of(distances), chi_square_limit(0.5, n_columns))
+    return float(stretch * max(shrinkage, 1))
