@@ -103,8 +103,8 @@ def _spelled_floats(values: pd.Series, mark: str) -> pa.Array:
     numbers = pa.array(values.astype(np.float32) if values.dtype == np.float16 else values)
     text = numbers.cast(_TEXT)
     # Arrow would give a barcode an exponent.
-    long = pc.and_(pc.greater(pc.abs(numbers), 1e9), pc.less(pc.abs(numbers), 1e18))
-    if (whole := as_mask(pc.and_(long, pc.equal(pc.floor(numbers), numbers)))).any():
+    sizes = np.abs(values.to_numpy(dtype=float, na_value=np.nan))
+    if (whole := (sizes > 1e9) & (sizes < 1e18) & (np.floor(sizes) == sizes)).any():
         digits = pc.if_else(whole, numbers, None).cast(pa.int64(), safe=False).cast(_TEXT)
         text = pc.if_else(whole, digits, text)
     return text if mark == "." else pc.replace_substring(text, ".", mark)
@@ -134,8 +134,10 @@ def _quoted(text: pa.Array, style: Dialect, anyway: Any, alone: bool) -> pa.Arra
     # An empty cell would vanish on a line of its own, or in a run of spaces.
     if alone or style.separator == " ":
         needy += "|^ *$"
-    elif not np.any(anyway) and not re.search(needy.encode(), text.buffers()[2] or b""):
-        return text
+    elif not np.any(anyway):
+        characters = bytes(text.buffers()[2] or b"")
+        if not any(ord(mark) in characters for mark in style.separator + '"\r\n'):
+            return text
     chosen = as_mask(pc.match_substring_regex(text, needy)) | anyway
     mark, nothing = pa.scalar('"', _TEXT), pa.scalar("", _TEXT)
     doubled = pc.replace_substring(text, '"', '""')

@@ -61,6 +61,9 @@ def _too_large(cause: str) -> Refusal:
 
 def peek(stream: IO[bytes], size: int) -> bytes:
     """Return the first bytes, and leave the stream at its start."""
+    if not isinstance(stream, igzip.GzipFile):
+        # Asking for more than there is costs fresh memory.
+        size = min(size, stream.seek(0, os.SEEK_END))
     stream.seek(0)
     start = stream.read(size)
     stream.seek(0)

@@ -102,7 +102,9 @@ def _plain_numbers(text: pa.ChunkedArray, mark: str | None) -> pd.Series | None:
         # Arrow also takes 007 and 0x1F.
         exact = pc.all(pc.equal(numbers.cast(text.type), text)).as_py()
         return _whole_numbers(numbers) if exact else None
-    return None if may_be_codes(text, first) else _whole_if_possible(numbers.to_numpy())
+    if may_be_codes(text, first):
+        return None
+    return _whole_if_possible(np.concatenate([part.to_numpy(False) for part in numbers.chunks]))
 
 
 def _from_text(saved: pa.ChunkedArray, keep_digits: bool = False) -> pd.Series | Pending:

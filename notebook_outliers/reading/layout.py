@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import accumulate
 from statistics import median_low
 from typing import NamedTuple
 
@@ -251,8 +252,8 @@ def _is_footer(
         labels = frame.iloc[:, [str(cell).strip() for cell in frame.iloc[-1]].index(words[0])]
         in_a_block = above_footer or _SUMMARY.fullmatch(str(labels.iloc[-2]))
         return bool((len(label) > 3 or in_a_block) and (labels == words[0]).sum() == 1)
-    sums = [_ends_in_its_sum(v, 1e-4) and np.count_nonzero(v) > 10 for v in numbers]
-    return bool(sum(sums) > len(sums) / 2)
+    others = (not (_ends_in_its_sum(v, 1e-4) and np.count_nonzero(v) > 10) for v in numbers)
+    return bool(numbers) and all(n < len(numbers) / 2 for n in accumulate(others))
 
 
 def _ends_in_its_sum(values: Floats, tolerance: float) -> bool:
