@@ -35,11 +35,12 @@ class FileColumn:
 
     def part(self, rows: Ints) -> tuple[pd.Series, pa.Array | None]:
         """Return the values and the text in these rows."""
+        values = pd.Series(self.values.array.take(rows), dtype=self.values.dtype, copy=False)
         if self.text is None:
-            return self.values.iloc[rows], None
+            return values, None
         # Taking from a chunked array first joins all of it.
         text = self.text[rows.min() : rows.max() + 1].take(rows - rows.min())
-        return self.values.iloc[rows], text.combine_chunks().cast(pa.large_string())
+        return values, text.combine_chunks().cast(pa.large_string())
 
 
 @dataclass(frozen=True)

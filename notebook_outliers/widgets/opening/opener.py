@@ -59,7 +59,7 @@ def open_data(
     try:
         _begin(state, prepared(data))
     except Refusal as error:
-        if not (isinstance(data, TableFile) and _is_a_matter_of_options(error)):
+        if not (isinstance(data, TableFile) and _is_a_matter_of(error, *OPTIONS)):
             raise
         state.part(OpeningState).passed = (data, prepared)
         _ask(state, data, error)
@@ -72,8 +72,8 @@ def _begin(state: ExplorerState, table: Table) -> None:
         state.open(table)
 
 
-def _is_a_matter_of_options(error: Exception) -> bool:
-    return isinstance(error, Refusal) and any(one.setting in OPTIONS for one in error.remedies)
+def _is_a_matter_of(error: Exception, *settings: str) -> bool:
+    return isinstance(error, Refusal) and any(one.setting in settings for one in error.remedies)
 
 
 def _ask(state: ExplorerState, file: TableFile, error: Exception) -> None:
@@ -85,8 +85,7 @@ def _ask(state: ExplorerState, file: TableFile, error: Exception) -> None:
                 label: partial(setattr, own, "wanted", replace(file, decimal=mark))
                 for mark, label in _MARKS.items()
             }
-            finding = error.cause.removeprefix("Cannot read ")
-            state.question = Question(f"{finding} Which is the decimal mark?", answers)
+            state.question = Question(f"{error.cause} Which is the decimal mark?", answers)
 
 
 class Opener(Rule[ExplorerState]):
@@ -126,8 +125,7 @@ class Opener(Rule[ExplorerState]):
     def _fail(self, file: TableFile, error: Exception) -> None:
         self.state.question = None
         # A table with nothing to measure was often cut at the wrong separator.
-        was_read = isinstance(error, Refusal) and not error.cause.startswith("Cannot read")
-        if was_read or _is_a_matter_of_options(error):
+        if _is_a_matter_of(error, *OPTIONS, "columns"):
             _ask(self.state, file, error)
         else:
             self.scheduler.on_error(error)
