@@ -1,15 +1,20 @@
 """Each separate group as one finding, unless a label explains it."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from .._numeric.arrays import Ints, Mask
+from ..cells.inspection import Inspection
+from ..cells.numbers.knobs import K
+from ..cells.rows import quantiles
 from ..detectors.result import DetectorResult
 from ..findings import Finding
 from ..findings.groups import GroupRange, SeparateGroup
 from ..messages.wording import count, listing
 from ..tables import Table
+from .evidence import is_tidy
 from .peers import thinned
 from .yardstick import Yardstick
 
@@ -29,25 +34,56 @@ class Group(NamedTuple):
     flags: bool
 
 
-def separate_groups(
-    table: Table, result: DetectorResult, with_classes: bool
-) -> tuple[list[Group], list[str]]:
-    """Return the separate and the flagged groups, and a note on each that is a class instead."""
-    groups, notes = [], []
+def separate_groups(result: DetectorResult) -> list[Group]:
+    """Return the groups that the detector flags, or finds to be separate."""
     if (verdicts := result.groups) is None:
-        return [], []
-    apart = np.append(verdicts.separate, False)[verdicts.labels]
+        return []
+    groups = []
     for number in np.flatnonzero(verdicts.separate | verdicts.flagged).tolist():
         members, flags = np.flatnonzero(verdicts.labels == number), bool(verdicts.flagged[number])
-        if not len(members):
-            continue
-        is_open = with_classes and not (flags and verdicts.overruled[number])
-        if is_open and (kind := _class_of(table, members, apart)):
+        if len(members):
+            score = float(np.median(result.scores[members]))
+            groups.append(Group(number, members, score if flags else min(score, 1.0), flags))
+    return groups
+
+
+def judged_groups(
+    table: Table, result: DetectorResult, inspection: Inspection, verdicts: Mapping[int, bool]
+) -> tuple[list[Group], list[str]]:
+    """Return the groups in the light of the labels and cells, and a note on each class among them.
+
+    The user's `verdicts` stand.
+    """
+    found = separate_groups(result)
+    apart = np.zeros(len(table), dtype=bool)
+    for group in found:
+        apart[group.positions] = True
+    groups, notes, trusted = [], [], is_tidy(inspection.models, result)
+    for group in found:
+        if verdicts.get(group.number):
+            groups.append(group)
+        elif kind := _class_of(table, group.positions, apart):
             notes.append(f"{kind} lie apart from the rest, and were judged against their own kind.")
-            continue
-        score = float(np.median(result.scores[members]))
-        groups.append(Group(number, members, score if flags else min(score, 1.0), flags))
+        elif group.flags and not trusted and not _is_beyond_doubt(group, apart, inspection):
+            groups.append(group._replace(score=1.0, flags=False))
+        else:
+            groups.append(group)
     return groups, notes
+
+
+def _is_beyond_doubt(group: Group, apart: Mask, inspection: Inspection) -> bool:
+    """Return whether the group's cells are odd too, or it is well clear of the rest in a column.
+
+    Ties and zeros make many a small, tight group among the sound rows of a real table.
+    """
+    if np.median(inspection.log_odds[group.positions]) > inspection.prior_shift:
+        return True
+    matrix = inspection.rows.numbers
+    own = quantiles(matrix[:, thinned(group.positions, _SAMPLE_ROWS)], (0.05, 0.95))
+    low, high = quantiles(matrix[:, thinned(np.flatnonzero(~apart), _SAMPLE_ROWS)], (0.005, 0.995)).T
+    is_present = ~np.isnan(matrix[:, group.positions[:_SAMPLE_ROWS]]).all(axis=1)
+    gaps = np.maximum(own[:, 0] - high, low - own[:, 1])
+    return bool((is_present & (high > low) & (gaps > K.clear * (high - low))).any())
 
 
 def _class_of(table: Table, members: Ints, apart: Mask) -> str:
@@ -63,7 +99,8 @@ def _class_of(table: Table, members: Ints, apart: Mask) -> str:
             names = listing(
                 [levels.names[level] for level in own[np.argsort(-inside[own])]], limit=3
             )
-            return f"{count(int(inside[own].sum()), 'row')} whose {name} is {names.replace(' and ', ' or ')}"
+            size = count(int(inside[own].sum()), "row")
+            return f"{size} of {name} {names}"
     return ""
 
 

@@ -1,6 +1,6 @@
-"""Where cell evidence and row evidence meet: one score for each row, and the findings behind it."""
+"""From the evidence to a score and a verdict for each row, and the findings behind them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,15 +9,17 @@ import numpy as np
 from .._numeric.arrays import Floats, Ints, Mask
 from ..cells.inspection import Inspection
 from ..cells.numbers.blame import SUSPECT
-from ..cells.numbers.knobs import K
 from ..detectors import adapters
 from ..detectors.base import Detector
+from ..detectors.mahalanobis import ClusterMahalanobis
 from ..detectors.result import DetectorResult
 from ..findings import Finding, log_odds_of, score_of
 from ..tables import Table
-from .groups import Group, separate_groups
+from .evidence import joint_log_odds
+from .groups import Group, judged_groups, separate_groups
 
 _USUAL_ALPHA = 0.05
+_NEARLY = 3.0
 # These are faults whatever the Strictness: the user or the cell itself says so.
 _CERTAIN_KINDS = ("range", "word")
 
@@ -38,7 +40,7 @@ class Verdicts(NamedTuple):
 
 def own_verdicts(table: Table, result: DetectorResult, declared: Sequence[Finding]) -> Verdicts:
     """Keep the detector's verdicts and scores, and flag beside them what a range rules out."""
-    groups, _ = separate_groups(table, result, with_classes=False)
+    groups = separate_groups(result)
     lone = result.is_outlier.copy()
     for group in groups:
         lone[group.positions] &= not group.flags
@@ -63,72 +65,52 @@ def joint_verdicts(
 ) -> Verdicts:
     """Weigh each row's cells and the row as a whole on one scale."""
     detector = adapters.final_step(recipe)
-    groups, notes = separate_groups(table, result, with_classes=True)
-    groups = groups if K.rw == 1 else []
-    strictness = (
-        float(np.log(getattr(detector, "alpha", _USUAL_ALPHA) / _USUAL_ALPHA))
-        if isinstance(detector, Detector)
-        else 0.0
-    )
-    whole = _row_log_odds(detector, result, inspection.log_odds)
-    cells, suspects = inspection.log_odds + strictness, inspection.suspects
-    # The cells that the rows of a group share are the group's finding, and not one each.
-    in_group = np.zeros(len(table), dtype=bool)
-    for group in groups:
-        in_group[group.positions] = True
-    shared = in_group & (cells > 0)
-    shared[
-        suspects["row"][np.isnan(inspection.rows.numbers[suspects["column"], suspects["row"]])]
-    ] = False
-    cells[shared] = whole[shared]
-    suspects = suspects[~shared[suspects["row"]]]
-
-    evidence = (
-        np.fmax(cells, whole)
-        if not K.rowsum
-        else np.fmax(np.where(whole > 0, np.fmax(cells, whole), cells), cells)
-    )
+    groups, notes = judged_groups(table, result, inspection, _verdicts_of(detector))
+    strictness = _strictness(detector)
+    members = [group.positions for group in groups]
+    by_itself = joint_log_odds(detector, result, inspection, strictness, members)
     listed = [_under(strictness, finding) for finding in inspection.findings]
     labels = [(one, one.log_odds + strictness) for one in inspection.contradictions]
-    by_findings = np.full(len(table), -np.inf)
+    overall = by_itself.copy()
     for finding in listed:
         if finding.flags:
             rows = finding.positions
-            by_findings[rows] = np.maximum(by_findings[rows], log_odds_of(finding.score))
+            overall[rows] = np.maximum(overall[rows], log_odds_of(finding.score))
     for one, log_odds in labels:
-        by_findings[one.row] = max(by_findings[one.row], log_odds)
-    cut = _cut(detector, np.maximum(evidence, by_findings), groups)
+        overall[one.row] = max(overall[one.row], log_odds)
 
-    # A row that a listed finding accounts for needs no second one for being odd as a whole.
-    by_cells = (cells > cut) & np.isin(np.arange(len(table)), suspects["row"])
-    lone = np.flatnonzero(by_cells | ((evidence > cut) & (by_findings <= cut)))
-    leading = np.diff(suspects["row"], prepend=-1) > 0
-    # Where the row method flags a row, a doubtful cell is still the best account of it.
-    suspects = suspects[
-        (suspects["log_odds"] + strictness > cut) | (leading & (cells[suspects["row"]] > cut - 2))
-    ]
+    cut = _cut(detector, overall, groups)
     listed = [f for f in (_under(-cut, f) for f in listed) if not f.flags or f.score > 1]
-    scores = score_of(np.maximum(evidence, by_findings) - cut)
-    lone_scores = score_of(evidence[lone] - cut)
     labels = [(one, float(score_of(odds - cut))) for one, odds in labels if odds > cut]
-    listed, groups = _below_lone_rows(
-        scores, listed, groups, [*lone_scores, *(s for _, s in labels)], lone
-    )
-    scores[~_has_cells(table) & (scores <= 1)] = np.nan
+    suspects = _worth_naming(inspection.suspects, cut - strictness)
+    lone = np.flatnonzero(by_itself > cut)
+    # A row that another finding accounts for needs no second one for being odd as a whole.
+    named = [[one.row for one, _ in labels], *(f.positions for f in listed if f.flags)]
+    blamed = suspects["row"][suspects["log_odds"] + strictness > cut]
+    lone = lone[~np.isin(lone, np.concatenate(named)) | np.isin(lone, blamed)]
+    lone_scores = score_of(by_itself[lone] - cut)
+
+    scores = inspection.scores_at(overall - cut)
+    apart = np.append(lone, named[0]).astype(np.intp)
+    listed, groups = _below_lone_rows(scores, listed, groups, apart)
+    scores[inspection.empty_rows[scores[inspection.empty_rows] <= 1]] = np.nan
     return Verdicts(scores, scores > 1, listed, groups, lone, lone_scores, suspects, labels, notes)
 
 
-def _row_log_odds(detector: Any, result: DetectorResult, cells: Floats) -> Floats:
-    """Return the log odds that each row is wrong as a whole, against its own group."""
-    scores = result.groups.own_scores if result.groups else result.scores
-    if not isinstance(detector, Detector) and not np.isnan(scores).all():
-        # Another library's scores have no scale, so its cut is put at 1 and its median at 0.4.
-        middle = np.nanmedian(scores)
-        cut = np.fmax.reduce(scores[~result.is_outlier], initial=np.nanmin(scores) - 1e-9)
-        scores = np.maximum(1 + 0.6 * (scores - cut) / (max(cut - middle, 0) or 1.0), 0.01)
-    scores = scores * K.rw
-    log_odds = np.where(np.isnan(scores), -np.inf, log_odds_of(np.nan_to_num(scores, nan=1.0)))
-    return log_odds
+def _verdicts_of(detector: Any) -> Mapping[int, bool]:
+    return (detector.group_verdicts if isinstance(detector, ClusterMahalanobis) else None) or {}
+
+
+def _strictness(detector: Any) -> float:
+    """Return the log odds that a detector's `alpha` adds to every check."""
+    alpha = detector.alpha if isinstance(detector, ClusterMahalanobis) else _USUAL_ALPHA
+    return float(np.log(alpha / _USUAL_ALPHA))
+
+
+def _worth_naming(suspects: np.ndarray, cut: float) -> np.ndarray:
+    """Keep the flagged cells, and a row's first if it is near: it is then the best account."""
+    is_first = np.diff(suspects["row"], prepend=-1) > 0
+    return suspects[suspects["log_odds"] > cut - _NEARLY * is_first]
 
 
 def _under(shift: float, finding: Finding) -> Finding:
@@ -150,36 +132,20 @@ def _cut(detector: Any, log_odds: Floats, groups: Sequence[Group]) -> float:
 
 
 def _below_lone_rows(
-    scores: Floats, listed: list[Finding], groups: list[Group], lone_scores: list[float], lone: Ints
+    scores: Floats, listed: list[Finding], groups: list[Group], lone: Ints
 ) -> tuple[list[Finding], list[Group]]:
     """Score the rows of a group, or of any large finding, between 1 and the least lone flag."""
-    small = [finding for finding in listed if finding.flags and not finding.is_bulk]
-    least = min([*lone_scores, *(finding.score for finding in small)], default=np.inf)
-    apart = np.zeros(len(scores), dtype=bool)
-    apart[np.concatenate([lone, *(finding.positions for finding in small)])] = True
+    lone = np.concatenate([lone, *(f.positions for f in listed if f.flags and not f.is_bulk)])
+    least = scores[lone].min(initial=np.inf)
 
     def lowered(score: float) -> float:
-        return (
-            score
-            if score < least
-            else max(1 + (least - 1) * (1 - 1 / (score + 1)), np.nextafter(1, 2))
-        )
+        squeezed = score if score < least else 1 + (least - 1) * score / (score + 1)
+        return max(squeezed, np.nextafter(1, 2))
 
     listed = [replace(f, score=lowered(f.score)) if f.flags and f.is_bulk else f for f in listed]
-    groups = [
-        group._replace(score=lowered(group.score)) if group.flags else group for group in groups
-    ]
-    for many in (*(f for f in listed if f.is_bulk), *groups):
+    groups = [one._replace(score=lowered(one.score)) if one.flags else one for one in groups]
+    bulk: list[Finding | Group] = [*(finding for finding in listed if finding.is_bulk), *groups]
+    for many in bulk:
         if many.flags:
-            scores[many.positions[~apart[many.positions]]] = many.score
+            scores[many.positions[~np.isin(many.positions, lone)]] = many.score
     return listed, groups
-
-
-def _has_cells(table: Table) -> Mask:
-    """Return the rows with a measurement, or in a table that has none, with a label or a date."""
-    if table.columns:
-        present = ~np.isnan(table.matrix).all(axis=1)
-        for name in table.columns:
-            present[table.parsed[name].censored.positions] = True
-        return present
-    return table.frame[table.with_role("category", "date")].notna().any(axis=1).to_numpy()

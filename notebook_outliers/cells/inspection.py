@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .._numeric.arrays import Floats, Ints, Mask
-from ..findings import Finding
+from ..findings import Finding, score_of
 from ..tables import Table
 from .calibration import misfit_discounts, prior_shift, shifted
 from .codes import Code, code_findings, find_codes
@@ -23,6 +24,8 @@ from .rows import UNKNOWN, Rows
 from .sampling import draw_samples
 
 _BATCH_ROWS = 6
+# Some programs write the largest float for "no value", and any sum of two overflows.
+_LARGEST = 1e300
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,10 @@ class Inspection:
     contradictions : list of Contradiction
     rows : Rows
         The table as the row method is to see it, with gaps for the cells that are plainly wrong.
+    blanked, empty_rows : ndarray of int
+        The rows in which the model found such a cell, and those that have nothing to judge.
+    prior_shift : float
+        The part of every log odds that comes from how many errors the table shows.
     """
 
     models: CellModels
@@ -65,6 +72,20 @@ class Inspection:
     suspects: np.ndarray
     contradictions: list[Contradiction]
     rows: Rows
+    blanked: Ints
+    empty_rows: Ints
+    prior_shift: float
+    is_part: bool
+
+    def scores_at(self, log_odds: Floats) -> Floats:
+        """Return the scores of log odds that are mostly these, with no new work for those."""
+        scores, changed = self._scores.copy(), np.flatnonzero(log_odds != self.log_odds)
+        scores[changed] = score_of(log_odds[changed])
+        return scores
+
+    @cached_property
+    def _scores(self) -> Floats:
+        return score_of(self.log_odds)
 
 
 def inspect(
@@ -80,7 +101,7 @@ def inspect(
     models of a sample of that one.
     """
     reference = models.layout.table if models else None
-    findings, matrix = [*declared, *exact_findings(table, reference, is_part)], table.matrix.copy()
+    findings, matrix = [*declared, *exact_findings(table, reference, is_part)], table.matrix.clip(-_LARGEST, _LARGEST)
     _make_gaps(table, matrix, findings)
     codes = _codes(table, matrix, models)
     findings += code_findings(table, matrix, codes)
@@ -119,11 +140,24 @@ def inspect(
     contradictions = [
         one._replace(log_odds=one.log_odds + shift + K.labshift) for one in contradictions
     ]
-    alone = suspects[(suspects["log_odds"] > 0) & ~_in_batches(suspects, matrix, numbers)]
+    alone = suspects[(suspects["log_odds"] > K.plain) & ~_in_batches(suspects, matrix, numbers)]
     matrix[_cells_of(alone)] = np.nan
     matrix.flags.writeable = False
     models = models or CellModels(layout, codes, relations, numbers, labels, discounts, shift)
-    return Inspection(models, findings, log_odds, suspects, contradictions, rows)
+    return Inspection(
+        *(models, findings, log_odds, suspects, contradictions, rows),
+        *(np.unique(alone["row"]), _empty_rows(table), shift, is_part),
+    )
+
+
+def _empty_rows(table: Table) -> Ints:
+    """Return the rows with no measurement, or in a table that has none, with no label or date."""
+    if not table.columns:
+        return np.flatnonzero(table.frame[table.with_role("category", "date")].isna().all(axis=1))
+    empty = np.flatnonzero(np.isnan(table.matrix[:, 0]))
+    empty = empty[np.isnan(table.matrix[empty]).all(axis=1)]
+    bounded = [table.parsed[name].censored.positions for name in table.columns]
+    return np.setdiff1d(empty, np.concatenate(bounded))
 
 
 def _make_gaps(table: Table, matrix: Floats, findings: Sequence[Finding]) -> None:

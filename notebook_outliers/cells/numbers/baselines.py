@@ -51,7 +51,7 @@ class Baseline:
             totals = np.bincount(levels[sizes[levels] > 1], logs - common, n_levels)
             reaches = _REJECTED * np.exp(common - _MEAN_LOG + totals / (sizes + _BORROWED_ROWS))
             terms = _terms(values, times, deviations / reaches[levels])
-            sums = np.array([np.bincount(levels, term, n_levels) for term in terms])
+            sums = np.array([np.bincount(levels, term, n_levels) for term in terms], dtype=float)
             if remaining > 1:
                 starts = np.where(sums[0] > 0, _line(sums), starts)
         return cls(starts, reaches, sums, np.array([sizes, totals]), common, floor)

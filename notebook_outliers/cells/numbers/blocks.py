@@ -45,6 +45,11 @@ class TableModel:
         """The share of cells that are far out, in all but a few columns."""
         return min((model.wild_share for _, model in self.blocks), default=0.0)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether no column is heavily tied, and no category says much about any."""
+        return not any(m.context.baselines or m.wrong.habits.has_ties for _, m in self.blocks)
+
     def blame(self, rows: Rows, positions: Ints | None) -> Blame:
         """Weigh rows, which stand at `positions` of the fitted table or are new."""
         log_odds, found = np.full(len(rows), NO_EVIDENCE), [np.empty(0, dtype=SUSPECT)]

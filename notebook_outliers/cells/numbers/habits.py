@@ -36,6 +36,11 @@ class Habits:
             np.array(edges).T[..., None],
         )
 
+    @property
+    def has_ties(self) -> bool:
+        """Whether any column has one value in a fifth of its rows."""
+        return any(counts.max() > max(counts.sum() / 5, _FEWEST_CELLS) for counts in self.counts)
+
     def without_spikes(self, X: Floats) -> Floats:
         """Return `X` with a gap for each spike, which is no draw from the column's curve."""
         return np.where(np.abs(X - self.spikes) <= _noise(self.edges), np.nan, X)

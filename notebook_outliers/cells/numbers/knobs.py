@@ -51,6 +51,11 @@ class K:
     labm = 4.0
     labf = 0.4
     own = 8
+    room=2.
+    stretch=2.2
+    support=1.
+    clear=.5
+    plain=3.
     hump = 1.
     labt = 4.0
     labshift = 1.0

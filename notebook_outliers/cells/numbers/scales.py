@@ -111,6 +111,9 @@ def _fit_column(ordered: Floats) -> tuple[float, Floats, Floats, Floats, Floats,
         .clip(max=1e300)[[len(distinct) // 3, len(distinct) * 2 // 3]]
         .min(),
     )
+    if n_rows - np.diff(bounds).max() <= max(2, n_rows // 500):
+        # The few odd cells of a constant column are no measure of its step.
+        step /= 1000
     # Tied values share out their step, so that the quantiles rise strictly.
     ranks = np.concatenate([[0], (bounds[:-1] + bounds[1:]) / 2, [n_rows]]) / n_rows
     values = np.concatenate([[distinct[0] - step / 2], distinct, [distinct[-1] + step / 2]])

@@ -1,0 +1,71 @@
+"""Where cell evidence and row evidence meet, as log odds that each row is wrong.
+
+On a *tidy* table, of plain normal clusters, the row method's limits are exact and it decides all
+but the plainest cells. On any other it knows nothing of ties, tails and labels, and nine in ten of
+the rows that it alone flags are sound, so it only adds to what the cells say.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._numeric.arrays import Floats, Ints
+from ..cells.inspection import CellModels, Inspection
+from ..cells.numbers.knobs import K
+from ..detectors.base import Detector
+from ..detectors.result import DetectorResult
+from ..findings import log_odds_of
+
+# Tails that move the limits out by less than this are normal enough.
+_NORMAL_STRETCH = 1.2
+# The most that the row method adds to the log odds of a row's cells in a table that is not tidy.
+_ROW_SUPPORT = 1.0
+
+
+def is_tidy(models: CellModels, result: DetectorResult) -> bool:
+    """Return whether the row method's model holds, or the cells have none to set against it."""
+    if not models.numbers.blocks:
+        return True
+    return result.tail_stretch < K.stretch and not models.layout.by and models.numbers.is_plain
+
+
+def joint_log_odds(
+    detector: Any,
+    result: DetectorResult,
+    inspection: Inspection,
+    strictness: float,
+    groups: Sequence[Ints],
+) -> Floats:
+    """Return the log odds of each row by itself, apart from any of the `groups` that it is in."""
+    log_odds, models = inspection.log_odds + strictness, inspection.models
+    scores = _own_scores(detector, result)
+    # Only a row near either limit can change its verdict, and a long table has few of them.
+    rows = np.flatnonzero((scores > 0.8) | ((log_odds > -2) & (scores >= 0)))
+    whole, cells = log_odds_of(scores[rows]), log_odds[rows]
+    # The limits allow for the chances of a rare row in the fitted table, and a later may have more.
+    whole -= 0 if inspection.is_part else max(np.log(len(scores) / len(models.layout.table)), 0)
+    is_plain = np.isin(rows, inspection.blanked)
+    if result.groups is None:
+        log_odds[rows] = np.maximum(cells, whole)
+    elif is_tidy(models, result):
+        log_odds[rows] = np.maximum(whole, np.where(is_plain, cells, np.minimum(cells, whole + K.room)))
+    else:
+        support = np.minimum(whole, K.support - inspection.prior_shift)
+        log_odds[rows] = np.where(cells > 0, cells, np.minimum(cells + np.maximum(support, 0), np.maximum(whole, cells)))
+    # The odd cells that a group's rows share are the group's finding, and not one for each.
+    for members in groups:
+        shared = np.setdiff1d(members[log_odds[members] > -1], inspection.blanked)
+        log_odds[shared] = np.minimum(log_odds[shared], log_odds_of(scores[shared]))
+    return log_odds
+
+
+def _own_scores(detector: Any, result: DetectorResult) -> Floats:
+    """Return each row's score against its own group, with flags above 1."""
+    scores = result.groups.own_scores if result.groups else result.scores
+    if isinstance(detector, Detector) or np.isnan(scores).all():
+        return scores
+    # Another library's scores have no scale, so its cut is put at 1 and its median at 0.4.
+    middle = np.nanmedian(scores)
+    cut = np.fmax.reduce(scores[~result.is_outlier], initial=np.nanmin(scores) - 1e-9)
+    return np.maximum(1 + 0.6 * (scores - cut) / (max(cut - middle, 0) or 1.0), 0.01)
