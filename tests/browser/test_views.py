@@ -121,6 +121,6 @@ def test_every_row_of_a_million_can_be_reached(run_notebook):
     expect(table.locator("tbody th").first).to_have_text(re.compile(r"^row (4999|5000)\d\d$"))
     assert table.locator("tbody tr").count() < 12
 
-    page.reload()
+    notebook.reload()
     screen = ExplorerPage(page)
     expect(screen.root.locator("regular-table tbody th").first).to_have_text("row 0")
