@@ -77,7 +77,7 @@ class GroupKeeper(Rule[ExplorerState]):
 
 
 class ContextPicker(View[ExplorerState]):
-    """A menu that sets `by` and `reference`, and under it a choice of the group to show."""
+    """A menu that sets `by` and `reference`, and chooses the group to show."""
 
     widget: LiveHtml
 
@@ -114,19 +114,22 @@ class ContextPicker(View[ExplorerState]):
         items = [
             tag("p", "Judge each row within its…" if boxes else "No column groups the rows"),
             boxes,
+            self._group_menu(),
             tag("hr"),
             file_input("Against a trusted table…", "reference", ",".join(SUFFIXES), tip),
             None
             if reference is None
             else button("Remove it", "no reference", tooltip="Judge the table by itself again"),
         ]
-        parts = [f"by {listing(by)}"] * bool(by)
+        groups, shown = self.own.groups, self.own.shown
+        parts = [f"only {groups.name(shown)}"] if groups and shown is not None else []
+        parts += [f"by {listing(by)}"] * bool(by)
         parts += [f"against {_name_of(reference)}"] if reference is not None else []
         words = ", ".join(parts) or "as one table"
         label = tag("span.nbo-clip", words[0].upper() + words[1:])
-        summary = tag("summary.nbo-button", label, title=f"The rows are judged {words}")
+        summary = tag("summary.nbo-button", label, title=f"How the rows are judged: {words}")
         popup = tag("div.nbo-popup.nbo-scroll", items)
-        self.widget.show(tag("details.nbo-menu", summary, popup), self._group_menu())
+        self.widget.show(tag("details.nbo-menu", summary, popup))
 
     def _group_menu(self) -> Markup | None:
         groups, report, shown = self.own.groups, self.state.result, self.own.shown
@@ -136,7 +139,7 @@ class ContextPicker(View[ExplorerState]):
         listed = np.argsort(-flags, kind="stable")[:MAX_LISTED_GROUPS].tolist()
         names = {n: groups.name(n) for n in [*listed, *([] if shown is None else [shown])]}
         options = [
-            tag("option", f"All {len(flags):,} groups", value="", selected=shown is None),
+            tag("option", f"Show all {len(flags):,} groups", value="", selected=shown is None),
             [
                 tag(
                     "option",
