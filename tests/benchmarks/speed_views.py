@@ -54,7 +54,8 @@ def measure(browser, lab, n_rows):
     notebook.run_all()
     page = notebook.page
     if n_rows == SHORT:
-        notebook.wait_until("explorer.stability")
+        # Left to itself, the count would run beside the gestures that are timed.
+        notebook.execute("explorer.wants_stability = True")
 
     def median(key, shown):
         done = f"{IDLE} && {shown}"
