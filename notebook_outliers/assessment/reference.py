@@ -54,11 +54,7 @@ def paired_with_reference(table: Table, options: Options, with_gaps: bool) -> Pa
         roles={**reference.choices.roles, **roles} if roles else None,
     )
     whole = prepare_like(table, reference)
-    changes = (
-        changed_columns(whole, reference_table(options))
-        if named is None
-        else changed_columns(whole, reference)
-    )
+    changes = changed_columns(whole, reference)
     # One change in a column would otherwise flag every row.
     changed = {name for finding in changes for name in finding.columns}
     absent = {name for name in reference.columns if name not in whole.parsed}

@@ -61,7 +61,7 @@ def prepare(
             " ".join(["The table has no column of measurements, categories or dates.", *notes]),
             Remedy("to name those to measure", "columns"),
         )
-    return _completed(replace(table, roles=settled, choices=choices), parsed, notes, {})
+    return _completed(replace(table, roles=settled, choices=choices), parsed, notes, None)
 
 
 def prepare_like(data: Any, model: Table) -> Table:
@@ -80,9 +80,14 @@ def prepare_like(data: Any, model: Table) -> Table:
                 f"{name} is text, whose categories are numbered anew in every table.",
                 Remedy("to leave it out", "columns"),
             )
-    shared = tuple(name for name in model.columns if name in parsed)
-    choices = Choices(shared, missing={n: codes for n, codes in missing.items() if n in parsed})
-    return _completed(replace(table, roles=roles, choices=choices), parsed, [], model.parsed)
+    # The choices stay what a person said, since a review saves them and applies them again.
+    named = model.choices.columns if table.choices.columns is None else table.choices.columns
+    choices = replace(
+        table.choices,
+        columns=None if named is None else tuple(name for name in named if name in parsed),
+        missing={name: codes for name, codes in missing.items() if name in parsed},
+    )
+    return _completed(replace(table, roles=roles, choices=choices), parsed, [], model)
 
 
 def with_cells(table: Table, frame: pd.DataFrame) -> Table:
@@ -96,7 +101,7 @@ def with_cells(table: Table, frame: pd.DataFrame) -> Table:
         )
     source = frame.set_axis(table.source.columns, axis=1)
     source.attrs = {}
-    edited = _completed(replace(table, frame=frame, source=source), parsed, [], table.parsed)
+    edited = _completed(replace(table, frame=frame, source=source), parsed, [], table)
     source.attrs = table.source.attrs
     kept = [note for note in table.notes if note not in _notes_on_cells(table)]
     return replace(edited, notes=(*kept, *edited.notes))
@@ -143,17 +148,17 @@ def _listed(codes: Any) -> tuple[Any, ...]:
 
 
 def _completed(
-    table: Table, parsed: dict[str, Column], notes: list[str], models: Mapping[str, Column]
+    table: Table, parsed: dict[str, Column], notes: list[str], model: Table | None
 ) -> Table:
-    """Unwrap the angles, each on the compass of its model if it has one, and fill the matrix."""
+    """Unwrap the angles, and fill the matrix. A `model` gives the compasses and the order."""
     lines: dict[str, Floats] = {}
     for name in table.with_role("angle"):
-        known = models[name].compass if name in models else None
+        known = model.parsed[name].compass if model is not None else None
         compass = known or Compass.of(parsed[name].values(), lines)
         parsed[name] = parsed[name].as_angle(compass, lines)
         lines[name] = parsed[name].values()
-    in_order = dict.fromkeys([*(table.choices.columns or ()), *parsed])
-    measured = [name for name in in_order if table.roles[name] in MEASURED]
+    first = model.columns if model is not None else table.choices.columns or ()
+    measured = [n for n in dict.fromkeys([*first, *parsed]) if table.roles.get(n) in MEASURED]
     check_size(len(table), len(measured))
     matrix = gather([parsed[name] for name in measured], len(table))
     table = replace(table, columns=measured, matrix=matrix, parsed=parsed)

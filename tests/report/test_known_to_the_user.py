@@ -102,6 +102,13 @@ def test_each_change_from_the_reference_is_one_finding():
     assert sorted(report.flagged) == [4, 5]
 
 
+def test_a_changed_column_is_found_again_in_a_reports_own_table():
+    new = CLEAN[::3].assign(body_mass_g=CLEAN["body_mass_g"] / 1000).iloc[:, ::-1]
+    table = nbo.detect(new, reference=CLEAN).table
+    assert table.choices.columns is None
+    assert kinds(nbo.detect(table, reference=CLEAN)) == ["shift"]
+
+
 def test_a_table_that_shares_no_column_with_its_reference_is_refused():
     with pytest.raises(ValueError, match="none of its reference's columns"):
         nbo.detect(CLEAN.add_prefix("new_"), reference=CLEAN)
