@@ -24,7 +24,9 @@ class ColumnProfile(NamedTuple):
 
 def profile_columns(X: Floats) -> ColumnProfile:
     """Profile each column, holding only one sorted column at a time. Gaps are left out."""
-    return ColumnProfile(*np.transpose([_profile(np.sort(column)) for column in X.T]))
+    # A cell near the largest float overflows, and infinity ranks it just as well.
+    with np.errstate(over="ignore"):
+        return ColumnProfile(*np.transpose([_profile(np.sort(column)) for column in X.T]))
 
 
 def _profile(ordered: Floats) -> tuple[float, float, float, float]:
@@ -74,9 +76,10 @@ def canonical_sample(X: Floats, profile: ColumnProfile, size: int, seed: int | N
     """
     keys = np.empty(len(X))
     for rows in row_blocks(*X.shape):
-        deviations = X[rows] - profile.centre
-        deviations[np.isnan(deviations)] = 0
-        keys[rows] = deviations @ (profile.signature / profile.scale)
+        with np.errstate(over="ignore", invalid="ignore"):
+            deviations = X[rows] - profile.centre
+            deviations[np.isnan(deviations)] = 0
+            keys[rows] = deviations @ (profile.signature / profile.scale)
     size = min(size, len(X))
     if seed is None:
         # Multiples of the golden ratio leave the most even gaps at every length.

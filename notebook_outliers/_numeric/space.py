@@ -28,7 +28,10 @@ class ColumnSpace:
     def transform(self, X: Floats) -> Floats:
         """Map rows of shape (n, p) into the space."""
         # The bound keeps squared distances finite, however wild a cell is.
-        Z = np.clip((X - self.centre) / self.scale, -1e100, 1e100)
+        with np.errstate(over="ignore"):
+            Z = X - self.centre
+            Z /= self.scale
+        Z.clip(-1e100, 1e100, out=Z)
         for column, log in self.logs.items():
             Z[:, column] = log.apply(Z[:, column])
         return Z

@@ -19,7 +19,7 @@ class Ellipsoids(NamedTuple):
     @classmethod
     def of(cls, gaussians: Gaussians, limits: Floats) -> "Ellipsoids":
         """Return the surfaces on which the squared distances reach `limits`."""
-        return cls(gaussians.centres, gaussians.covariances * limits[:, None, None])
+        return cls(gaussians.centres, gaussians.covariances * limits.clip(max=1e100)[:, None, None])
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,8 +14,8 @@ from ..._numeric.arrays import Floats
 from ..._numeric.limits import chi_square_limit
 from ..._numeric.space import median_of
 
-# The first is the normal law. With fewer than the last, a gross error would pass as a tail.
-FREEDOMS = np.array([1e6, *np.geomspace(32, 2, 9)])[:, None]
+# The first is the normal law. The last is the heaviest tail that still has a variance.
+FREEDOMS = np.array([1e6, *np.geomspace(32, 3, 8)])[:, None]
 # More outliers than the last of these are the tail itself.
 OUTLIER_SHARES = np.geomspace(1e-4, 0.1, 8)
 # Outliers begin at this tail share of a normal bulk, and thin out as 1 / sqrt(distance).
@@ -47,8 +47,9 @@ def tail_stretch(distances: Floats, n_columns: int, level: float) -> float:
     median = median_of(distinct)
     counts = np.bincount(np.searchsorted(edges * median, distinct), minlength=_N_BINS + 1)
     fits = log_probabilities @ counts
-    # A normal bulk is as likely beforehand as all the others together, and they have a parameter.
-    fits[1:] -= np.log(len(FREEDOMS) - 1) + 1
+    # A normal bulk is as likely beforehand as all the others together, which pay for their
+    # parameter as under BIC.
+    fits[1:] -= np.log(len(FREEDOMS) - 1) + np.log(len(distinct)) / 2
     reaches = special.fdtri(n_columns, FREEDOMS, 1 - level) / medians
     stretch = np.exp((special.softmax(fits) * np.log(reaches / reaches[0])).sum())
     # Copies also shrink a covariance, which leaves the other rows further out than they should be.
