@@ -26,10 +26,10 @@ class FitInputs:
     columns: list[str]
     roles: Mapping[str, str]
     truth: str | None
-    options: Settings
-    # A table cannot say whether it equals another, so the reference counts by its identity.
+    options: Settings = field(compare=False)
     reference: Any = field(compare=False)
-    reference_id: int
+    # Tables and arrays cannot say whether they equal another, so this stands for both of those.
+    key: tuple[int, str]
 
 
 class FitRequest(NamedTuple):
@@ -102,9 +102,8 @@ class Fitter(Rule[ExplorerState]):
         options = {name: getattr(state, name) for name in ("cells", "by", "ranges", "missing")}
         reference = state.reference
         columns, roles = list(state.columns), dict(state.roles)
-        return FitInputs(
-            state.source, columns, roles, state.truth, options, reference, id(reference)
-        )
+        key = (id(reference), repr(options))
+        return FitInputs(state.source, columns, roles, state.truth, options, reference, key)
 
     def _choose_first_method(self) -> None:
         """Leave a method that cannot take the table, unless the caller asked for it."""

@@ -1,5 +1,6 @@
 """Widgets that run a script of ours in the browser, and the boxes and styles around them."""
 
+import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
@@ -23,11 +24,6 @@ def script(*names: str) -> str:
 @cache
 def _styles() -> str:
     return script(*sorted(file.name for file in _STATIC.iterdir() if file.name.endswith(".css")))
-
-
-def stylesheet() -> ipywidgets.HTML:
-    """Return the styles, as an invisible child for a box that has the class "nbo"."""
-    return ipywidgets.HTML(f"<style>{_styles()}</style>", _dom_classes=["nbo-hidden"])
 
 
 class _Styled(ipywidgets.DOMWidget):
@@ -57,7 +53,38 @@ class _Channel(ipywidgets.Widget):
     value = Unicode().tag(sync=True)
 
 
-class Scripted(_Styled, anywidget.AnyWidget):
+class _Acting(_Styled):
+    """Runs the handler that a message from the browser names, as a gesture."""
+
+    def __init__(
+        self, scheduler: Scheduler, actions: Mapping[str, Callable[..., Any]] | None, **traits: Any
+    ) -> None:
+        super().__init__(**traits)
+        self._scheduler = scheduler
+        self._actions = actions or {}
+        self._act = scheduler.gesture(self._dispatch)
+        self.on_msg(self._receive)
+
+    def tell(
+        self, message: Mapping[str, Any], buffers: Sequence[bytes] = (), browser: str | None = None
+    ) -> None:
+        """Send a message. Its "browser" is the one given, or else that of the latest gesture."""
+        addressed = {**message, "browser": browser or self._scheduler.browser}
+        self._carrier().send(addressed, list(buffers))
+
+    def _carrier(self) -> ipywidgets.Widget:
+        return self
+
+    def _receive(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
+        if "action" in message:
+            self._act(message, message.get("details", {}))
+
+    def _dispatch(self, message: dict[str, Any], details: dict[str, Any]) -> None:
+        self._scheduler.browser = message.get("browser", "")
+        self._actions[message["action"]](message.get("value", ""), **details)
+
+
+class Scripted(_Acting, anywidget.AnyWidget):
     """A widget whose `_esm` is `script("channel.js", ...)`, which has the browser's half of this.
 
     The script calls `ask(model, action, value, details)`, and the handler named `action` then runs
@@ -73,11 +100,7 @@ class Scripted(_Styled, anywidget.AnyWidget):
         *classes: str,
         actions: Mapping[str, Callable[..., Any]] | None = None,
     ) -> None:
-        super().__init__(_dom_classes=list(classes))
-        self._scheduler = scheduler
-        self._actions = actions or {}
-        self._act = scheduler.gesture(self._dispatch)
-        self.on_msg(self._receive)
+        super().__init__(scheduler, actions, _dom_classes=list(classes))
 
     @property
     def value(self) -> str:
@@ -88,22 +111,40 @@ class Scripted(_Styled, anywidget.AnyWidget):
     def value(self, text: str) -> None:
         self.channel.value = text
 
-    def tell(
-        self, message: Mapping[str, Any], buffers: Sequence[bytes] = (), browser: str | None = None
-    ) -> None:
-        """Send a message. Its "browser" is the one given, or else that of the latest gesture."""
-        self.channel.send({**message, "browser": browser or self._scheduler.browser}, list(buffers))
-
-    def _receive(self, _: object, message: dict[str, Any], buffers: list[memoryview]) -> None:
-        if "action" in message:
-            self._act(message, message.get("details", {}))
-
-    def _dispatch(self, message: dict[str, Any], details: dict[str, Any]) -> None:
-        self._scheduler.browser = message.get("browser", "")
-        self._actions[message["action"]](message.get("value", ""), **details)
+    def _carrier(self) -> ipywidgets.Widget:
+        return self.channel
 
 
-class LiveHtml(Scripted):
+class _Driver(_Styled, anywidget.AnyWidget):
+    """Brings to life every `_Driven` element in the box of class "nbo" that it stands in.
+
+    The browser takes milliseconds to load a script, and would load one for each widget that had
+    its own.
+    """
+
+    _esm = script("vendor/idiomorph.js", "channel.js", "patching.js", "live_html.js", "driver.js")
+
+
+def stylesheet() -> ipywidgets.Widget:
+    """Return the styles and the script, as an invisible child for a box of class "nbo"."""
+    return box([ipywidgets.HTML(f"<style>{_styles()}</style>"), _Driver()], "nbo-hidden")
+
+
+class _Driven(_Styled):
+    """An empty element, whose classes tell the driver what it is and which model is behind it."""
+
+    _view_name = Unicode("DOMWidgetView").tag(sync=True)
+    _view_module = Unicode("@jupyter-widgets/base").tag(sync=True)
+    _view_module_version = Unicode(ipywidgets.DOMWidget._model_module_version.default()).tag(
+        sync=True
+    )
+
+    def __init__(self, classes: Iterable[str]) -> None:
+        model_id = uuid.uuid4().hex
+        super().__init__(model_id=model_id, _dom_classes=[*classes, f"nbo-of-{model_id}"])
+
+
+class LiveHtml(_Acting, _Driven):
     """HTML whose elements call Python handlers. A redraw patches the page and replaces nothing.
 
     A table of buttons costs one message this way, where a widget for each would cost hundreds.
@@ -123,7 +164,7 @@ class LiveHtml(Scripted):
     and whatever is being typed in it. An input that is left alone shows the `value` last drawn.
     """
 
-    _esm = script("vendor/idiomorph.js", "channel.js", "patching.js", "live_html.js")
+    value = Unicode().tag(sync=True)
 
     def __init__(
         self,
@@ -131,7 +172,7 @@ class LiveHtml(Scripted):
         *classes: str,
         actions: Mapping[str, Callable[..., Any]] | None = None,
     ) -> None:
-        super().__init__(scheduler, "nbo-html", *classes, actions=actions)
+        super().__init__(scheduler, actions, classes=["nbo-html", *classes])
         self._upload: list[bytes] = []
 
     def show(self, *parts: Any) -> None:
@@ -168,11 +209,10 @@ class LiveHtml(Scripted):
                 self.tell({"answered": True})
 
 
-class Ruler(_Styled, anywidget.AnyWidget):
+class Ruler(_Driven):
     """Reports the width and height in pixels of the box that it is put in."""
 
-    _esm = script("ruler.js")
     size = List(Int(), default_value=[520, 320]).tag(sync=True, echo_update=False)
 
     def __init__(self) -> None:
-        super().__init__(_dom_classes=["nbo-ruler"])
+        super().__init__(["nbo-ruler"])

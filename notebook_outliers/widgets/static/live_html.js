@@ -14,7 +14,7 @@ async function upload(model, action, file) {
   const pieces = Math.ceil(file.size / PIECE_BYTES) || 1;
   for (let piece = 0; piece < pieces; piece++) {
     const bytes = await file.slice(piece * PIECE_BYTES, (piece + 1) * PIECE_BYTES).arrayBuffer();
-    model.send({ piece, pieces, browser: BROWSER }, undefined, [bytes]);
+    model.send({ piece, pieces, browser: BROWSER }, {}, [bytes]);
   }
   model.send({ action, value: file.name, uploaded: true, browser: BROWSER });
 }
@@ -64,34 +64,19 @@ function onKey(model, el, event) {
   event.preventDefault();
 }
 
-// JupyterLab takes Enter, arrows and letters as commands to the notebook, even on a focused
-// control. Its selectors match the control itself, so that is what must opt out. Saving and running
-// cells should still reach the notebook, though not Shift+Enter in the middle of typing.
-function keepPlainKeys({ target, key, ctrlKey, metaKey, altKey, shiftKey }) {
-  if (!target.closest?.(".nbo")) return;
-  const runs = shiftKey && key === "Enter" && !isTextBox(target);
-  target.toggleAttribute("data-lm-suppress-shortcuts", !(ctrlKey || metaKey || altKey || runs));
-}
-
-// After a click on a plot the keyboard would otherwise be the cell's, where R makes it Raw.
-function keepFocusInside({ target }) {
-  target.closest?.(".nbo")?.setAttribute("tabindex", "-1");
-}
-
-async function initialize({ model }) {
-  // Heard once for the model, so that a widget shown twice does not download twice.
-  (await channelOf(model))?.on("msg:custom", ({ download, browser }, [bytes]) => {
+// Heard once for the model, so that a widget shown twice does not download twice.
+function takeDownloads(model) {
+  if (model.takesDownloads) return;
+  model.takesDownloads = true;
+  model.on("msg:custom", ({ download, browser }, [bytes]) => {
     if (download && browser === BROWSER) save(download, bytes);
   });
 }
 
-async function render({ model, el }) {
-  const channel = await channelOf(model);
-  if (!channel) return;
+function driveHtml(view, listen) {
+  const { model, el } = view;
+  takeDownloads(model);
   const prefix = `nbo${crypto.getRandomValues(new Uint32Array(1))}`;
-  const stop = new AbortController();
-  const listen = (target, type, handler, capture = false) =>
-    target.addEventListener(type, handler, { signal: stop.signal, capture });
   const closeMenus = (except) =>
     el.querySelectorAll("details.nbo-menu").forEach((menu) => {
       if (!menu.contains(except)) menu.open = false;
@@ -99,7 +84,7 @@ async function render({ model, el }) {
 
   // What is pressed must still be under the pointer when it is let go.
   let pressed = false;
-  const draw = () => pressed || patch(el, channel.get("value"), prefix);
+  const draw = () => pressed || patch(el, model.get("value"), prefix);
   const release = () => {
     if (!pressed) return;
     pressed = false;
@@ -150,24 +135,15 @@ async function render({ model, el }) {
     onKey(model, el, event);
   });
   listen(document, "pointerdown", (event) => closeMenus(event.target));
-  listen(window, "keydown", keepPlainKeys, true);
-  listen(window, "pointerdown", keepFocusInside, true);
 
   const hear = async ({ focus, answered, browser }) => {
     if (browser !== BROWSER || !(focus || answered)) return;
     // The redraw that came before this message is applied a moment after it.
-    await channel.state_change;
+    await model.state_change;
     draw();
     if (focus) el.querySelector(`[data-key="${CSS.escape(focus)}"]`)?.focus({ preventScroll: true });
   };
-  channel.on("msg:custom", hear);
-  channel.on("change:value", draw);
+  view.listenTo(model, "msg:custom", hear);
+  view.listenTo(model, "change:value", draw);
   draw();
-  return () => {
-    stop.abort();
-    channel.off("msg:custom", hear);
-    channel.off("change:value", draw);
-  };
 }
-
-export default { initialize, render };
