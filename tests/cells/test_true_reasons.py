@@ -61,6 +61,7 @@ def test_new_rows_against_a_reference():
 
 def test_the_reader_notices_a_changed_number():
     frame = with_slips(real_table("Stat2Data", "GrinnellHouses"), 0)
+    frame.loc[::60, "SquareFeet"] = 30_000 + 100 * np.arange(16)
     report = nbo.detect(frame)
     reader, noticed = Reader(frame, report), []
     for reason, positions in report.findings()[["reason", "positions"]].to_numpy():
