@@ -220,7 +220,7 @@ def _range(values: Floats, fewest: int) -> tuple[float, float]:
 def _explained(values: Floats, codes: Ints) -> float:
     """Return the share of variance between levels, less what so many levels explain by chance."""
     sizes = np.bincount(codes + 1)
-    n_levels = np.count_nonzero(sizes)
+    n_levels = int(np.count_nonzero(sizes))
     if len(values) < _FEWEST_ROWS * max(n_levels, 1):
         return 0.0
     centred = values - values.mean()

@@ -31,9 +31,9 @@ def label_finding(
             name, level, expected, witness, key, n_rows, n_agreeing, table is not layout.table
         )
     cells = OddCells(
-        name, [row], suggestion=known.cells[found.expected] if found.is_clear else None
+        name, np.array([row]), suggestion=known.cells[found.expected] if found.is_clear else None
     )
-    return Finding("label", (name,), [row], score, evidence, (cells,))
+    return Finding("label", (name,), cells.positions, score, evidence, (cells,))
 
 
 def _level(table: Table, name: str, row: int) -> str:

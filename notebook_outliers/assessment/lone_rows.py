@@ -86,10 +86,12 @@ class LoneRows:
                 cause, repairs = LoneCode(first), [(first, GAP)]
             kinds.append(_KINDS.get(type(cause), "value"))
             causes.append(cause)
-            cells += [OddCells(c.column, [position], c.low, c.high, new) for c, new in repairs]
+            cells += [
+                OddCells(c.column, np.array([position]), c.low, c.high, new) for c, new in repairs
+            ]
         evidence = OddValues(tuple(causes[:_MOST_WORDED]), max(len(causes) - _MOST_WORDED, 0))
         columns = tuple(one.column for one in cells)
-        return Finding(kinds[0], columns, [position], score, evidence, tuple(cells))
+        return Finding(kinds[0], columns, np.array([position]), score, evidence, tuple(cells))
 
     def _odd_row(self, position: int, score: float, account: Account) -> Finding:
         table, names, comparer = self.table, self.table.columns, self.yardstick.comparer
@@ -107,6 +109,6 @@ class LoneRows:
             odd = [contrast for contrast in contrasts if contrast.among]
         odd = odd or comparer.far_out(table, position)[:_MOST_WORDED]
         evidence = OddValues(tuple(odd), account.n_far) if odd else PlainValues(tuple(contrasts))
-        cells = tuple(OddCells(c.column, [position], c.low, c.high) for c in odd)
+        cells = tuple(OddCells(c.column, np.array([position]), c.low, c.high) for c in odd)
         columns = tuple(contrast.column for contrast in odd or contrasts)
-        return Finding("row", columns, [position], score, evidence, cells)
+        return Finding("row", columns, np.array([position]), score, evidence, cells)

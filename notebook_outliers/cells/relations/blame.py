@@ -86,7 +86,9 @@ class Suspects:
                 shift = 10 ** np.round(np.log10(demanded / found))
                 moved, short = found * shift, np.round(demanded, max(decimals, 0))
             is_moved, on_grid = holds(column, None, moved), holds(column, None, short)
-            bonus = _MOVED_POINT * is_moved + _CODE * np.isin(found, _CODES) + _SUBJECT * (place == 0)
+            bonus = (
+                _MOVED_POINT * is_moved + _CODE * np.isin(found, _CODES) + _SUBJECT * (place == 0)
+            )
             if self._scales[column].is_on_grid(decimals):
                 bonus = bonus + _OFF_THE_GRID * ~on_grid
             values = np.where(on_grid, short, demanded)
