@@ -94,7 +94,8 @@ def _made_ready(file: str, analysis: Analysis, review: str, settings_file: str |
         existing_file(analysis.reference)
     own = settings_in(review, same_table=True) if Path(review).exists() else {}
     others = settings_in(settings_file, same_table=False) if settings_file else {}
-    source = with_options(file, **with_saved_files(analysis, others | own).reading)
+    reading = with_saved_files(analysis, others).reading if others else analysis.reading
+    source = with_options(file, **own.get("reading", {}) | reading)
     try:
         analysis = analysis.naming(source)
         given = analysis.keywords

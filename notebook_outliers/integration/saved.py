@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..messages.remedies import Refusal
+from ..messages.remedies import Refusal, Remedy
 from .analysis import Analysis
 from .files import existing_file
 
 # What holds for any table of a kind. The rest of a review's settings are about its own file.
 _TRANSFERABLE = (
     *("detector", "columns", "exclude", "roles", "cells"),
-    *("by", "ranges", "missing", "reference", "reference_reading"),
+    *("by", "ranges", "missing", "reference", "reference_reading", "unsaved_reference"),
 )
 
 
@@ -38,6 +38,11 @@ def with_saved_files(analysis: Analysis, settings: Mapping[str, Any]) -> Analysi
     analysis = replace(analysis, reading=saved | analysis.reading)
     if analysis.reference is not None:
         return replace(analysis, reference_reading=saved | analysis.reference_reading)
+    if settings.get("unsaved_reference") is True:
+        raise Refusal(
+            "The review was made against a reference that has no file name.",
+            Remedy("to name the file of that table", "reference"),
+        )
     reading = settings.get("reference_reading", {})
     return replace(analysis, reference=settings.get("reference"), reference_reading=reading)
 

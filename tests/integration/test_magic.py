@@ -65,6 +65,22 @@ def test_method_and_contamination(shell):
     assert isinstance(report_of(shell, "df -m consensus").detector, nbo.Consensus)
 
 
+def test_groups_ranges_codes_a_reference_and_a_review(shell, folder, frame):
+    frame["site"] = ["cliff", "beach"] * 30
+    shell.user_ns["trusted"] = frame.drop([7, 20])
+    known = '--by site --range "bill length=10:" --missing mass=95'
+    explorer = shell.run_line_magic("outliers", f"df {known} --reference trusted --review r.json")
+    assert explorer.report.findings()[["kind", "positions"]].values.tolist() == [["range", [20]]]
+    assert explorer.report.options.by == ("site",)
+    assert explorer.report.yardstick.is_reference
+    explorer.review.mark("keep", positions=[20])
+    explorer.close()
+    with pytest.raises(UsageError, match=r"no file name\. Pass --reference"):
+        report_of(shell, "df --settings r.json")
+    again = report_of(shell, "df --settings r.json --reference trusted")
+    assert again.findings().kind.tolist() == ["range"]
+
+
 def test_without_a_table_it_awaits_an_upload(shell):
     explorer = shell.run_line_magic("outliers", "")
     assert "awaiting a table" in repr(explorer)

@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.metrics import f1_score
 
-from notebook_outliers import Consensus
-from notebook_outliers.datasets import load_penguins
+from notebook_outliers import Consensus, detect
+from notebook_outliers.datasets import load_penguins, make_shapes
 from notebook_outliers.detectors.stability import stability
 from tests import reference
 from tests.benchmarks import families
@@ -64,3 +65,58 @@ def test_stability_of_a_wide_table_uses_the_graph_alone():
     X[4] += 10
     votes, n_settings = stability(X)
     assert n_settings == votes[4] == 6
+
+
+def with_gaps(X, share, seed):
+    return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
+
+
+def test_gaps_neither_hide_a_planted_row_nor_make_an_ordinary_one_odd():
+    X, planted, _ = families.scattered_around_normal(800, 5, 10, seed=0)
+    gapped = with_gaps(X, 0.2, seed=1)
+    gapped[0] = np.nan
+    detector = Consensus().fit(gapped)
+    still_far = planted & (np.nansum(gapped**2, axis=1) > 45)
+    assert detector.is_outlier_[still_far].all()
+    assert detector.is_outlier_[~planted].sum() <= 1
+    assert detector.outlier_scores_ == pytest.approx(-detector.score_samples(gapped))
+
+
+@pytest.mark.parametrize("n_gaps", [1, 3, 5])
+def test_a_row_with_gaps_has_the_degrees_of_freedom_of_its_own_cells(n_gaps):
+    X = families.normal(6000, 6, seed=0)[0]
+    X[:2000, :n_gaps] = np.nan
+    distances = Consensus().fit(X).views_[:, 0]
+    gapped, whole = (np.quantile(part, [0.5, 0.95]) for part in np.split(distances, [2000]))
+    assert gapped == pytest.approx(whole, rel=0.15)
+
+
+def test_a_gap_does_not_put_a_row_inside_its_ring():
+    frame = make_shapes("circles", 1000, 0.02, random_state=0)
+    X, noise = frame[["x1", "x2"]].to_numpy(copy=True), (frame.group == "outlier").to_numpy()
+    lacking = np.flatnonzero(~noise)[::10]
+    X[lacking, 1] = np.nan
+    assert not Consensus().fit(X).is_outlier_[lacking].any()
+
+
+def test_the_list_is_the_top_of_the_ranking_and_at_most_a_tenth_of_a_heavy_tail():
+    detector = Consensus().fit(np.random.default_rng(0).standard_t(1.5, (1000, 8)))
+    combined = detector.views_ @ [2, 1, 1]
+    assert np.flatnonzero(detector.is_outlier_).tolist() == sorted(np.argsort(combined)[-100:])
+
+
+def test_a_small_separate_group_is_one_finding_unless_a_label_explains_it():
+    values = np.random.default_rng(0).normal(size=(4000, 3))
+    values[:300] += 12
+    table = pd.DataFrame(values, columns=["a", "b", "c"])
+    first = detect(table, Consensus()).found.listed[0]
+    assert (first.kind, first.flags, first.positions.tolist()) == ("group", True, [*range(300)])
+    table["kind"] = np.where(table.index < 300, "rare", "usual")
+    assert detect(table, Consensus()).is_outlier.sum() <= 2
+
+
+@pytest.mark.parametrize("shape", ["circles", "moons"])
+def test_the_graph_finds_the_noise_that_ellipses_cannot(shape):
+    frame = make_shapes(shape, 600, 0.05)
+    flagged = Consensus().fit(frame[["x1", "x2"]]).is_outlier_
+    assert f1_score(frame.group == "outlier", flagged) >= 0.85

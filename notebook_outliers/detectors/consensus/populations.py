@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from ..._numeric.arrays import Floats, Ints
+from ..._numeric.gaps import completions
 from ..._numeric.gaussians import Gaussians, mean_and_covariance
 from ..._numeric.limits import chi_square_limit, per_row_level
 from ...covariance import MCD
@@ -57,6 +58,34 @@ class Populations(NamedTuple):
             sizes,
             Gaussians.of(centres[:1], pooled, floor + _WHITENING_FLOOR).whiteners[0].T,
         )
+
+    def measure(self, Z: Floats) -> tuple[Floats, Floats]:
+        """Return squared distances, shape (populations, n), and the rows with their gaps filled.
+
+        A row with gaps gets the distance that is as unlikely in all columns as its own is in those
+        that it has, and the values that its nearest population expects.
+        """
+        gaussians, gaps = self.gaussians, np.isnan(Z)
+        if not gaps.any():
+            return gaussians.squared_distances(Z), Z
+        distances, filled = gaussians.squared_distances(np.where(gaps, 0, Z)), Z.copy()
+        for part in completions(gaussians.centres, gaussians.whiteners, Z, gaps):
+            marginal = np.square(part.deviations @ gaussians.whiteners.mT).sum(axis=2)
+            nearest = marginal.argmin(axis=0)
+            deviations = part.deviations[nearest, np.arange(len(nearest))]
+            filled[part.rows] = gaussians.centres[nearest] + deviations
+            n_present = Z.shape[1] - part.columns.shape[1]
+            distances[:, part.rows] = _in_more_columns(marginal, n_present, Z.shape[1])
+        return distances, filled
+
+
+def _in_more_columns(squared: Floats, n_present: int, n_columns: int) -> Floats:
+    """Match chi-square quantiles by Wilson and Hilferty's cube roots, which never underflow."""
+    if not n_present:
+        return np.zeros_like(squared)
+    own, full = 2 / (9 * n_present), 2 / (9 * n_columns)
+    normal = (np.cbrt(squared / n_present) - 1 + own) / np.sqrt(own)
+    return np.maximum(n_columns * (1 - full + normal * np.sqrt(full)) ** 3, squared)
 
 
 def _merged(Z: Floats, clusters: Ints, floor: Floats, level: float) -> Ints:

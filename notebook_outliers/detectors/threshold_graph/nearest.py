@@ -46,7 +46,12 @@ class NearestRow:
     def _by_pivots(self, queries: Floats) -> Ints:
         """Hand each query to the nearest of a few rows, and search outwards from there."""
         pivots = self._points[::_ROWS_PER_PIVOT]
-        homes = _nearest(_extended(queries - self._centre), pivots - self._centre)[0]
+        # Any home gives the true answer, so single precision is enough to choose one.
+        rough, rough_pivots = (
+            np.clip(array - self._centre, -1e15, 1e15).astype(np.float32)
+            for array in (queries, pivots)
+        )
+        homes = _nearest(_extended(rough), rough_pivots)[0]
         by_home = np.argsort(homes.astype(np.int16), kind="stable")
         rows = np.empty(len(queries), dtype=np.intp)
         for home, visitors in enumerate(np.split(by_home, np.cumsum(np.bincount(homes))[:-1])):
@@ -79,7 +84,9 @@ def _search_outwards(queries: Floats, points: Floats) -> Ints:
 
 
 def _extended(queries: Floats) -> Floats:
-    return np.column_stack([queries, np.ones(len(queries))])
+    extended = np.ones((len(queries), queries.shape[1] + 1), dtype=queries.dtype)
+    extended[:, :-1] = queries
+    return extended
 
 
 def _nearest(extended: Floats, points: Floats) -> tuple[Ints, Floats]:
