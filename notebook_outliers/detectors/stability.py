@@ -10,15 +10,19 @@ from sklearn.utils import check_array
 
 from .._numeric.arrays import Floats, Ints, Mask
 from .._numeric.columns import canonical_sample, profile_columns
+from .._numeric.gaps import filled_from_neighbours
 from .._numeric.progress import checkpoint
+from .._numeric.space import ColumnSpace
 from .mahalanobis import MAX_COLUMNS, ClusterMahalanobis, smallest_cluster
 from .shared_work import SharedWork
 from .threshold_graph import LinkedRows, ThresholdGraph
+from .threshold_graph.filling import filled_from
 
 _MAHALANOBIS_SETTINGS = list(product(("gmm", "kmeans"), ("auto", "mcd", "ogk")))
 # Multiples of the threshold graph's own least cluster size.
 _SIZE_FACTORS = (0.25, 0.5, 1, 1.5, 2, 4)
 _GRAPH_ROWS = 10_000
+_DONOR_ROWS = 1000
 
 
 class Stability(NamedTuple):
@@ -33,9 +37,9 @@ def stability(X: ArrayLike, shared: SharedWork | None = None) -> Stability:
 
     Twelve are of `ClusterMahalanobis`: two clusterers, three estimators, and the chosen k or one
     more. Six are cluster sizes of `ThresholdGraph`, and a table too wide for the first method gets
-    only those.
+    only those. Cells may be NaN.
     """
-    matrix = check_array(X, dtype=np.float64)
+    matrix = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
     shared = shared or SharedWork()
     votes, n_settings = np.zeros(len(matrix), dtype=int), 0
     for method in (_mahalanobis_verdicts, _graph_verdicts):
@@ -57,7 +61,7 @@ def _mahalanobis_verdicts(X: Floats, shared: SharedWork) -> Iterator[Mask]:
 
 
 def _graph_verdicts(X: Floats, shared: SharedWork) -> Iterator[Mask]:
-    rows = X
+    rows = X = _without_gaps(X)
     if len(X) > _GRAPH_ROWS:
         rows, shared = X[canonical_sample(X, profile_columns(X), _GRAPH_ROWS, 0)], SharedWork()
     usual = ThresholdGraph().fit(rows, shared=shared).min_cluster_size_
@@ -69,3 +73,12 @@ def _graph_verdicts(X: Floats, shared: SharedWork) -> Iterator[Mask]:
         # One search for nearest rows serves all sizes, where `predict` would make one for each.
         heights = LinkedRows.of(rows, shared).merge_heights(sizes, X)
         yield from (heights > [fit.threshold_ for fit in fits]).T
+
+
+def _without_gaps(X: Floats) -> Floats:
+    """Give each gap the value of a similar row."""
+    if not np.isnan(X).any():
+        return X
+    profile = profile_columns(X)
+    Z = ColumnSpace(profile.centre, profile.scale).transform(X)
+    return filled_from(filled_from_neighbours(Z[canonical_sample(X, profile, _DONOR_ROWS, 0)]), Z)

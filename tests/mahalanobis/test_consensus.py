@@ -60,6 +60,14 @@ def test_stability_tells_clear_outliers_from_ordinary_rows():
     assert votes[13] >= 16
 
 
+def test_stability_takes_gaps():
+    X, planted, _ = families.scattered_around_normal(400, 4, 5, seed=0)
+    X[~planted] = with_gaps(X[~planted], 0.15, seed=0)
+    votes, n_settings = stability(X)
+    assert n_settings == 18
+    assert votes[planted].min() >= 12 > 4 >= votes[~planted].max()
+
+
 def test_stability_of_a_wide_table_uses_the_graph_alone():
     X = np.random.default_rng(0).normal(size=(15, 30))
     X[4] += 10

@@ -9,6 +9,7 @@ from ..._numeric.gaussians import Gaussians, mean_and_covariance
 from ..._numeric.progress import checkpoint
 from ..._numeric.space import ColumnSpace
 from ..threshold_graph import LinkedRows, ThresholdGraph
+from ..threshold_graph.filling import filled_from
 from .populations import Populations
 
 # Twice as many rank the rows of long tables no better.
@@ -56,8 +57,7 @@ class Views:
             if len(gapped := np.unique(np.nonzero(np.isnan(Z))[0])):
                 # Expected values fall inside a ring, and a neighbour's break a tight relation. A
                 # gap must not make a row odd, so each graph takes whichever fits better.
-                borrowed = filled_from_neighbours(np.vstack([self._rows, Z[gapped]]))
-                others = self._squared_heights(borrowed[len(self._rows) :])
+                others = self._squared_heights(filled_from(self._rows, Z[gapped]))
                 heights[gapped] = np.minimum(heights[gapped], others)
             squared[rows, 1:] = heights
         return squared, over_limit
