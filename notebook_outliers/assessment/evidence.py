@@ -2,7 +2,8 @@
 
 On a *tidy* table, of plain normal clusters, the row method's limits are exact and it decides all
 but the plainest cells. On any other it knows nothing of ties, tails and labels, and nine in ten of
-the rows that it alone flags are sound, so it only adds to what the cells say.
+the rows that it alone flags are sound, so it only lifts the doubt that a clean table casts on
+an odd cell.
 """
 
 from collections.abc import Sequence
@@ -12,22 +13,23 @@ import numpy as np
 
 from .._numeric.arrays import Floats, Ints
 from ..cells.inspection import CellModels, Inspection
-from ..cells.numbers.knobs import K
 from ..detectors.base import Detector
 from ..detectors.result import DetectorResult
 from ..findings import log_odds_of
 
-# Tails that move the limits out by less than this are normal enough.
-_NORMAL_STRETCH = 1.2
-# The most that the row method adds to the log odds of a row's cells in a table that is not tidy.
-_ROW_SUPPORT = 1.0
+# Outliers alone can stretch the limits on squared distance this far. More is a heavy tail.
+_NORMAL_STRETCH = 2.2
+# The most that a doubtful cell adds to the row method's log odds in a tidy table.
+_CELL_SUPPORT = 2.0
 
 
 def is_tidy(models: CellModels, result: DetectorResult) -> bool:
     """Return whether the row method's model holds, or the cells have none to set against it."""
     if not models.numbers.blocks:
         return True
-    return result.tail_stretch < K.stretch and not models.layout.by and models.numbers.is_plain
+    is_skewed = result.space is not None and bool(result.space.logs)
+    is_normal = result.tail_stretch < _NORMAL_STRETCH and not is_skewed
+    return is_normal and not models.layout.by and models.numbers.is_plain
 
 
 def joint_log_odds(
@@ -44,15 +46,17 @@ def joint_log_odds(
     rows = np.flatnonzero((scores > 0.8) | ((log_odds > -2) & (scores >= 0)))
     whole, cells = log_odds_of(scores[rows]), log_odds[rows]
     # The limits allow for the chances of a rare row in the fitted table, and a later may have more.
-    whole -= 0 if inspection.is_part else max(np.log(len(scores) / len(models.layout.table)), 0)
+    whole -= 0 if inspection.is_part else np.log(max(len(scores) / len(models.layout.table), 1))
     is_plain = np.isin(rows, inspection.blanked)
     if result.groups is None:
         log_odds[rows] = np.maximum(cells, whole)
     elif is_tidy(models, result):
-        log_odds[rows] = np.maximum(whole, np.where(is_plain, cells, np.minimum(cells, whole + K.room)))
+        log_odds[rows] = np.maximum(
+            whole, np.where(is_plain, cells, np.minimum(cells, whole + _CELL_SUPPORT))
+        )
     else:
-        support = np.minimum(whole, K.support - inspection.prior_shift)
-        log_odds[rows] = np.where(cells > 0, cells, np.minimum(cells + np.maximum(support, 0), np.maximum(whole, cells)))
+        lifted = np.minimum(whole, cells - inspection.prior_shift)
+        log_odds[rows] = np.maximum(cells, lifted)
     # The odd cells that a group's rows share are the group's finding, and not one for each.
     for members in groups:
         shared = np.setdiff1d(members[log_odds[members] > -1], inspection.blanked)

@@ -7,7 +7,6 @@ import numpy as np
 
 from .._numeric.arrays import Ints, Mask
 from ..cells.inspection import Inspection
-from ..cells.numbers.knobs import K
 from ..cells.rows import quantiles
 from ..detectors.result import DetectorResult
 from ..findings import Finding
@@ -72,7 +71,7 @@ def judged_groups(
 
 
 def _is_beyond_doubt(group: Group, apart: Mask, inspection: Inspection) -> bool:
-    """Return whether the group's cells are odd too, or it is well clear of the rest in a column.
+    """Return whether the group's cells are odd too, or it is a whole range clear in a column.
 
     Ties and zeros make many a small, tight group among the sound rows of a real table.
     """
@@ -80,10 +79,12 @@ def _is_beyond_doubt(group: Group, apart: Mask, inspection: Inspection) -> bool:
         return True
     matrix = inspection.rows.numbers
     own = quantiles(matrix[:, thinned(group.positions, _SAMPLE_ROWS)], (0.05, 0.95))
-    low, high = quantiles(matrix[:, thinned(np.flatnonzero(~apart), _SAMPLE_ROWS)], (0.005, 0.995)).T
+    low, high = quantiles(
+        matrix[:, thinned(np.flatnonzero(~apart), _SAMPLE_ROWS)], (0.005, 0.995)
+    ).T
     is_present = ~np.isnan(matrix[:, group.positions[:_SAMPLE_ROWS]]).all(axis=1)
     gaps = np.maximum(own[:, 0] - high, low - own[:, 1])
-    return bool((is_present & (high > low) & (gaps > K.clear * (high - low))).any())
+    return bool((is_present & (high > low) & (gaps > high - low)).any())
 
 
 def _class_of(table: Table, members: Ints, apart: Mask) -> str:

@@ -10,22 +10,23 @@ import numpy as np
 from .._numeric.arrays import Floats, Ints, Mask
 from ..findings import Finding, score_of
 from ..tables import Table
-from .calibration import misfit_discounts, prior_shift, shifted
+from .calibration import discounted, misfit_discounts, prior_shift
 from .codes import Code, code_findings, find_codes
 from .exact import exact_findings
 from .labels import Contradiction, LabelModel
 from .layout import Layout
 from .numbers.blame import SWAP, Blame
 from .numbers.blocks import TableModel
-from .numbers.knobs import K
 from .numbers.model import ERROR_SHARE
 from .relations import Relation, broken_relations, find_relations
 from .rows import UNKNOWN, Rows
 from .sampling import draw_samples
 
+# A cell with these log odds is a gap to the row method, which has its say on any less plain.
+_PLAINLY_WRONG = 3.0
 _BATCH_ROWS = 6
 # Some programs write the largest float for "no value", and any sum of two overflows.
-_LARGEST = 1e300
+_LARGEST = 1e290
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +102,10 @@ def inspect(
     models of a sample of that one.
     """
     reference = models.layout.table if models else None
-    findings, matrix = [*declared, *exact_findings(table, reference, is_part)], table.matrix.clip(-_LARGEST, _LARGEST)
+    findings, matrix = (
+        [*declared, *exact_findings(table, reference, is_part)],
+        table.matrix.clip(-_LARGEST, _LARGEST),
+    )
     _make_gaps(table, matrix, findings)
     codes = _codes(table, matrix, models)
     findings += code_findings(table, matrix, codes)
@@ -133,14 +137,16 @@ def inspect(
             models.labels if models else LabelModel.fit(rows, fitted, for_levels, layout.checked)
         )
         contradictions = labels.contradictions(rows, own)
-    blamed = shifted(_without_wrong_labels(blamed, contradictions, rows, numbers, own), -discounts)
+    blamed = _without_wrong_labels(blamed, contradictions, rows, numbers, own)
+    blamed = discounted(blamed, discounts, matrix)
 
     shift = models.prior_shift if models and is_part else prior_shift(blamed, findings)
-    log_odds, suspects = shifted(blamed, np.zeros_like(discounts), shift)
-    contradictions = [
-        one._replace(log_odds=one.log_odds + shift + K.labshift) for one in contradictions
+    log_odds, suspects = blamed.log_odds + shift, blamed.suspects
+    suspects["log_odds"] += shift
+    contradictions = [one._replace(log_odds=one.log_odds + shift) for one in contradictions]
+    alone = suspects[
+        (suspects["log_odds"] > _PLAINLY_WRONG) & ~_in_batches(suspects, matrix, numbers)
     ]
-    alone = suspects[(suspects["log_odds"] > K.plain) & ~_in_batches(suspects, matrix, numbers)]
     matrix[_cells_of(alone)] = np.nan
     matrix.flags.writeable = False
     models = models or CellModels(layout, codes, relations, numbers, labels, discounts, shift)

@@ -10,15 +10,16 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._numeric.arrays import Floats, Ints, row_blocks
-from .numbers.knobs import K
 from .numbers.scales import NORMAL_SCORES, Scales
 from .rows import Rows
 
 NUMBERS = -1
 # The share of rows that hold a wrong label, before the table has had its say.
-_ERROR_SHARE = 0.004
+_ERROR_SHARE = 0.01
 # A witness that never erred in n rows is taken to err this many times in the next n.
-_UNSEEN = 0.03
+_UNSEEN = 0.005
+# The log likelihood by which the numbers must favour another level.
+_CLEAR_LEAD = 4.0
 _FEWEST_ROWS = 8
 _MOST_LEVELS, _MOST_COLUMNS, _MOST_PAIRS, _NEIGHBOURS = 60, 100, 2_000_000, 30
 
@@ -41,7 +42,7 @@ def _log_odds(
 ) -> Floats:
     """Set a wrong label against an exception, of which the other contradictions show the rate."""
     # A few contradictions are what the other wrong labels would give anyway.
-    exceptions = n_contradicted**2 / (n_contradicted + K.labk * share * n_rows + 1e-9)
+    exceptions = n_contradicted**2 / (n_contradicted + share * n_rows + 1e-9)
     return np.log(share * (n_rows + 1) / (exceptions + unseen))
 
 
@@ -73,7 +74,7 @@ class _Determinant:
         labels, other = rows.levels[self.category], rows.levels[self.witness]
         usual = self.usual[np.where((other < 0) | (other >= len(self.usual)), -1, other)]
         found = np.flatnonzero((usual >= 0) & (labels >= 0) & (labels != usual))
-        odds = float(_log_odds(share, self.n_rows, max(self.n_contradicted - own, 0), K.labeps))
+        odds = float(_log_odds(share, self.n_rows, max(self.n_contradicted - own, 0), _UNSEEN))
         return [
             Contradiction(r, self.category, int(usual[r]), self.witness, odds)
             for r in found.tolist()
@@ -133,11 +134,11 @@ class _Discriminant:
         self, scores: Floats, labels: Ints, share: float, own: bool
     ) -> list[Contradiction]:
         rows, best, leads, margins = self._verdicts(scores, labels)
-        found = np.flatnonzero(margins > K.labm)
-        as_sure = np.minimum(leads[found], margins[found]) * K.labf
+        found = np.flatnonzero(margins > _CLEAR_LEAD)
+        as_sure = np.minimum(leads[found], margins[found]) * 0.4
         n_rows = len(self.leads) - self.leads.searchsorted(as_sure)
         n_wrong = len(self.wrong_leads) - self.wrong_leads.searchsorted(as_sure)
-        unseen = K.labeps + np.exp(-margins[found] / K.labt)
+        unseen = _UNSEEN + np.exp(-margins[found] / _CLEAR_LEAD)
         odds = _log_odds(share, n_rows, np.maximum(n_wrong - own, 0), unseen)
         parts = (rows[found].tolist(), best[found].tolist(), odds.tolist())
         return [
@@ -174,9 +175,11 @@ class LabelModel:
             scales = Scales.fit(sample.numbers[columns])
             scores = _scores(scales, sample.numbers[columns])
             discriminants = [_Discriminant.fit(scores, sample.levels[c], c) for c in checked]
-        share = K.lab / max(len(checked), 1)
+        share = _ERROR_SHARE / max(len(checked), 1)
         useful = [
-            rule for rule in discriminants if rule and rule.leads[-len(rule.leads) // 20] > K.labm
+            rule
+            for rule in discriminants
+            if rule and rule.leads[-len(rule.leads) // 20] > _CLEAR_LEAD
         ]
         return cls(share, columns, scales, list(filter(None, determinants)), useful)
 

@@ -32,7 +32,9 @@ class GroupScale:
         for block in row_blocks(len(rows), 4):
             some = replace(rows, levels=rows.levels[:1]).take(block)
             some = replace(some, numbers=some.numbers[self.columns])
-            for column, (centres, log_spreads) in self.context.expectations(some, np.inf if own else 0).items():
+            for column, (centres, log_spreads) in self.context.expectations(
+                some, np.inf if own else 0
+            ).items():
                 spreads = np.exp(log_spreads + self.context.baselines[column][1].common_log_spread)
                 # A row with no fellows is set against the whole table, at a typical distance.
                 alone = np.isnan(centres)

@@ -61,7 +61,7 @@ class Report(Assessment):
 
     def with_stability(self, shared: SharedWork | None = None) -> "Report":
         """Return this report with the number of settings under which each row is flagged."""
-        return replace(self, stability=count_votes(self.seen, len(self.table), shared))
+        return replace(self, stability=count_votes(self, shared))
 
     def annotated(self, review: Review | None = None) -> pd.DataFrame:
         """Return the corrected table with verdicts and decisions after its own columns."""

@@ -10,12 +10,18 @@ import numpy as np
 from scipy import special
 
 from ..._numeric.arrays import Floats, Ints
-from .knobs import K
 from .laws import log_student, log_sum
 from .model import NO_EVIDENCE, Batch, NumberModel, Weighing
 from .wrong import FACTORS
 
 VALUE, DECIMAL, CODE, SWAP = range(4)
+# Most rows have no cell that is even a little likelier wrong than right, and are spared the rest.
+_WORTH_WEIGHING = -0.5
+# A looser Strictness or the row method can lift these log odds to a flag.
+_WORTH_NAMING = -2.5
+# A repair is suggested if it has this chance of being the one.
+_SURE = 0.8
+_SWAP_SHARE = 0.25
 _MOST_CULPRITS = 8
 
 # One line for each blamed cell. A row's first culprit has the log odds of the whole row.
@@ -41,9 +47,9 @@ class Blame(NamedTuple):
 
 def blame(model: NumberModel, batch: Batch) -> Blame:
     """Weigh every row, and name the culprits of those that any Strictness might flag."""
-    rough = model.rough_log_odds(batch)
-    log_odds = log_sum(rough)
-    rows = np.flatnonzero(rough.max(axis=0) > K.look)
+    ratios = model.rough_log_ratios(batch)
+    log_odds = (ratios + model.log_priors).max(axis=0)
+    rows = np.flatnonzero(ratios.max(axis=0) > _WORTH_WEIGHING)
     batch, found = batch.take(rows), [np.empty(0, dtype=SUSPECT)]
     for round_ in range(_MOST_CULPRITS):
         if not len(rows):
@@ -52,11 +58,11 @@ def blame(model: NumberModel, batch: Batch) -> Blame:
         totals = log_sum(weighing.log_odds)
         if round_ == 0:
             log_odds[rows] = totals
-        chosen = np.flatnonzero(weighing.log_odds.max(axis=0) > (K.second if round_ else K.first))
+        chosen = np.flatnonzero(weighing.log_odds.max(axis=0) > (0 if round_ else _WORTH_NAMING))
         if not len(chosen):
             break
         rows, batch = rows[chosen], batch.take(chosen)
-        suspects = _culprits(model, batch, _columns_of(weighing, chosen))
+        suspects = _culprits(model, batch, weighing.take(chosen))
         suspects["row"] = rows
         if round_ == 0:
             log_odds[rows] = suspects["log_odds"]
@@ -65,14 +71,9 @@ def blame(model: NumberModel, batch: Batch) -> Blame:
         every, swapped = np.arange(len(rows)), suspects["kind"] == SWAP
         batch.numbers[suspects["column"], every] = np.nan
         batch.numbers[suspects["partner"][swapped], every[swapped]] = np.nan
-        more = np.flatnonzero(suspects["log_odds"] > K.second)
+        more = np.flatnonzero(suspects["log_odds"] > 0)
         rows, batch = rows[more], batch.take(more)
     return Blame(log_odds, np.concatenate(found))
-
-
-def _columns_of(weighing: Weighing, rows: Ints) -> Weighing:
-    prediction = type(weighing.prediction)(*(part[:, rows] for part in weighing.prediction))
-    return Weighing(prediction, *(part[..., rows] for part in weighing[1:]))
 
 
 def _culprits(model: NumberModel, batch: Batch, weighing: Weighing) -> np.ndarray:
@@ -95,8 +96,8 @@ def _culprits(model: NumberModel, batch: Batch, weighing: Weighing) -> np.ndarra
     suspects["log_odds"] = log_sum(odds)
     suspects["expected"] = model.right.usual_range(weighing.prediction, columns)
     total, slips = weighing.wrong[columns, every], weighing.slips[:, columns, every]
-    moved = np.exp(slips.max(axis=0) - total) * special.expit(margin) > K.sure
-    values = np.clip(batch.numbers[columns, every], -1e300, 1e300)
+    moved = np.exp(slips.max(axis=0) - total) * special.expit(margin) > _SURE
+    values = batch.numbers[columns, every]
     factors = FACTORS[slips.argmax(axis=0)]
     # Where 3650 became 4, the digits that a repair needs are gone.
     habits = model.wrong.habits
@@ -113,54 +114,32 @@ def _culprits(model: NumberModel, batch: Batch, weighing: Weighing) -> np.ndarra
 
 
 def _try_swaps(model: NumberModel, batch: Batch, weighing: Weighing, suspects: np.ndarray) -> None:
-    """Test each culprit's exchange with the column where its value would fit best."""
+    """Test each culprit's exchange with the column where both values would fit best."""
     X, own, every = batch.numbers, suspects["column"], np.arange(len(suspects))
-    values, without = X[own, every], X.copy()
+    values, without, scales = X[own, every], X.copy(), model.right.scales
     without[own, every] = np.nan
     prediction, staying = model.log_right(batch._replace(numbers=without))
-    arriving = model.right.log_density(np.broadcast_to(values, X.shape), prediction)
+    arriving = model.right.log_density(scales.apply(np.broadcast_to(values, X.shape)), prediction)
     # Fields are swapped with their neighbours more than with all others together.
-    steps = np.abs(np.arange(len(X))[:, None] - own)
-    log_priors = np.log(K.swap / len(X) * np.where(steps == 1, 0.7, 0.6 / len(X))) + log_sum(
-        model.log_priors
-    )
-    is_free = ~np.isnan(without) & (X != values)
-    fits = np.where(
-        is_free,
-        arriving
-        - np.where(np.isnan(staying), arriving, staying)
-        + log_priors
-        + _fit_at(model, X, own),
-        -np.inf,
-    )
-    other = fits.argmax(axis=0)
+    is_neighbour = np.abs(np.arange(len(X))[:, None] - own) == 1
+    shares = _SWAP_SHARE / len(X) * np.where(is_neighbour, 0.7, 0.6 / len(X))
+    gains = arriving - staying + np.log(shares) + log_sum(model.log_priors)
+    gains[np.isnan(gains) | (values == X)] = -np.inf
+    leaving = np.nan_to_num(log_student(scales.logged(X.T, own).T, 4))
+    other = (gains + leaving).argmax(axis=0)
     others = X[other, every]
     (mended,) = _log_right_with(model, batch, [[(own, others), (other, values)]])
     # Both rows are factored alike: the other cell without the culprit, then the culprit given it.
-    gain = arriving[other, every] - staying[other, every] + mended[own, every]
-    gain += log_priors[other, every] + K.sstr * model.wrong.log_strangeness(X)[own, every]
+    as_swap = gains[other, every] + mended[own, every] + weighing.strangeness[own, every]
     # The rival is the culprit's own error, with or without a second one in the other cell.
-    second = (
-        model.wrong.log_plain(X)[other, every] + model.log_priors[other, 0] - staying[other, every]
-    )
-    with np.errstate(invalid="ignore"):
-        lead = gain - weighing.wrong[own, every] - np.logaddexp(0, second)
-    lead = np.where(is_free[other, every], np.fmax(lead, NO_EVIDENCE), NO_EVIDENCE)
+    second = np.fmax(weighing.plain[other, every] - staying[other, every], NO_EVIDENCE)
+    lead = np.fmax(as_swap - weighing.wrong[own, every] - np.logaddexp(0, second), NO_EVIDENCE)
     suspects["log_odds"] += np.logaddexp(0, lead)
-    swapped = lead > K.swaplead
+    swapped = lead > special.logit(_SURE)
     suspects["kind"][swapped], suspects["partner"][swapped] = SWAP, other[swapped]
     suspects["suggestion"][swapped] = others[swapped]
-    in_doubt = ~swapped & (lead > -1) & (suspects["kind"] == DECIMAL)
+    in_doubt = ~swapped & (lead > -special.logit(_SURE)) & (suspects["kind"] == DECIMAL)
     suspects["kind"][in_doubt], suspects["suggestion"][in_doubt] = VALUE, np.nan
-
-
-def _fit_at(model: NumberModel, X: Floats, own: Ints) -> Floats:
-    """Return how well each value of a row would fit, roughly, in the culprit's column."""
-    scales = model.right.scales
-    logged = (
-        np.arcsinh(np.clip(X, -1e150, 1e150) / scales.knees[own, 0]) - scales.centres[1, own, 0]
-    ) / scales.spreads[1, own, 0]
-    return log_student(logged, 4)
 
 
 def _log_right_with(

@@ -8,7 +8,6 @@ import numpy as np
 from ..._numeric.arrays import Floats, Ints
 from ..rows import UNKNOWN, Rows
 from .baselines import Baseline, Expectation
-from .knobs import K
 from .scales import LOGARITHMIC, NORMAL_SCORES, PLAIN, Scales
 
 # A category gives a column its baseline if it explains this share of its variance.
@@ -66,7 +65,10 @@ class Context:
         times = self._times(rows)
         return {
             column: baseline.expect(
-                self.scales.logged(rows.numbers[column], column), rows.levels[category], times, own_below
+                self.scales.logged(rows.numbers[column], column),
+                rows.levels[category],
+                times,
+                own_below,
             )
             for column, (category, baseline) in self.baselines.items()
         }
@@ -75,7 +77,7 @@ class Context:
         """Return the surroundings of rows, which are the table's `own` or new."""
         parts, log_spreads = [np.empty((0, len(rows)))], np.zeros(rows.numbers.shape)
         # A mean without the row, beside an indicator of its level, would give its value away.
-        if expected := self.expectations(rows, own * K.own):
+        if expected := self.expectations(rows, own * _INDICATOR_ROWS):
             centres = np.empty((len(expected), len(rows)))
             for line, (column, expectation) in enumerate(expected.items()):
                 centres[line] = self.scales.restore(expectation.centres, LOGARITHMIC, column)

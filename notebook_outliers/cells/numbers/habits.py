@@ -1,11 +1,12 @@
 """How each column is recorded: its grid, the values that it repeats, and where it ends."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from ..._numeric.arrays import Floats, Ints
+from ..._numeric.arrays import Floats, Ints, Mask
 
 # A value with this share of the rows, at an end or far ahead of any other, is a state of its own.
 _SPIKE_SHARE = 0.15
@@ -36,6 +37,11 @@ class Habits:
             np.array(edges).T[..., None],
         )
 
+    @cached_property
+    def sizes(self) -> Ints:
+        """The number of fitted cells in each column, (p, 1)."""
+        return np.array([[counts.sum()] for counts in self.counts])
+
     @property
     def has_ties(self) -> bool:
         """Whether any column has one value in a fifth of its rows."""
@@ -43,7 +49,11 @@ class Habits:
 
     def without_spikes(self, X: Floats) -> Floats:
         """Return `X` with a gap for each spike, which is no draw from the column's curve."""
-        return np.where(np.abs(X - self.spikes) <= _noise(self.edges), np.nan, X)
+        return np.where(self.is_spike(X), np.nan, X)
+
+    def is_spike(self, X: Floats) -> Mask:
+        """Return which values are their column's spike."""
+        return np.abs(X - self.spikes) <= _noise(self.edges)
 
     def repeats(self, X: Floats) -> Floats:
         """Return the number of fitted rows that hold each value."""

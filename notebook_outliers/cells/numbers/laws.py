@@ -14,7 +14,7 @@ def log_student_peak(freedom: Floats | float) -> Floats:
 
 def log_student(z: Floats, freedom: Floats | float) -> Floats:
     """Return the log density of Student's law."""
-    return log_student_peak(freedom) - (freedom + 1) / 2 * np.log1p(z * z / freedom)
+    return log_student_peak(freedom) - (freedom + 1) / 2 * np.log(1 + z * z / freedom)
 
 
 def log_sum(terms: Floats) -> Floats:

@@ -8,10 +8,12 @@ import numpy as np
 from ..._numeric.arrays import Floats, Ints
 from ..rows import Rows
 from .context import Context, Surroundings
+from .fitting import fit_right_cells
 from .habits import Habits
 from .laws import log_sum
-from .right import Prediction, RightCells, fit_right_cells
-from .scales import Scales
+from .predictor import Prediction
+from .right import RightCells
+from .scales import Scaled, Scales
 from .wrong import WrongCells
 
 # The share of rows that hold an error, before the table has had its say.
@@ -40,6 +42,12 @@ class Weighing(NamedTuple):
     wrong: Floats
     slips: Floats  # (factors, p, n): the parts of `wrong` that are a moved decimal point
     code: Floats  # the part that is a code
+    plain: Floats  # the part that owes nothing to the right value, before `strangeness`
+    strangeness: Floats
+
+    def take(self, rows: Ints) -> "Weighing":
+        prediction = Prediction(*(part[:, rows] for part in self.prediction))
+        return Weighing(prediction, *(np.asarray(part)[..., rows] for part in self[1:]))
 
     @property
     def log_odds(self) -> Floats:
@@ -70,13 +78,16 @@ class NumberModel:
         return model
 
     @classmethod
-    def _fit(cls, sample: Rows, for_levels: Rows, fitted: Ints, prior: float) -> tuple[Self, Floats]:
+    def _fit(
+        cls, sample: Rows, for_levels: Rows, fitted: Ints, prior: float
+    ) -> tuple[Self, Floats]:
         habits = Habits.fit(sample.numbers)
         judged = habits.without_spikes(sample.numbers)
         scales = Scales.fit(judged)
         context, wrong = Context.fit(for_levels, sample, scales), WrongCells(scales, habits)
         around = context.around(sample, own=True)
-        fit = fit_right_cells(sample.numbers, judged, around, scales, wrong.log_plain(judged), prior)
+        log_wrong = wrong.log_plain(judged, scales.apply(judged)) + np.log(prior)
+        fit = fit_right_cells(sample.numbers, judged, around, scales, log_wrong)
         log_priors = wrong.log_shares + np.log(prior * len(judged))
         return cls(context, fit.law, wrong, fitted, fit.shifts, log_priors), fit.surprise
 
@@ -89,24 +100,31 @@ class NumberModel:
             shifts[:, found] = self.shifts[:, places[found]]
         return Batch(rows.numbers, self.context.around(rows, own=positions is not None), shifts)
 
-    def log_right(self, batch: Batch) -> tuple[Prediction, Floats]:
+    def log_right(self, batch: Batch, scaled: Scaled | None = None) -> tuple[Prediction, Floats]:
         """Return the prediction of each cell, and the log density of its value, or NaN."""
-        prediction = self.right.predict(*batch)
-        judged = self.wrong.habits.without_spikes(batch.numbers)
-        return prediction, self.right.log_density(judged, prediction)
+        scaled = scaled or self.right.scales.apply(batch.numbers)
+        prediction = self.right.predict(scaled, batch.around, batch.shifts)
+        densities = self.right.log_density(scaled, prediction)
+        densities[self.wrong.habits.is_spike(batch.numbers)] = np.nan
+        return prediction, densities
 
-    def rough_log_odds(self, batch: Batch) -> Floats:
-        """Return each cell's log odds of being wrong, without the costly kinds of error."""
-        wrong = self.wrong.log_plain(batch.numbers) + self.log_priors
-        return np.fmax(wrong - self.log_right(batch)[1], NO_EVIDENCE)
+    def rough_log_ratios(self, batch: Batch) -> Floats:
+        """Return how much likelier each value is if wrong, from one scale and one kind of error."""
+        scaled = self.right.scales.apply(batch.numbers)
+        right = self.right.rough_log_density(scaled, batch.around, batch.shifts)
+        right[self.wrong.habits.is_spike(batch.numbers)] = np.nan
+        return np.fmax(np.log(self.wrong.any_number(scaled) + 1e-300) - right, NO_EVIDENCE)
 
     def weigh(self, batch: Batch) -> Weighing:
         """Set every kind of error against each cell's being right."""
-        X, (prediction, right) = batch.numbers, self.log_right(batch)
-        weights = self.log_priors + self.wrong.log_strangeness(X)
+        X, scaled = batch.numbers, self.right.scales.apply(batch.numbers)
+        prediction, right = self.log_right(batch, scaled)
+        strangeness, plain = self.wrong.log_strangeness(X, scaled), self.wrong.log_plain(X, scaled)
+        weights, plain = self.log_priors + strangeness, self.log_priors + plain
         slips = self.wrong.log_slips(X, self.right, prediction) + weights
-        code, plain = self.wrong.log_code(X) + weights, self.wrong.log_plain(X) + weights
-        return Weighing(prediction, right, log_sum(np.array([plain, code, *slips])), slips, code)
+        code = self.wrong.log_code(X) + weights
+        wrong = log_sum(np.array([plain + strangeness, code, *slips]))
+        return Weighing(prediction, right, wrong, slips, code, plain, strangeness)
 
 
 def _wild_share(surprise: Floats) -> float:

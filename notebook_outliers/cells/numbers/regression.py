@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from ..._numeric.arrays import Floats, Ints, Mask
-from .knobs import K
+
+_MOST_TERMS = 10
 
 
 def choose_terms(Y: Floats, weights: Floats, features: Floats, allowed: Mask) -> Ints:
@@ -21,12 +22,13 @@ def choose_terms(Y: Floats, weights: Floats, features: Floats, allowed: Mask) ->
     norms = weights @ np.square(features).T
     tiny = 1e-7 * norms + 1e-300
     pulls, left = (weights * Y) @ features.T, (weights * Y * Y).sum(axis=1)
-    price = (2 * np.log(allowed.sum(axis=1) + 1) + K.penalty) / np.maximum(sizes, 1)
+    # The best of so many idle features explains about this much by chance.
+    price = (2 * np.log(allowed.sum(axis=1) + 1)) / np.maximum(sizes, 1)
     floor = 1e-9 * left
-    chosen = np.zeros((len(Y), K.terms + 1), dtype=np.intp)
-    swept = np.zeros((len(Y), K.terms + 1, len(features)))
+    chosen = np.zeros((len(Y), _MOST_TERMS + 1), dtype=np.intp)
+    swept = np.zeros((len(Y), _MOST_TERMS + 1, len(features)))
     active = every
-    for step in range(K.terms + 1):
+    for step in range(_MOST_TERMS + 1):
         terms = chosen[active, step]
         # One step of a Cholesky factorisation for each target, under its own weights.
         line = (weights[active] * features[terms]) @ features.T
@@ -39,7 +41,7 @@ def choose_terms(Y: Floats, weights: Floats, features: Floats, allowed: Mask) ->
         pulls[active] -= share[:, None] * line
         norms[active] -= line * line
         left[active] -= share * share
-        if step == K.terms:
+        if step == _MOST_TERMS:
             break
         gains = np.square(pulls) / np.maximum(norms, tiny) * (allowed & (norms > tiny))
         best = gains.argmax(axis=1)
@@ -67,7 +69,7 @@ class Regressions:
         design[:, 1:][terms[:, 1:] == 0] = 0.0
         weighted = design * weights[:, None]
         totals = np.maximum(weights.sum(axis=1), 1e-100)[:, None, None]
-        products = weighted @ design.mT / totals + K.ridge * np.eye(terms.shape[1])
+        products = weighted @ design.mT / totals + 1e-9 * np.eye(terms.shape[1])
         inverses = np.linalg.inv(products) / totals
         coefficients = np.linalg.solve(products, weighted @ Y[..., None] / totals)[..., 0]
         leverages = np.einsum("tkn,tkn->tn", inverses @ design, design)
@@ -79,6 +81,15 @@ class Regressions:
         np.put_along_axis(dense, self.terms, values, axis=1)
         dense[:, 0] = values[:, 0]
         return dense
+
+    def of_targets(self, targets: Ints) -> Self:
+        """Return the regressions of some of the targets."""
+        parts = (self.terms, self.coefficients, self.products)
+        return type(self)(*(part[targets] for part in parts), self.n_features)
+
+    @cached_property
+    def _dense_coefficients(self) -> Floats:
+        return self.spread_out(self.coefficients)
 
     @cached_property
     def importances(self) -> Floats:
@@ -92,7 +103,7 @@ class Regressions:
 
         `features` is 0 at each gap.
         """
-        predictions = self.spread_out(self.coefficients) @ features
+        predictions = self._dense_coefficients @ features
         doubts = np.zeros_like(predictions)
         gappy = np.flatnonzero(gaps.any(axis=1))
         if not len(gappy):

@@ -5,18 +5,27 @@ with its bounds and its humps.
 """
 
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import special
 
-from ..._numeric.arrays import Floats
-from .knobs import K
+from ..._numeric.arrays import Floats, Ints
 
 N_SCALES = 3
 PLAIN, LOGARITHMIC, NORMAL_SCORES = range(N_SCALES)
 _N_KNOTS = 9
+# The outermost knots have this many rows beyond them, so that a few errors do not move them.
+_TAIL_ROWS = 8
 _FAR = 1e12
+
+
+class Scaled(NamedTuple):
+    """Values on each scale, (3, p, n), and the slope of each map there."""
+
+    values: Floats
+    slopes: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +53,8 @@ class Scales:
             steps[:, None],
         )
 
-    def apply(self, X: Floats) -> tuple[Floats, Floats]:
-        """Return `X` (p, n) on each scale, (3, p, n), and the slope of each map there."""
+    def apply(self, X: Floats) -> Scaled:
+        """Return `X` (p, n) on each scale."""
         Y, slopes = np.empty((2, N_SCALES, *X.shape))
         with np.errstate(over="ignore"):
             ratios = np.clip(X / self.knees, -1e150, 1e150)
@@ -58,13 +67,17 @@ class Scales:
         pieces = np.zeros(X.shape, dtype=np.int8)
         for inner in self.knots.T[1:-1]:
             pieces += Y[LOGARITHMIC] > inner[:, None]
-        rises = np.diff(self.scores) / np.diff(self.knots)
-        starts = self.scores[:, :-1] - rises * self.knots[:, :-1]
+        starts, rises = self._pieces
         flat = pieces + (np.arange(len(X)) * (_N_KNOTS - 1))[:, None]
         rises = rises.take(flat)
         Y[NORMAL_SCORES] = starts.take(flat) + rises * Y[LOGARITHMIC]
         slopes[NORMAL_SCORES] = rises * slopes[LOGARITHMIC]
-        return Y, slopes
+        return Scaled(Y, slopes)
+
+    @cached_property
+    def _pieces(self) -> tuple[Floats, Floats]:
+        rises = np.diff(self.scores) / np.diff(self.knots)
+        return self.scores[:, :-1] - rises * self.knots[:, :-1], rises
 
     def of_columns(self, columns: list[int]) -> Self:
         """Return the scales of some of the columns."""
@@ -72,8 +85,8 @@ class Scales:
         others = (self.knots[columns], self.scores[columns], self.steps[columns])
         return type(self)(self.knees[columns], *by_scale, *others)
 
-    def logged(self, values: Floats, column: int) -> Floats:
-        """Return values of one column on its logarithmic scale."""
+    def logged(self, values: Floats, column: int | Ints) -> Floats:
+        """Return values of one column, or a line of values for each, on the logarithmic scale."""
         logs = np.arcsinh(np.clip(values, -1e150, 1e150) / self.knees[column])
         return (logs - self.centres[1, column]) / self.spreads[1, column]
 
@@ -89,7 +102,7 @@ class Scales:
         if scale == NORMAL_SCORES:
             scores, knots = self.scores[column], self.knots[column]
             piece = np.clip(np.searchsorted(scores, y) - 1, 0, _N_KNOTS - 2)
-            y = knots[piece] + (y - scores[piece]) * (np.diff(knots) / np.diff(scores))[piece]
+            y = knots[piece] + (y - scores[piece]) * (1 / self._pieces[1][column, piece])
         logs = y * self.spreads[1, column] + self.centres[1, column]
         return np.sinh(np.clip(logs, -300, 300)) * self.knees[column]
 
@@ -117,7 +130,7 @@ def _fit_column(ordered: Floats) -> tuple[float, Floats, Floats, Floats, Floats,
     # Tied values share out their step, so that the quantiles rise strictly.
     ranks = np.concatenate([[0], (bounds[:-1] + bounds[1:]) / 2, [n_rows]]) / n_rows
     values = np.concatenate([[distinct[0] - step / 2], distinct, [distinct[-1] + step / 2]])
-    scores = _GRID * -special.ndtri(min(max(K.tailrows / n_rows, 0.004), 0.2))
+    scores = _GRID * -special.ndtri(min(max(_TAIL_ROWS / n_rows, 0.004), 0.2))
     quantiles = np.interp(special.ndtr(scores), ranks, values)
 
     sizes = np.sort(np.abs(ordered[ordered != 0])) if ordered.any() else np.ones(1)
