@@ -99,7 +99,9 @@ def _converted(data: Any) -> pd.DataFrame:
         data = data.collect() if hasattr(data, "collect") else data
         data = data.to_frame() if hasattr(data, "to_frame") else data
         data = data.to_arrow() if hasattr(data, "to_arrow") else data
-        return from_arrow(pa.table(data if hasattr(data, "schema") else {"0": data}))
+        if not hasattr(data, "schema"):
+            return from_arrow(pa.table({"0": data})).set_axis([0], axis=1)
+        return from_arrow(pa.table(data))
     if library_of(data) == "dask":
         raise TypeError(
             "A Dask collection cannot be held as one table. Give a Dask DataFrame to `detect`, "
@@ -125,16 +127,26 @@ def _converted(data: Any) -> pd.DataFrame:
 def _check_text(frame: pd.DataFrame) -> None:
     """Refuse half of a surrogate pair, which no file, page or Arrow array can hold."""
     places = [("The header", frame.columns), ("The index", frame.index)]
-    places += [(f"Column {str(name)!a}", cells) for name, cells in frame.items()]
+    for j, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":
+            places.append((f"Column {str(frame.columns[j])!a}", frame.iloc[:, j]))
     for place, cells in places:
         if isinstance(cells.dtype, pd.CategoricalDtype):
             cells, place = cells.dtype.categories, f"The categories of {place.lower()}"
         if cells.dtype != object and getattr(cells.dtype, "storage", "") != "python":
             continue
-        values = cells.to_numpy()
-        if _SURROGATE.search("".join([v for v in values if type(v) is str and not v.isascii()])):
-            at = next(i for i, v in enumerate(values) if type(v) is str and _SURROGATE.search(v))
+        values = np.asarray(cells).tolist()
+        if not (text := _joined(values)).isascii() and _SURROGATE.search(text):
+            at = next(i for i, value in enumerate(values) if _SURROGATE.search(_joined([value])))
             raise _broken_text(f"{place}, at position {at:,},", values[at])
+
+
+def _joined(values: list[Any]) -> str:
+    """Return all the text among the values, with no step of Python for each."""
+    try:
+        return "".join(values)
+    except TypeError:
+        return "".join(filter(str.__instancecheck__, values))
 
 
 def _broken_text(place: str, text: str) -> Refusal:

@@ -78,12 +78,12 @@ def _as_then_read(frame: pd.DataFrame, saved: SavedTable | None) -> pd.DataFrame
         columns[name] = cells
         text = saved.cells.get(name) if saved else None
         if not isinstance(text, pa.ChunkedArray):
-            if isinstance(cells.dtype, pd.StringDtype):
+            if types.infer_dtype(cells) == "string":
                 columns[name] = cells.mask(cells == "NA")
             continue
         text = pc.utf8_trim_whitespace(text.combine_chunks())
         text = pc.if_else(pc.is_in(text, _NO_TEXT), None, text)
-        if isinstance(cells.dtype, pd.StringDtype):
+        if types.infer_dtype(cells) == "string":
             columns[name] = text.to_pandas()
         elif saved and matches(text, f"{_THEN_WORDS}|{_ROUND_PRICE}").any():
             numbers = _numbers(text)
