@@ -30,8 +30,9 @@ def duplicate_rows(table: Table, reference: Table | None = None) -> list[Finding
     for name, column in table.parsed.items():
         is_in_matrix = name in table.columns and not (column.strays or len(column.censored.bounds))
         if len(rows) and not is_in_matrix and name not in numbering:
-            cells = (column.cells if column.kind == "text" else table.frame[name]).iloc[rows]
-            rows, keys = _repeated(rows, _mixed(keys, pd.factorize(cells)[0].astype(np.float64)))
+            cells = (column.cells if column.kind == "text" else table.frame[name]).array
+            keys = _mixed(keys, cells.take(rows).factorize()[0].astype(np.float64))
+            rows, keys = _repeated(rows, keys)
     if not len(rows):
         return []
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
@@ -69,11 +70,12 @@ def _log_chance_of_each(columns: list[Column], rows: Ints) -> Floats:
     step = len(columns[0].cells) // _SAMPLE_ROWS + 1
     surprises, ranks = [], []
     for column in columns[:_MOST_COLUMNS]:
-        _, codes, counts = np.unique(column.values(), return_inverse=True, return_counts=True)
+        codes = pd.factorize(column.values(), sort=True, use_na_sentinel=False)[0]
+        counts = np.bincount(codes)
         if len(counts) > 1:
             n_others = counts[codes[rows]] - 1
             # The copy itself says nothing of how common a value is. The whole column does.
-            usual = np.mean(counts[codes] - 1)
+            usual = counts @ (counts - 1) / len(codes)
             surprises.append(
                 np.log(
                     np.where(n_others > 1, n_others, np.clip(usual, 1 / len(codes), 1)) / len(codes)

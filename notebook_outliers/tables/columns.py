@@ -1,5 +1,6 @@
 """One column of any type as float64, with what is needed to write its values back in words."""
 
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -169,10 +170,16 @@ class Column:
         codes, distinct = cells.array.factorize()
         held = distinct.tolist()
         names = list(map(cell_text, held))
+        if not "".join(names).isascii():
+            # An accent may be part of its letter or follow it. Nobody can see which.
+            names = [unicodedata.normalize("NFC", name) for name in names]
+            first: dict[str, int] = {}
+            same = [first.setdefault(name, level) for level, name in enumerate(names)]
+            codes = np.append(same, -1)[codes]
         counts = np.bincount(codes + 1, minlength=len(names) + 1)[1:]
         is_ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
         order = np.argsort(distinct.codes if is_ordered else -counts, kind="stable")
-        kept = [level for level in order.tolist() if names[level].strip()]
+        kept = [level for level in order.tolist() if counts[level] and names[level].strip()]
         rank = np.full(len(names) + 1, -1, dtype=np.int32)
         rank[kept] = np.arange(len(kept))
         return Levels(rank[codes], [names[i] for i in kept], counts[kept], [held[i] for i in kept])

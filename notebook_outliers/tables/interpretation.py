@@ -17,6 +17,7 @@ from .columns import Censored, Column, cell_text
 from .dates import Spelling, are_dates
 
 _SAMPLE_ROWS = 32
+_SEARCHED_ROWS = 500
 _MOST_CLASSES = 12
 
 
@@ -67,7 +68,7 @@ def _interpret(name: str, cells: pd.Series) -> Column:
     if isinstance(cells.dtype, pd.CategoricalDtype):
         if cells.cat.categories.dtype.kind in "iuf":
             return Column(name, "number", cells.astype(np.float64), labels=cells)
-        return _words(name, cells)
+        return _words(name, cells, _sample(cells))
     if types.is_bool_dtype(cells):
         return Column(name, "yes/no", cells)
     if cells.dtype.kind in "iuf":
@@ -90,13 +91,15 @@ def _interpret(name: str, cells: pd.Series) -> Column:
 
 def _sample(cells: pd.Series) -> list[str]:
     """Return some filled cells from all along the column, as text."""
-    filled = np.flatnonzero(~cells.array.isna())
-    taken = cells.array.take(filled[:: len(filled) // _SAMPLE_ROWS + 1]).tolist()
+    some = cells.array[:: len(cells) // _SEARCHED_ROWS + 1]
+    some = some if np.count_nonzero(~some.isna()) >= _SAMPLE_ROWS else cells.array
+    filled = np.flatnonzero(~some.isna())
+    taken = some.take(filled[:: len(filled) // _SAMPLE_ROWS + 1]).tolist()
     return [text for cell in taken if not is_missing(text := str(cell).strip())]
 
 
-def _words(name: str, cells: pd.Series) -> Column:
-    spells_dates = are_dates(_sample(cells))
+def _words(name: str, cells: pd.Series, sample: list[str]) -> Column:
+    spells_dates = are_dates(sample)
     return Column(name, "date" if spells_dates else "text", cells, spells_dates=spells_dates)
 
 
@@ -105,7 +108,7 @@ def _interpret_text(name: str, cells: pd.Series, is_mixed: bool) -> Column:
     has_numbers = len(sample) < _SAMPLE_ROWS / 2 or any(map(looks_numeric, sample))
     numbers = NumberText.of(cells) if has_numbers else None
     if numbers is None or _are_classes(numbers):
-        return _words(name, cells.map(cell_text, na_action="ignore") if is_mixed else cells)
+        return _words(name, cells.map(cell_text, na_action="ignore") if is_mixed else cells, sample)
     if numbers.own_mark() is None and numbers.ambiguous.any() and np.isnan(numbers.typed).all():
         example = numbers.text[int(numbers.ambiguous.argmax())].as_py()
         # Text in a DataFrame follows Python, where 1.234 is a fraction.

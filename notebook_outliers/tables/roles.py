@@ -94,7 +94,7 @@ def _key(column: Column) -> Guess:
 
 
 def _role_of_text(column: Column) -> Guess:
-    if len(column.cells) > _TEXT_SAMPLE_ROWS:
+    if len(column.cells) > _TEXT_SAMPLE_ROWS and column.cells.iloc[:200].nunique() > 150:
         # Listing the levels of a million names would take longer than all the rest.
         sample = column.cells.sample(_TEXT_SAMPLE_ROWS, random_state=0)
         if (guess := _role_of_text(Column(column.name, "text", sample))).role == "identifier":

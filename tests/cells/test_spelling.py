@@ -37,6 +37,7 @@ def test_a_slip_is_one_finding_with_the_level_meant(slip, n_rows):
         {"male": 200, "female": 2},
         {"Iran": 40, "Iraq": 30},
         ROCKS | {"slate": 1},
+        {"C\u00f4te": 40, "Co\u0302te": 1, "Mer": 40},
     ],
 )
 def test_levels_that_are_alike_by_design_flag_nothing(counts):

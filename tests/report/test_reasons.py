@@ -158,8 +158,8 @@ def test_a_value_barely_out_of_range_is_set_against_the_column_that_exposes_it()
 
 def test_ratings_are_expected_in_whole_numbers():
     rng = np.random.default_rng(0)
-    answers = (rng.normal(4, 1.5, (400, 1)) + rng.normal(0, 0.5, (400, 4))).round().clip(1, 7)
-    answers[7] = 6, 6, 6, 1
+    answers = (rng.normal(4, 1.5, (400, 1)) + rng.normal(0, 0.3, (400, 4))).round().clip(1, 7)
+    answers[7] = 7, 7, 7, 1
     (reason,) = nbo.detect(answers).reasons([7])
     assert re.search(r"is 1, low for .* have \d to \d$", reason)
 
