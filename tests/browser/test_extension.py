@@ -116,7 +116,7 @@ def test_the_server_hands_out_code_once_and_writes_only_inside_its_root(lab):
 def command_tab(browser, folder, *arguments, scripts=SCRIPTS, path=os.defpath):
     """Run the command by its path, with the environment not activated, and follow its address."""
     command = scripts / "notebook-outliers"
-    environment = _private_environment(folder / "home", sys.executable) | {"PATH": str(path)}
+    environment = _private_environment(folder / "home", sys.executable, {}) | {"PATH": str(path)}
     environment.pop("VIRTUAL_ENV", None)
     # Jupyter moves on to a free port if its usual one is taken.
     local_only = ["--ip=127.0.0.1", "--LabApp.extension_manager=readonly"]
