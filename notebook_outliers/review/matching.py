@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from .._numeric.arrays import Ints, Mask
+from .._numeric.arrays import Floats, Ints, Mask
 from .digests import value_digests
 from .entries import Entry
 from .fingerprint import Fingerprint, RowRecords
@@ -90,7 +90,7 @@ class _Search:
         first[owners[seen > 0]] = index.nth(digests[seen > 0])
         return _Sighting(counts, first)
 
-    def _agreement(self, targets: Ints) -> np.ndarray:
+    def _agreement(self, targets: Ints) -> Floats:
         """Return the share of each saved row's cells that its target has, and 0 with no target."""
         rows = np.flatnonzero(targets != NOWHERE)
         shares = np.zeros(len(targets))
@@ -98,10 +98,10 @@ class _Search:
         shares[rows] = same.mean(axis=1)
         return shares
 
-    def _any_moved(self, targets: Ints, agreement: np.ndarray) -> bool:
+    def _any_moved(self, agreement: Floats) -> bool:
         """Whether some row is not at its target although it is still in the table."""
         elsewhere = self.alike.counts >= self.saved.twins
-        return bool((elsewhere & (targets != NOWHERE) & (agreement < 1)).any())
+        return bool((elsewhere & (agreement < 1)).any())
 
     def _key_holds(self, named: _Sighting) -> bool:
         """Row numbers that were dealt anew point to other rows, and a new kind of key to none."""
@@ -110,7 +110,7 @@ class _Search:
             return bool((targets != NOWHERE).any())
         agreement = self._agreement(targets)
         mostly = 2 * np.count_nonzero(agreement == 1) > np.count_nonzero(targets != NOWHERE)
-        return bool(mostly and not self._any_moved(targets, agreement))
+        return bool(mostly and not self._any_moved(agreement))
 
     def is_relabelled(self) -> bool:
         """Whether most rows are here under other names, as with a new index or new IDs."""
@@ -138,7 +138,7 @@ class _Search:
         agreement = self._agreement(own)
         in_place = agreement == 1
         # The last row of the saved table is always recorded, and any cut above it moves it.
-        if in_place[-1] and in_place.mean() > 0.5 and not self._any_moved(own, agreement):
+        if in_place[-1] and in_place.mean() > 0.5 and not self._any_moved(agreement):
             edited = allow_edits & (agreement >= 0.5)
             return np.where(in_place | edited, own, NOWHERE)
         if not self._columns_suffice():

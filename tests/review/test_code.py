@@ -78,6 +78,14 @@ def test_a_reference_is_carried(penguins, tmp_path, kind):
     np.testing.assert_array_equal(again.scores, report.scores)
 
 
+def test_a_column_that_shifted_is_found_again(penguins):
+    trusted, new = penguins.iloc[::2], penguins.iloc[1::2].eval("body_mass_g = body_mass_g / 1000")
+    report = nbo.detect(new, reference=trusted)
+    again = run(report.to_code(), data=new, reference=trusted)["report"]
+    assert "shift" in again.findings()["kind"].tolist()
+    assert nbo.Review(report).settings["columns"] is None
+
+
 def test_a_second_look_at_the_corrected_table_is_repeated(penguins):
     review = nbo.Review(penguins)
     review.correct(5, "body_mass_g", 3650)

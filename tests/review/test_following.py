@@ -77,6 +77,10 @@ def test_row_numbers_that_were_dealt_anew_mislead_nobody(penguins):
     assert review.positions("reject").tolist() == [343 - 30]
     review = nbo.Review.load(saved, numbered(penguins.drop(index=300)))
     assert review.unmatched["decision"].tolist() == ["keep"]
+    last = nbo.Review(numbered(penguins))
+    last.mark("keep", positions=[343])
+    review = nbo.Review.load(last.to_bytes(), numbered(penguins.drop(index=[341, 342])))
+    assert review.positions("keep").tolist() == [341]
 
 
 @pytest.mark.parametrize("key", ["names", "index"])
