@@ -7,8 +7,9 @@ import numpy as np
 
 from .._numeric.arrays import Ints
 from ..assessment import Assessment
+from ..findings.groups import SeparateGroup
 from ..tables import Table
-from .palette import CLUSTER_COLOURS, NEUTRAL_COLOUR, ORDERED_COLOURS
+from .palette import CLUSTER_COLOURS, NEUTRAL_COLOUR, ORDERED_COLOURS, cluster_colour
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,3 +75,22 @@ def colour_choices(table: Table) -> list[str]:
     """Return the columns that can colour a plot: the categories, and then all other labels."""
     labels = [name for name in table.parsed if name not in table.columns]
     return sorted(labels, key=lambda name: table.roles[name] != "category")
+
+
+def group_colours(report: Assessment) -> list[str]:
+    """Return the colour of each of the detector's groups, as the report judges them.
+
+    A group that the detector would flag may turn out to be a class, and is then grey.
+    """
+    groups, flagged = report.result.groups, flagged_groups(report)
+    clusters = groups.clusters.tolist() if groups else []
+    return [
+        cluster_colour(cluster) if cluster >= 0 or number in flagged else NEUTRAL_COLOUR
+        for number, cluster in enumerate(clusters)
+    ]
+
+
+def flagged_groups(report: Assessment) -> set[int]:
+    """Return the numbers of the detector's groups whose rows the report flags."""
+    evidence = (finding.evidence for finding in report.found.listed if finding.flags)
+    return {one.number for one in evidence if isinstance(one, SeparateGroup)}

@@ -14,11 +14,11 @@ from matplotlib.transforms import offset_copy
 from .._numeric.arrays import Floats, Ints
 from ..assessment import Assessment
 from .best_axes import best_projection
-from .colouring import Colouring
+from .colouring import Colouring, group_colours
 from .emphasis import Emphasis, has_gaps
 from .geometry import Projection, column_pair
 from .names import MAX_NAMED, place_names, shortened
-from .palette import BULK_COLOUR, NEUTRAL_COLOUR, OUTLIER_COLOUR, cluster_colour
+from .palette import BULK_COLOUR, NEUTRAL_COLOUR, OUTLIER_COLOUR
 from .raster import Raster
 from .window import Window
 
@@ -137,11 +137,9 @@ def _draw_rows(
 
 
 def _draw_outlines(ax: Axes, report: Assessment, outlines: Floats, by_cluster: bool) -> None:
-    groups = report.result.groups
-    for cluster, outline in zip(groups.clusters.tolist() if groups else [], outlines, strict=False):
-        style = "--" if cluster < 0 else "-"
-        colour = cluster_colour(cluster) if by_cluster else _FAINT
-        ax.plot(*outline.T, style, color=colour, linewidth=1.1, alpha=0.9)
+    for colour, outline in zip(group_colours(report), outlines, strict=False):
+        style = "--" if colour == OUTLIER_COLOUR else "-"
+        ax.plot(*outline.T, style, color=colour if by_cluster else _FAINT, linewidth=1.1, alpha=0.9)
 
 
 def _draw_outliers(

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...plotting.colouring import flagged_groups, group_colours
 from ..panels.toolbar import swatch
 from ..runtime import LiveHtml, Scheduler, View, segments, tag
 from ..state import ExplorerState, Question
@@ -52,7 +53,12 @@ class GroupTable(View[ExplorerState]):
             self._drawn, self._groups = self._drawn + 1, self._identity()
         detector = self.state.report.detector
         groups = detector.groups_
-        marks = [[swatch(one.cluster), one.Index] for one in groups.itertuples()]
+        flagged = flagged_groups(self.state.report)
+        dots = [
+            swatch(-(number in flagged), style=f"background:{colour}")
+            for number, colour in enumerate(group_colours(self.state.report))
+        ]
+        marks = [[dot, number] for number, dot in enumerate(dots)]
         headings = [
             tag("th", "Group"),
             tag("th.nbo-number", "Rows"),
@@ -64,15 +70,18 @@ class GroupTable(View[ExplorerState]):
             tag("th", "Verdict"),
         ]
         lines = zip(groups.itertuples(), marks, strict=True)
-        rows = [_row(one, mark, self._drawn) for one, mark in lines]
+        rows = [_row(one, mark, self._drawn, one.Index in flagged) for one, mark in lines]
         verdicts = tag("table.nbo-table", tag("thead", tag("tr", headings)), tag("tbody", rows))
         between = _distances(detector.group_distances_.to_numpy(), marks) if len(groups) > 1 else []
         self.widget.show(tag("div.nbo-scroll", verdicts, between))
 
 
-def _row(group: Any, mark: list[Any], drawn: int) -> Any:
+def _row(group: Any, mark: list[Any], drawn: int, is_flagged: bool) -> Any:
     choices = [(f"{drawn} {group.Index} {value}", label, tip) for value, label, tip in _VERDICTS]
-    verdict = f"{drawn} {group.Index} {'flag' if group.outlying else 'keep'}"
+    verdict = f"{drawn} {group.Index} {'flag' if is_flagged else 'keep'}"
+    why = group.why.rstrip(".")
+    if group.outlying and not is_flagged:
+        why = "apart from the main groups, but kept in the light of its labels and cells"
     return tag(
         "tr",
         tag("td", mark),
@@ -82,7 +91,7 @@ def _row(group: Any, mark: list[Any], drawn: int) -> Any:
             tag("span.nbo-faint", "main") if group.main else f"{group.distance:.1f}",
         ),
         tag("td", segments("verdict", choices, verdict)),
-        title=f"{group.why.rstrip('.')}. Click to select its rows.",
+        title=f"{why[:1].upper()}{why[1:]}. Click to select its rows.",
         data_action="group",
         data_value=str(group.Index),
         tabindex=0,

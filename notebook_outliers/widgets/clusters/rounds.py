@@ -4,7 +4,7 @@ import bqplot
 import numpy as np
 
 from ...messages.wording import count
-from ...plotting.palette import cluster_colour
+from ...plotting.colouring import group_colours
 from ...report import Report
 from ..plots.chart import FAINT_INK, draw
 from ..plots.scatterplot import Layer, Scatterplot
@@ -52,8 +52,7 @@ class Ellipses(Layer):
     def _redraw(self) -> None:
         report, number = self.state.report, self.own.round
         if number is None:
-            ellipsoids, groups = report.result.ellipsoids, report.result.groups
-            colours = [cluster_colour(cluster) for cluster in groups.clusters] if groups else []
+            ellipsoids, colours = report.result.ellipsoids, group_colours(report)
         else:
             ellipsoids, colours = report.detector.rounds_[number - 1].ellipsoids, [FAINT_INK]
         # Beside the colours of a label column, those of clusters would be taken for its levels.
