@@ -24,7 +24,11 @@ def exposing_axes(report: Assessment, finding: Finding, shown: tuple[str, str]) 
     choices = set(axis_choices(table))
     blamed = [name for name in finding.columns if name in choices][:2]
     if len(finding.positions) == 1 and set(blamed) <= set(table.columns):
-        best = report.explain(int(finding.positions[0])).columns if len(table.columns) > 2 else None
+        explanation = report.explain(int(finding.positions[0]))
+        far_out = explanation.profile["deviation"].abs() > _PLAIN
+        if len(blamed) == 1 and blamed[0] in shown and far_out[blamed[0]]:
+            return shown
+        best = explanation.columns if len(table.columns) > 2 else None
         if best is not None:
             return shown if set(best) == set(shown) else best
     if set(blamed) <= set(shown):

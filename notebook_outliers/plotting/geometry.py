@@ -21,8 +21,6 @@ COMPONENTS = "principal components"
 _SAMPLE_ROWS = 4000
 # Beyond this, finding all components would cost far more than the fit.
 _EXACT_COLUMNS = 60
-# Multiples of these two fill a square evenly, so jittered rows neither clump nor line up.
-_SCATTER = (0.7548776662466927, 0.5698402909980532)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +63,8 @@ class Projection:
             return self._components(table, rows)
         values = [axis.values(table, rows) for axis in self.axes]
         x, y = (
-            axis.place_rows(column, _shifts(len(table), rows, step) if axis.jitter else 0.0)
-            for axis, column, step in zip(self.axes, values, _SCATTER, strict=True)
+            axis.place_rows(column, _shifts(len(table), rows, side) if axis.jitter else 0.0)
+            for side, (axis, column) in enumerate(zip(self.axes, values, strict=True))
         )
         if any(axis.gap_place is not None for axis in self.axes):
             x[np.isnan(values[0]) & np.isnan(values[1])] = np.nan
@@ -108,12 +106,19 @@ class Projection:
         for side, axis in enumerate(self.axes):
             if axis.gap_place is not None:
                 outlines[:, side] = np.maximum(outlines[:, side], axis.gap_place)
+        # The tick of a category stands at its middle, which its few rows may all be beside.
+        x, y = (
+            np.append(places, np.rint([np.fmin.reduce(places), np.fmax.reduce(places)]))
+            if axis.levels
+            else places
+            for axis, places in zip(self.axes, (x, y), strict=True)
+        )
         return Window.around(x, y).reaching(outlines)
 
 
-def _shifts(n_rows: int, rows: Ints | slice, step: float) -> Floats:
-    positions = np.arange(n_rows)[rows] if isinstance(rows, slice) else rows
-    return 2 * (positions * step % 1) - 1
+def _shifts(n_rows: int, rows: Ints | slice, side: int) -> Floats:
+    """A row is moved by the same amount on every plot, from -1 to 1."""
+    return np.random.default_rng(side).uniform(-1, 1, n_rows)[rows]
 
 
 def _standardised(space: ColumnSpace, X: Floats) -> Floats:

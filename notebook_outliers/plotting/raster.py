@@ -129,5 +129,5 @@ def _image(codes: Ints, palette: Sequence[str]) -> Image.Image:
 def as_png(image: Image.Image) -> bytes:
     """Return a picture as a file, compressed for speed."""
     buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_level=1)
+    image.save(buffer, "PNG", compress_level=4)
     return buffer.getvalue()

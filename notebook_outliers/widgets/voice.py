@@ -4,7 +4,7 @@ from typing import Any
 
 from traitlets import TraitError
 
-from ..messages.remedies import worded
+from ..messages.remedies import Note, Refusal, worded
 
 _CONTROLS = {
     "columns": "use the column menu",
@@ -22,6 +22,7 @@ _CONTROLS = {
     "encoding": "choose the encoding",
     "header": "choose the header row",
 }
+_METHODS = {"ClusterMahalanobis": "Clusters", "ThresholdGraph": "Threshold"}
 
 
 def screen_voice(setting: str, value: Any) -> str:
@@ -34,6 +35,9 @@ def screen_voice(setting: str, value: Any) -> str:
 def on_screen(message: str | BaseException) -> str:
     """Return a note or an error as the screen words it. An unexpected error is named by class."""
     words = worded(message, screen_voice)
+    if isinstance(message, Note | Refusal):
+        for name, label in _METHODS.items():
+            words = words.replace(name, label)
     if isinstance(message, str | ValueError | TypeError | TraitError) and words:
         return words
     return f"{type(message).__name__}: {words}"

@@ -113,7 +113,7 @@ def jupyter_server(root, python=sys.executable, application="lab", environment=N
     with tempfile.TemporaryDirectory() as home, (Path(home) / "log").open("w+") as log:
         process = subprocess.Popen(
             [str(python), "-m", *_arguments(server, port)],
-            env=_private_environment(Path(home), python, settings or {}) | (environment or {}),
+            env=_private_environment(Path(home), python, settings) | (environment or {}),
             cwd=root,
             stdout=log,
             stderr=log,
@@ -144,8 +144,8 @@ def _arguments(server, port):
     ]
 
 
-def _private_environment(home, python, chosen):
-    for plugin, settings in (QUIET_SETTINGS | chosen).items():
+def _private_environment(home, python, chosen=None):
+    for plugin, settings in (QUIET_SETTINGS | (chosen or {})).items():
         file = home / "settings" / "@jupyterlab" / f"{plugin}.jupyterlab-settings"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(json.dumps(settings))

@@ -72,3 +72,10 @@ def test_a_detector_that_fails_costs_the_others_nothing(explore, penguins):
     explorer = explore(penguins, compare={"broken": LocalOutlierFactor(n_neighbors=-1)})
     assert "n_neighbors" in user.words(explorer)
     assert list(explorer.comparison.reports) == ["Clusters", "Threshold", "Consensus"]
+
+
+def test_refusals_are_worded_for_the_screen(explore):
+    explorer = explore(np.random.default_rng(0).normal(size=(12, 8)), compare=[nbo.Consensus()])
+    refusals = [one for one in explorer.compared.values() if isinstance(one, str)]
+    assert len(refusals) == 3
+    assert not any(word in one for one in refusals for word in ("`", "Mahalanobis", "Graph"))

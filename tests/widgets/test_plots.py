@@ -109,6 +109,8 @@ def test_an_axis_of_dates_is_labelled_with_dates(explore, penguins):
 
 def test_the_distance_plots_part_flagged_rows_from_the_rest(explorer):
     user.click(explorer, "tab", "Distances")
+    assert "odd cells are left out" in user.words(explorer)
+    explorer.cells = False
     assert user.mark(explorer, "outliers", figure=1).y.min() > 1
     user.point_event(user.mark(explorer, "outliers", figure=1), "element_click", 0)
     assert explorer.selection == [explorer.report.flagged[0]]

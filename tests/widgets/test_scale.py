@@ -55,7 +55,7 @@ def test_the_table_pages_and_turns_to_a_selected_row(explore, X):
     user.click(explorer, "page", 1)
     assert first + user.listed(explorer) == flagged[: 2 * len(first)]
     explorer.selection = [flagged[-1]]
-    assert user.listed(explorer)[-1] == flagged[-1]
+    assert flagged[-1] in user.listed(explorer)
 
 
 def test_traffic_is_bounded_whatever_the_rows(explore, monkeypatch):

@@ -47,5 +47,6 @@ class MaskingPlot(View[ExplorerState]):
             draw(self._limits, x=polyline([window[:2], (x, x)]), y=polyline([(y, y), window[2:]]))
         self._plot.paint(report)
         self._caption.show(
-            "From the whole table as one cluster. Top left: hidden from the classical test."
+            "From the whole table as one cluster. Top left: hidden from the classical test.",
+            " Odd cells are left out." if report.options.checks_cells(report.recipe) else None,
         )

@@ -83,9 +83,7 @@ class ClusterView(MethodView):
             Tab("All combinations", "Try every clustering and estimator", CombinationGrid),
         ]
         distances = [
-            Tab(
-                "To the limit", "Each row's distance", partial(ScorePlot, label="distance ÷ limit")
-            ),
+            Tab("To the limit", "Each row's distance", partial(ScorePlot, of_detector=True)),
             Tab("Robust or classical", "Find outliers that hide each other", MaskingPlot),
         ]
         inner = partial(Tabs, holder=self.own, look="segments")

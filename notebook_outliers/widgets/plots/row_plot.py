@@ -18,6 +18,7 @@ from ..state import NO_ROWS, ExplorerState
 from .chart import INK, Chart, draw
 from .picture import Picture
 from .pointer import Pointer
+from .recent import Recent
 
 # Each real point costs the browser about 0.1 ms a redraw, so any more go into the raster.
 MAX_POINTS = 500
@@ -32,7 +33,9 @@ class RowPlot(View[ExplorerState]):
     `place` takes time that grows with the table, and a refit needs only `paint`.
     """
 
-    def __init__(self, state: ExplorerState, scheduler: Scheduler, zooms: bool = False) -> None:
+    def __init__(
+        self, state: ExplorerState, scheduler: Scheduler, zooms: bool = False, kept_views: int = 1
+    ) -> None:
         super().__init__(state, scheduler)
         self.chart = chart = Chart(self)
         self.widget = chart.widget
@@ -45,6 +48,7 @@ class RowPlot(View[ExplorerState]):
         self._flagged: Ints = NO_ROWS
         self._bright: Ints | None = None
         self._raster: Raster | None = None
+        self._binned: Recent[tuple[object, Ints, Raster | None]] = Recent(kept_views)
         self._picture = self.adopt(Picture(chart))
         points = {"names_unique": False, "stroke_width": 0.0}
         self._dots = chart.mark(bqplot.Scatter, default_size=26, labels=["rows"], **points)
@@ -93,11 +97,17 @@ class RowPlot(View[ExplorerState]):
     def place(self, x: Floats, y: Floats, window: Window) -> None:
         """Say where each row is, and which part to show. Call `paint` next."""
         self.x, self.y, self.window = x, y, window
-        self.visible = np.flatnonzero(window.holds(x, y))
         self._pointer.forget_brush()
         self.chart.look_at(window)
-        crowded = len(self.visible) > MAX_POINTS
-        self._raster = Raster(x, y, self.visible, window, self.chart.size) if crowded else None
+        # The entry holds on to both arrays, so that no others can take their ids.
+        key = (id(x), id(y), window, self.chart.size)
+        _, self.visible, self._raster = self._binned.get(key, self._bin)
+
+    def _bin(self) -> tuple[tuple[Floats, Floats], Ints, Raster | None]:
+        x, y, window = self.x, self.y, self.window
+        visible = np.flatnonzero(window.holds(x, y))
+        crowded = len(visible) > MAX_POINTS
+        return (x, y), visible, Raster(x, y, visible, window, self.chart.size) if crowded else None
 
     def paint(
         self, report: Report, flagged: Ints | None = None, colouring: Colouring | None = None

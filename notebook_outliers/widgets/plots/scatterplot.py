@@ -1,26 +1,42 @@
 """The main plot: the rows on two axes, with whatever the method draws under them."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import bqplot
 import numpy as np
 from traitlets import HasTraits, Int
 
+from ..._numeric.arrays import Floats, Ints
 from ...plotting.colouring import Colouring
 from ...plotting.geometry import Projection
 from ...plotting.raster import Raster
+from ...plotting.window import Window
 from ...report import Report
 from ..rules.axes import projection_of
 from ..runtime import Scheduler, View
 from ..state import NO_ROWS, ExplorerState
 from .chart import make_mark
 from .picture import Picture
+from .recent import Recent
 from .row_plot import RowPlot
+
+# Each takes up to 24 bytes a row.
+_KEPT_VIEWS = 4
 
 
 class _Redraws(HasTraits):
     count = Int()
+
+
+class _Points(NamedTuple):
+    """Where the table's rows and the reference's are, of which only `rows` if it is not None."""
+
+    own: tuple[Floats, Floats]
+    behind: tuple[Floats, Floats]
+    whole: Window
+    rows: Ints | None
 
 
 class Scatterplot(RowPlot):
@@ -41,14 +57,14 @@ class Scatterplot(RowPlot):
     def __init__(
         self, state: ExplorerState, scheduler: Scheduler, report: Report | None = None
     ) -> None:
-        super().__init__(state, scheduler, zooms=True)
+        kept = _KEPT_VIEWS if report is None else 1
+        super().__init__(state, scheduler, zooms=True, kept_views=kept)
         self.redraws = _Redraws()
         self._fixed = report
-        self._points_key: tuple[Any, ...] = ()
+        self._table = state.table
+        self._recent_points: Recent[_Points] = Recent(kept)
         self._placed: tuple[Any, ...] = ()
         self._painted: tuple[Any, ...] = ()
-        self._points = self._behind = (np.empty(0), np.empty(0))
-        self._whole = self.window
         self._reference: Picture | None = None
         self._layers: list[bqplot.Mark] = []
         names = "result replay x y log_axes jitter window y_per_x colouring group_rows"
@@ -68,19 +84,22 @@ class Scatterplot(RowPlot):
         self.projection = projection = projection_of(state.report, state)
         # Components lie in the detector's space. Columns stay where they are through any refit.
         axes = projection.axes if projection.columns else _bytes(projection)
-        points_key = (state.table, projection.titles, axes, id(state.group_rows))
-        if points_key != self._points_key:
-            self._points_key = points_key
-            self._take_points(report)
-        window = state.window or self._whole
+        if state.table is not self._table:
+            self._table = state.table
+            self._recent_points.clear()
+        points_key = (state.table, *projection.titles, axes, id(state.group_rows))
+        points = self._recent_points.get(points_key, partial(self._find_points, report))
+        window = state.window or points.whole
         width, height = self.chart.size
         if state.y_per_x:
             window = window.with_shape(state.y_per_x * height / width)
-        placed = (points_key, window, tuple(self.chart.ruler.size))
+        placed = (points_key, id(points), window, tuple(self.chart.ruler.size))
         if placed != self._placed:
             self._placed = placed
-            self.place(*self._points, window)
-            self._draw_reference()
+            for name, axis in zip("xy", projection.axes, strict=True):
+                self.chart.titles[name], self.chart.tickers[name] = axis.title, axis.ticks
+            self.place(*points.own, window)
+            self._draw_reference(*points.behind)
         replay = None if self._fixed else state.replay
         painted = (placed, report, id(replay), state.colouring)
         if painted != self._painted:
@@ -88,22 +107,20 @@ class Scatterplot(RowPlot):
             self.paint(report, replay.positions if replay else None, state.colouring)
             self.redraws.count += 1
 
-    def _take_points(self, report: Report) -> None:
-        projection, self._shown_rows = self.projection, self.state.group_rows
-        x, y = projection.points()
-        if (rows := self._shown_rows) is not None:
-            x, y, everywhere = np.full(len(x), np.nan), np.full(len(y), np.nan), (x, y)
-            x[rows], y[rows] = everywhere[0][rows], everywhere[1][rows]
-        self._points, self._behind = (x, y), projection.reference_points()
-        if len(self._behind[0]):
-            x, y = np.append(x, self._behind[0]), np.append(y, self._behind[1])
+    def _find_points(self, report: Report) -> _Points:
+        projection, rows = self.projection, self.state.group_rows
+        x, y = own = projection.points()
+        if rows is not None:
+            x, y = np.full(len(x), np.nan), np.full(len(y), np.nan)
+            x[rows], y[rows] = own[0][rows], own[1][rows]
+        own, behind = (x, y), projection.reference_points()
+        if len(behind[0]):
+            x, y = np.append(x, behind[0]), np.append(y, behind[1])
         ellipsoids = None if self._fixed else report.result.ellipsoids
-        self._whole = projection.window_on(x, y, ellipsoids)
-        for name, axis in zip("xy", projection.axes, strict=True):
-            self.chart.titles[name], self.chart.tickers[name] = axis.title, axis.ticks
+        return _Points(own, behind, projection.window_on(x, y, ellipsoids), rows)
 
-    def _draw_reference(self) -> None:
-        (x, y), picture = self._behind, None
+    def _draw_reference(self, x: Floats, y: Floats) -> None:
+        picture = None
         if len(x):
             rows = np.flatnonzero(self.window.holds(x, y))
             raster = Raster(x, y, rows, self.window, self.chart.size)

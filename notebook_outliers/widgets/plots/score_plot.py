@@ -16,11 +16,20 @@ CEILING = 4
 
 
 class ScorePlot(RowPlot):
-    """For this package's detectors the limit is 1. Others have their own scale."""
+    """For this package's detectors the limit is 1. Others have their own scale.
 
-    def __init__(self, state: ExplorerState, scheduler: Scheduler, label: str = "score") -> None:
+    `of_detector` shows the detector's own scores, without the checks of cells.
+    """
+
+    def __init__(
+        self, state: ExplorerState, scheduler: Scheduler, of_detector: bool = False
+    ) -> None:
         super().__init__(state, scheduler)
-        self.chart.titles = {"x": "row position", "y": label}
+        self.chart.titles = {
+            "x": "row position",
+            "y": "distance ÷ limit" if of_detector else "score",
+        }
+        self._of_detector = of_detector
         self._limit = self.chart.mark(
             bqplot.Lines, colors=[FAINT_INK], line_style="dashed", stroke_width=1.2
         )
@@ -31,22 +40,26 @@ class ScorePlot(RowPlot):
 
     def _redraw(self) -> None:
         report = self.state.report
-        scores, caption = (
-            report.result.scores,
-            "Rows above the dashed line are far from the others.",
-        )
-        if (report.is_outlier & ~report.result.is_outlier).any():
-            caption += " A mark under it is for an odd cell."
+        scores, caption = report.scores, "Rows above the dashed line are flagged."
+        if self._of_detector:
+            scores, caption = (
+                report.result.scores,
+                "Rows above the dashed line are beyond the limit.",
+            )
+            if (report.is_outlier != report.result.is_outlier).any():
+                caption += " A row's odd cells are left out of its distance."
         if np.isnan(scores).all():
             self._caption.show("No row has enough measurements for a score.")
             return
-        if isinstance(final_step(report.recipe), Detector):
+        if isinstance(final_step(report.recipe), Detector) or report.options.checks_cells(
+            report.recipe
+        ):
             limit = 1.0
             if np.nanmax(scores) > CEILING:
                 scores = np.minimum(scores, CEILING)
                 caption += f" Those beyond {CEILING} are drawn at {CEILING}."
         else:
-            limit = np.nanmax(scores[~report.result.is_outlier], initial=np.nanmin(scores))
+            limit = np.nanmax(scores[~report.is_outlier], initial=np.nanmin(scores))
         x = np.arange(len(scores), dtype=np.float64)
         window = Window.around(x, np.array([np.nanmin(scores), np.nanmax(scores), limit]))
         self.place(x, scores, window)
