@@ -83,11 +83,16 @@ def test_jupyterlab(browser, lab, birds):
 
     colleague = Notebook(browser, lab, page.url.removeprefix(f"{lab.url}/").split("?")[0])
     colleague.await_kernel()
+    expect(status(colleague.page)).to_contain_text("kept in the browser that opened it first")
+    downloads = []
+    colleague.page.on("download", lambda download: downloads.append(download))
+    ExplorerPage(page).download("Review (JSON)")
     page.close()
     rerun(colleague)
     ExplorerPage(colleague.page).root.locator("input[type=file]").set_input_files(birds)
     colleague.wait_until("explorer.state.result and explorer.review.is_empty")
     expect(status(colleague.page)).to_have_text("Decisions are kept in this browser")
+    assert not downloads
     colleague.close()
     notebook.close()
 

@@ -1,6 +1,7 @@
 """Deciding, correcting and downloading on screen, and a review that is kept in a file."""
 
 import io
+import json
 import pickle
 
 import numpy as np
@@ -13,6 +14,7 @@ from notebook_outliers.report import EXPORTS
 from notebook_outliers.tables import TableFile
 
 from . import user
+from .test_opening import SAVED
 
 
 def box(explorer, name):
@@ -140,6 +142,27 @@ def test_a_loaded_review_is_merged_and_an_unrelated_one_refused(explore, explore
     assert cut.review.to_frame()["decision"].to_dict() == {17: "reject", 100: "keep"}
     assert "Those on 1 row not found here are kept" in user.words(cut)
     assert "another table" in other.error
+
+
+def test_a_review_that_code_assigns_is_taken_in_and_saved(explore, penguins, tmp_path):
+    explorer, other = explore(penguins, review=tmp_path / "review.json"), nbo.Review(penguins[::-1])
+    other.mark("reject", labels=[17])
+    explorer.review = other
+    assert nbo.Review.load(tmp_path / "review.json", penguins).decisions([17]) == ["reject"]
+    assert "1 reject" in user.words(explorer)
+
+
+def test_a_review_of_version_1_opens_on_its_sheet_and_goes_on_as_version_2(explore, tmp_path):
+    file, path = SAVED / "summary-first.xlsx", tmp_path / "review.json"
+    path.write_bytes(released := (SAVED / "reviews-1" / f"{file.name}.json").read_bytes())
+    explorer = explore(file, review=path)
+    assert path.read_bytes() == released
+    explorer.review.annotate([0], "seen again")
+    again, lines = explore(file, review=path).review, json.loads(released)["decisions"]
+    assert again.decisions([line["position"] for line in lines]) == [
+        line["decision"] or "" for line in lines
+    ]
+    assert (json.loads(path.read_bytes())["version"], again.notes([0])) == (2, ["seen again"])
 
 
 @pytest.mark.parametrize("way", ["file", "upload"])

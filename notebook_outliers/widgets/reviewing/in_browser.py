@@ -34,7 +34,7 @@ class BrowserKeeper(Rule[ExplorerState]):
         self._file = FileKeeper(state, scheduler, self._store, self._cell)
         self.on_stop(self._file.close)
         self.on_stop(ReferenceKeeper(state, scheduler, self._store, self._cell).close)
-        self.watch("review", self._begin)
+        self.watch("opened", self._begin)
         self.watch("review_edits", lambda: self._save("review"))
         self.watch("result", self._save_settings)
 

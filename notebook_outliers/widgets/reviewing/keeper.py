@@ -30,12 +30,14 @@ class ReviewKeeper(Rule[ExplorerState]):
         self.own = state.part(ReviewingState)
         super().__init__(state, scheduler, self.own)
         self._first_settings: dict[str, Any] = {}
+        self._review: Review | None = None
         self._matched: Matched | None = None
         self._has_recorded = False
         self._watching = ExitStack()
         self._preparing = self.lane(idle=True)
         self.on_stop(self._watching.close)
         self.watch("opened", self._begin)
+        self.watch("review", self._take_assigned)
         self.watch("result", self._follow_result)
         self.watch("fresh_starts", self._start_afresh)
 
@@ -44,7 +46,7 @@ class ReviewKeeper(Rule[ExplorerState]):
         self._watching.close()
         self.scheduler.forget(self._record)
         self._first_settings, self._has_recorded = state.get_settings(), False
-        state.review = review = self._opened_review()
+        state.review = self._review = review = self._opened_review()
         self._matched, self.own.in_file = review.matched, review.path is not None
         self._watching.callback(review.watch(self._hear_edit))
         self.own.arrivals += 1
@@ -76,6 +78,12 @@ class ReviewKeeper(Rule[ExplorerState]):
         advice = f"{Path(path).name} is left as it is, and new decisions are not saved to it."
         state.question = Question(f"{cause} {advice}", {})
         return Review(state.source)
+
+    def _take_assigned(self) -> None:
+        """A review that code assigns is merged into the one that is being kept."""
+        if self._review is not None and (assigned := self.state.review) is not self._review:
+            self.state.review = self._review
+            self._review.restore(assigned.to_bytes())
 
     def _hear_edit(self) -> None:
         state, matched = self.state, self.state.review.matched

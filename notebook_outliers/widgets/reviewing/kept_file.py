@@ -29,7 +29,7 @@ class FileKeeper(Rule[ExplorerState]):
         self._has_data = self._is_reopening = self._is_kept = False
         self._shelf = store.shelf("file", cell, self._file_content, self._take_file)
         self.watch("draft", self._note_the_call)
-        self.watch("review", self._begin)
+        self.watch("opened", self._begin)
 
     def keep(self) -> None:
         """Hear that the table on show is being worked on."""
@@ -83,7 +83,7 @@ class ReferenceKeeper(Rule[ExplorerState]):
         super().__init__(state, scheduler)
         self._store, self._cell = store, cell
         self._kept: Any = None
-        self.watch("review", self._begin)
+        self.watch("opened", self._begin)
         self.watch("reference", self._save)
 
     def _begin(self) -> None:
