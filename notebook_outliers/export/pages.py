@@ -89,7 +89,7 @@ def full_page(report: Assessment, review: Review | None) -> str:
         report=report,
         review=review,
         # A page travels, so it names the file but not the folders above it.
-        source=table.origin.file_name if table.origin else None,
+        source=table.saved.title if table.saved else None,
         figure=base64.b64encode(png_bytes(scatter_figure(report, title=""), dpi=180)).decode(),
         findings=_Listing(lines, len(report.found)),
         members=[_members(report, finding.positions) for finding in findings],
@@ -124,10 +124,8 @@ def _declarations(report: Assessment) -> list[str]:
     if options.by:
         said.append(f"Each row was judged within its {listing(list(map(str, options.by)))}.")
     if options.reference is not None:
-        trusted = report.yardstick.table.origin
-        said.append(
-            f"The rows were judged against {trusted.file_name if trusted else 'a reference'}."
-        )
+        trusted = report.yardstick.table.saved
+        said.append(f"The rows were judged against {trusted.title if trusted else 'a reference'}.")
     for name, ends in by_column_name(table.source, options.ranges).items():
         bounds = zip(("at least", "at most"), ends, strict=True)
         limits = [f"{word} {cell_text(end)}" for word, end in bounds if end is not None]

@@ -44,6 +44,23 @@ class Decisions:
         return self._ledger.tally["changed"]
 
     @property
+    def n_reviewed(self) -> int:
+        """The number of `positions()`."""
+        return self._ledger.tally["reviewed"]
+
+    @property
+    def edition(self) -> tuple[object, int]:
+        """This moment, to hand to `edited_since` later."""
+        return self._ledger, self._ledger.n_writes
+
+    def edited_since(self, edition: tuple[object, int]) -> Ints | None:
+        """Return the rows that were edited since then, or None if it is too long ago to tell."""
+        ledger, n_edits = self._ledger, self._ledger.n_writes - edition[1]
+        if edition[0] is not ledger or n_edits > len(ledger.written):
+            return None
+        return np.concatenate([np.arange(0), *list(ledger.written)[::-1][:n_edits]])
+
+    @property
     def is_empty(self) -> bool:
         """Whether it holds no decision, note, correction or verdict on a group."""
         return not (self._ledger.entries or self._unmatched)

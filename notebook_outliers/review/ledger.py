@@ -9,6 +9,7 @@ from .._numeric.arrays import Ints
 from .entries import BLANK, Entry
 
 UNDO_STEPS = 200
+_REMEMBERED_WRITES = 16
 
 _Step = Mapping[int, Entry]
 
@@ -16,7 +17,7 @@ _Step = Mapping[int, Entry]
 class Ledger:
     """An edit costs in proportion to the rows that it touches, however long the table is.
 
-    `tally` counts rows under each decision and "changed", and cells under "corrected".
+    `tally` counts rows under each decision, "reviewed" and "changed", and cells under "corrected".
     """
 
     def __init__(self, entries: Mapping[int, Entry] | None = None) -> None:
@@ -24,6 +25,8 @@ class Ledger:
         self.tally: Counter[str] = Counter()
         self.done: deque[_Step] = deque(maxlen=UNDO_STEPS)
         self.undone: deque[_Step] = deque(maxlen=UNDO_STEPS)
+        self.n_writes = 0
+        self.written: deque[Ints] = deque(maxlen=_REMEMBERED_WRITES)
         self.write(entries or {})
 
     def __getitem__(self, position: int) -> Entry:
@@ -53,6 +56,8 @@ class Ledger:
 
     def write(self, step: _Step) -> dict[int, Entry]:
         """Set entries outside the history, and return what they held before."""
+        self.n_writes += 1
+        self.written.append(np.fromiter(step, np.intp, len(step)))
         before = {}
         for position, entry in step.items():
             before[position] = old = self[position]
@@ -91,6 +96,8 @@ class Ledger:
 
 
 def _tallied(entry: Entry) -> Iterator[str]:
+    if entry.is_personal:
+        yield "reviewed"
     if entry.decision:
         yield entry.decision
     if entry.changed and entry.is_personal:

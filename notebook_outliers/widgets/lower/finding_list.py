@@ -8,7 +8,8 @@ from ..._numeric.arrays import Ints
 from ...findings import Finding
 from ..runtime import LiveHtml, Scheduler, View, box, tag
 from ..state import ExplorerState
-from .list_lines import Entry, ListTable, finding_entries, pager, row_entries
+from .list_entries import Entry, FindingLines, finding_entries, row_entries
+from .list_lines import ListTable, pager
 from .listings import FindingListing, Listing, among
 from .profile import Profile
 from .state import PAGE_LINES, PaneState, choose
@@ -58,6 +59,7 @@ class FindingList(View[ExplorerState]):
         }
         self._html = LiveHtml(scheduler, "nbo-rows", "nbo-grow", actions=actions)
         self.widget = box([self._html, self.adopt(Profile(state, scheduler)).widget], "nbo-body")
+        self._lines = FindingLines(state)
         self._entries: list[Entry] | None = None
         content = "lists listed page member_page stability review_edits unfolded"
         self.watch(content, self._rewrite)
@@ -143,7 +145,8 @@ class FindingList(View[ExplorerState]):
     def _page(self) -> list[Entry]:
         listing, start = self._listing, self.pane.page * PAGE_LINES
         if isinstance(listing, FindingListing):
-            return finding_entries(self.state, self.pane, listing[start : start + PAGE_LINES])
+            findings = listing[start : start + PAGE_LINES]
+            return finding_entries(self.state, self.pane, findings, self._lines.of(findings))
         return row_entries(self.state, listing[start : start + PAGE_LINES])
 
     def _why_empty(self) -> str:

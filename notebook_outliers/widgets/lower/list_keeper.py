@@ -42,13 +42,18 @@ class ListKeeper(Rule[ExplorerState]):
         by_votes = self.pane.order == "stability"
         return Sorting(self.state.stability if by_votes else None, self.pane.falling)
 
-    def _rows(self, name: str, find: Callable[[], Ints], *inputs: Any) -> Listing:
+    def _rows(
+        self, name: str, find: Callable[[], Ints], *inputs: Any, size: int | None = None
+    ) -> Listing:
+        report, group = self.state.report, self.state.group_rows
+        in_order = name in ("flagged", "disputed") and self._sorting.is_natural
+        sorting = None if in_order else self._sorting
+
         def make() -> Listing:
-            rows, group = find(), self.state.group_rows
-            if group is not None and name != "picked":
-                rows = rows[among(rows, group)]
-            in_order = name in ("flagged", "disputed") and self._sorting.is_natural
-            return RowListing(self.state.report, rows, None if in_order else self._sorting)
+            if group is None or name == "picked":
+                return RowListing(report, find, sorting, size)
+            rows = find()
+            return RowListing(report, lambda: rows[among(rows, group)], sorting)
 
         return self._kept(name, make, *inputs)
 
@@ -72,8 +77,10 @@ class ListKeeper(Rule[ExplorerState]):
         unless_empty = {
             "closest": self._rows("closest", self._closest, comparison),
             "picked": self._rows("picked", lambda: self._picked, self._picked),
-            "reviewed": self._rows("reviewed", review.positions, *edition),
-            "changed": self._rows("changed", lambda: review.changed, *edition),
+            "reviewed": self._rows("reviewed", review.positions, *edition, size=review.n_reviewed),
+            "changed": self._rows(
+                "changed", lambda: review.changed, *edition, size=review.n_changed
+            ),
             "unscored": self._rows("unscored", lambda: report.unscored),
         }
         return lists | {name: rows for name, rows in unless_empty.items() if len(rows)}
@@ -138,7 +145,7 @@ class ListKeeper(Rule[ExplorerState]):
         selected, finding = self.state.selected, self.state.finding
         if not len(selected) and finding is None:
             return lists
-        for name in (self.pane.listed, next(iter(lists)), "picked"):
+        for name in (self.pane.listed, next(iter(lists)), "picked", "flagged"):
             if name in lists and lists[name].rank_of(selected, finding) is not None:
                 self.pane.listed = name
                 return lists

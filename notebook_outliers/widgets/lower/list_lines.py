@@ -1,58 +1,16 @@
 """The lines of one page of the list, as HTML."""
 
-from typing import NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
-from ..._numeric.arrays import Ints
-from ...export.lines import Line, finding_lines, row_lines
-from ...findings import Finding
-from ...plotting.cell_marks import cell_texts
+from ...export.lines import Line
 from ...plotting.palette import OUTLIER_COLOUR
 from ..runtime import button, tag
 from ..state import ExplorerState
+from .list_entries import Entry
 from .listings import among
 from .state import MEMBER_LINES, PaneState
-
-
-class Entry(NamedTuple):
-    """A line, which is a `finding`, or one row, or a row listed under its finding."""
-
-    line: Line
-    positions: Ints
-    finding: Finding | None = None
-    is_member: bool = False
-
-
-def finding_entries(state: ExplorerState, pane: PaneState, findings: list[Finding]) -> list[Entry]:
-    """Return the lines of findings, with some rows under the one that is open."""
-    entries = []
-    lines = finding_lines(state.report, findings, state.review, state.stability)
-    for finding, line in zip(findings, lines, strict=True):
-        entries.append(Entry(line, finding.positions, finding))
-        if finding is pane.unfolded:
-            members = finding.positions[pane.member_page * MEMBER_LINES :][:MEMBER_LINES]
-            entries += [_as_member(state, finding, one) for one in row_entries(state, members)]
-    return entries
-
-
-def _as_member(state: ExplorerState, finding: Finding, entry: Entry) -> Entry:
-    """The finding has given the reason, so each of its rows gives its own values."""
-    table, rows = state.report.table, entry.positions
-    columns = [name for name in finding.columns if name in table.frame][:4]
-    values = [f"{name} is {cell_texts(table, name, rows)[0] or 'missing'}" for name in columns]
-    return Entry(entry.line._replace(reason=", ".join(values) or "One of these"), rows, None, True)
-
-
-def row_entries(state: ExplorerState, positions: Ints) -> list[Entry]:
-    """Return the lines of rows. In a comparison, a reason comes from any detector that has one."""
-    lines = row_lines(state.report, positions, state.review, state.stability)
-    for report in state.comparison.reports.values() if state.comparison else ():
-        if not all(line.reason for line in lines):
-            pairs = zip(lines, report.reasons(positions), strict=True)
-            lines = [line._replace(reason=line.reason or reason) for line, reason in pairs]
-    return [Entry(line, positions[i : i + 1]) for i, line in enumerate(lines)]
 
 
 def pager(action: str, page: int, size: int, total: int) -> Markup | None:

@@ -83,13 +83,27 @@ class Ranked:
 
 
 class RowListing:
-    """Some rows, sorted when they are first shown. With no `sorting` they stay as given."""
+    """The rows that `find` gives, sorted when first shown, or in its order with no `sorting`.
 
-    def __init__(self, report: Assessment, positions: Ints, sorting: Sorting | None) -> None:
-        self.positions, self._report, self._sorting = positions, report, sorting
+    Given their number as `size`, they are not even looked for until then.
+    """
+
+    def __init__(
+        self,
+        report: Assessment,
+        find: Callable[[], Ints],
+        sorting: Sorting | None,
+        size: int | None = None,
+    ) -> None:
+        self._report, self._find, self._sorting = report, find, sorting
+        self._size = len(self.positions) if size is None else size
+
+    @cached_property
+    def positions(self) -> Ints:
+        return self._find()
 
     def __len__(self) -> int:
-        return len(self.positions)
+        return self._size
 
     def __getitem__(self, lines: slice) -> Ints:
         return self._ranked.numbers[lines]
