@@ -124,9 +124,16 @@ def _check(
 ) -> "tuple[Report, Review | None]":
     from ..reading import with_options
     from ..report import detect
+    from ..tables import prepare
 
     source = with_options(_source(options.file), **analysis.reading)
     data, keywords = completed(source, analysis, settings)
+    if analysis.reference:
+        try:
+            keywords["reference"] = prepare(keywords["reference"], keywords.get("columns"))
+        except Refusal as error:
+            cause = f"The reference {analysis.reference} cannot be used. {error.cause}"
+            raise Refusal(cause, *error.remedies) from None
     report = detect(data, **keywords)
     review = _review(options.review, report)
     if review and review.n_corrected and settings.get("checked") is True:

@@ -66,6 +66,7 @@ def test_report_follows_its_options(folder, frame, capsys):
         ("report birds.csv --cleaned birds.csv --overwrite", 1, "as an input"),
         ("report birds.csv --reference words.csv -o words.csv --overwrite", 1, "as an input"),
         ("report birds.csv --reference absent.csv", 1, "There is no file"),
+        ("report birds.csv --reference unclear.csv", 1, "The reference unclear.csv cannot be"),
         ("birds.csv --reference absent.csv", 1, "There is no file"),
         ("report birds.csv --review absent.json", 1, "There is no file"),
         ("report birds.csv --review words.csv", 1, "not a saved review"),
