@@ -41,7 +41,8 @@ class TwoSmallGroups(ExplorerTask):
         self._kinds = np.repeat(list(sizes), list(sizes.values()))[order]
         rows = (np.vstack(parts)[order] + (120, 80)).round(2)
         self.data = pd.DataFrame(rows, columns=["length_mm", "width_mm"])
-        self.detector = ClusterMahalanobis(1)
+        # One robust ellipse could settle on a single product, and flag all the rest.
+        self.detector = ClusterMahalanobis(1, covariance="classical")
         self.opening = {"k": 1}
 
     def evidence_in(self, widget: Any) -> Any:

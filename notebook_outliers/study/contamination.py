@@ -28,7 +28,9 @@ class Ellipse(NamedTuple):
     def fitted(cls, points: Floats, estimator: str) -> Self:
         """Return the limit that a clean normal cloud crosses anywhere with chance `ALPHA`."""
         method = ESTIMATORS[estimator]
-        return cls(*method.estimate(points)[:2], method.limit_for(*points.shape, ALPHA))
+        return cls(
+            *method.estimate(points)[:2], method.limit_for(len(points), points.shape[1], ALPHA)
+        )
 
     @property
     def area(self) -> float:

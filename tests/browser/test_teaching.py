@@ -53,17 +53,68 @@ def play_with_points(notebook, playground):
     assert notebook.evaluate("playground.error") == ""
 
 
-def download_and_restore(notebook, panel):
-    notebook.execute("playground.share = 0.15; lab.check('masking', playground)")
+def remove_two_points_at_once(notebook, playground):
+    """The kernel is kept busy, so that both clicks are made on the same drawing."""
+    before = notebook.evaluate("playground.points.tolist()")
+    # The rings of the flagged points are dots too, and are drawn first.
+    dots = playground.locator(".dot")
+    n_rings = notebook.evaluate("sum(map(len, playground.flagged.values()))")
+    expect(dots).to_have_count(n_rings + len(before))
+    boxes = [dot.bounding_box() for dot in dots.all()[-3:-1]]
+    notebook.page.evaluate(
+        """() => void window.jupyterapp.shell.currentWidget.sessionContext.session.kernel
+            .requestExecute({ code: "import time; time.sleep(1.5)" })"""
+    )
+    for box in boxes:
+        notebook.page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    notebook.wait_until(f"len(playground.points) == {len(before) - 2}")
+    assert notebook.evaluate("playground.points.tolist()") == before[:-3] + before[-1:]
+
+
+def come_back_after_a_restart(notebook, panel, playground):
+    share = playground.get_by_role("textbox", name="Share planted")
+    share.fill("20%")
+    share.press("Enter")
+    notebook.wait_until("playground.share == 0.2")
+    notebook.execute("lab.check('masking', playground)")
     expect(panel).to_contain_text("1 of 8 tasks right")
+    share.fill("12")
+    share.press("Enter")
+    notebook.wait_until("playground.share == 0.12")
+    points = notebook.evaluate("playground.points.tolist()")
     with notebook.page.expect_download() as download:
         press(panel, "Download progress")
     assert download.value.suggested_filename == "clusters-ada.json"
+    file = {"name": "a.json", "mimeType": "", "buffer": download.value.path().read_bytes()}
 
-    notebook.execute("lab.progress.__init__('clusters', 'ada'); lab.edits += 1")
-    expect(panel).to_contain_text("0 of 8 tasks right")
-    panel.locator("input[type=file]").set_input_files(download.value.path())
+    notebook.restart_kernel()
+    expect(panel).to_contain_class("jupyter-widgets-disconnected")
+    assert "Run the cell again" in panel.evaluate("e => getComputedStyle(e, '::before').content")
+    notebook.run_all()
     expect(panel).to_contain_text("1 of 8 tasks right")
+    expect(panel).to_contain_text("Restored. Your progress is kept in this browser")
+    expect(share).to_have_value("12%")
+    assert notebook.evaluate("playground.points.tolist()") == points
+
+    press(panel, "Start afresh")
+    press(panel, "Forget it")
+    expect(panel).to_contain_text("0 of 8 tasks right")
+    panel.locator("input[type=file]").set_input_files(file)
+    expect(panel).to_contain_text("1 of 8 tasks right")
+
+
+def fits_a_projector(notebook, playground, study):
+    notebook.page.set_viewport_size({"width": 1024, "height": 768})
+    expect(study.get_by_text("One such data set")).to_be_hidden()
+    playground.scroll_into_view_if_needed()
+    for part in (
+        ".nbo-scores",
+        ".nbo-chart >> nth=0",
+        ".nbo-chart >> nth=1",
+        ".nbo-steps >> nth=0",
+    ):
+        expect(playground.locator(part)).to_be_in_viewport(ratio=0.99)
+    assert study.locator(".nbo-histogram").first.bounding_box()["width"] > 140
 
 
 def stop_and_resume(notebook, study):
@@ -82,5 +133,7 @@ def test_a_student_drags_points_saves_progress_and_runs_the_study(run_notebook):
     notebook = run_notebook(LAB, PLAYGROUND, "study = SimulationLab(); study")
     panel, playground, study = (notebook.page.locator(".nbo").nth(place) for place in range(3))
     play_with_points(notebook, playground)
-    download_and_restore(notebook, panel)
+    remove_two_points_at_once(notebook, playground)
+    come_back_after_a_restart(notebook, panel, playground)
     stop_and_resume(notebook, study)
+    fits_a_projector(notebook, playground, study)

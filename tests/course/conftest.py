@@ -1,9 +1,12 @@
+import ipywidgets
+import matplotlib.pyplot as plt
 import pytest
 
 from notebook_outliers.course import Lab
 from notebook_outliers.course.desk import classroom
 
 from .answers import solve
+from .student import Tutorial
 
 
 @pytest.fixture
@@ -30,3 +33,16 @@ def new_lab(closing):
 def solved():
     """The variables that each lab's solutions leave behind, for the student "ada"."""
     return {name: solve(name, "ada") for name in ("clusters", "threshold")}
+
+
+@pytest.fixture
+def tutorial(request):
+    """The tutorial whose "Try it" a test is marked with. Its widgets are closed afterwards."""
+    number, words = request.function.tries
+    reading = Tutorial(number)
+    assert sum(words in text for text in reading.try_its()) == 1
+    yield reading
+    plt.close("all")
+    for value in (*reading.shown, *reading.variables.values()):
+        if isinstance(value, ipywidgets.Widget):
+            value.close()

@@ -6,6 +6,8 @@ from contextlib import redirect_stdout
 from io import StringIO
 
 import nbformat
+import numpy as np
+from matplotlib.path import Path as Outline
 
 from tools.rebuild_notebooks import NOTEBOOKS
 
@@ -85,3 +87,20 @@ def is_in_view(root, label):
         low <= getattr(drawn, axis).min() <= getattr(drawn, axis).max() <= high
         for axis, (low, high) in limits.items()
     )
+
+
+def inside_an_ellipse(explorer, x, y):
+    """Whether a point lies within any ellipse on the plot."""
+    drawn = mark(explorer, "ellipses")
+    outlines = np.stack([np.atleast_2d(drawn.x), np.atleast_2d(drawn.y)], axis=-1)
+    return any(Outline(outline).contains_point((x, y)) for outline in outlines)
+
+
+def tries(number, words):
+    """Mark a test as the one for the "Try it" of a tutorial that holds these words."""
+
+    def marked(test):
+        test.tries = number, words
+        return test
+
+    return marked

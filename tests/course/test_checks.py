@@ -199,6 +199,13 @@ def test_the_slider_at_35_percent_is_within_35_percent(new_lab, closing, student
     assert not lab.check("breakdown", playground)
 
 
+@pytest.mark.parametrize("student", ["guest", *range(5)])
+def test_from_8_percent_on_no_distance_exposes_a_clump(new_lab, closing, student):
+    playground = closing(new_lab("clusters", student).widget("masking"))
+    playground.share, playground.distance = 0.08, 16
+    assert playground.flagged["classical"] == []
+
+
 def flag_small_groups(explorer, verdict):
     explorer.n_clusters = 5
     small = explorer.report.detector.groups_.nsmallest(2, "size").index
@@ -313,8 +320,8 @@ def test_bridge(new_lab):
 def test_a_classmates_evidence_does_not_pass(new_lab, solved, lab):
     copied, progress = solved[lab]["lab"].progress.entries, new_lab(lab, "grace").progress
     passed = {name for name in copied if progress.task(name).assess(copied[name].evidence)}
-    # These three are a few settings of a widget, which can suit two tables.
-    assert passed <= {"groups", "rings", "cliff"}
+    # These two are a few settings of a widget, which can suit two tables.
+    assert passed <= {"rings", "cliff"}
 
 
 def test_data_depend_on_the_id_but_not_on_its_spelling(new_lab):

@@ -10,6 +10,9 @@ import pytest
 from notebook_outliers.course.progress import LABS
 from tools.rebuild_notebooks import FOLDERS, NOTEBOOKS, WIDGET_VIEW, labs
 
+from . import test_try_it_clusters, test_try_it_links, test_try_it_tables
+from .student import Tutorial
+
 TUTORIALS = sorted(NOTEBOOKS.glob("*.ipynb"))
 FOR_STUDENTS = [*TUTORIALS, *sorted(FOLDERS["student"].glob("*.ipynb"))]
 EVERY = [*FOR_STUDENTS, *sorted(FOLDERS["solution"].glob("*.ipynb"))]
@@ -38,7 +41,9 @@ def test_the_labs_agree_with_their_source():
 def test_each_lab_checks_every_task(audience, verdict):
     for lab, tasks in LABS.items():
         (path,) = FOLDERS[audience].glob(f"*-{lab}.ipynb")
-        assert sum(data["text/plain"].startswith(verdict) for data in shown(path)) == len(tasks)
+        assert sum(data.get("text/plain", "").startswith(verdict) for data in shown(path)) == len(
+            tasks
+        )
 
 
 @pytest.mark.parametrize("path", EVERY, ids=name)
@@ -56,6 +61,19 @@ def test_links_lead_to_notebooks_that_students_have(path):
     targets = {(path.parent / to).resolve() for to in re.findall(r"\]\((.+?)\)", "\n".join(prose))}
     available = {other.resolve() for other in FOR_STUDENTS if other != path}
     assert targets == available if path.stem == "index" else targets <= available
+
+
+def test_every_try_it_has_a_test():
+    modules = (test_try_it_clusters, test_try_it_links, test_try_it_tables)
+    tests = [test for module in modules for test in vars(module).values()]
+    tried = [test.tries for test in tests if isinstance(getattr(test, "tries", None), tuple)]
+    untried = [
+        text
+        for number in range(1, len(TUTORIALS))
+        for text in Tutorial(number).try_its()
+        if not any(number == its and words in text for its, words in tried)
+    ]
+    assert untried == []
 
 
 def test_nbval_fails_when_a_detector_changes_its_result(tmp_path):
