@@ -10,13 +10,8 @@ from .arrays import Floats
 # The skew is read at two depths. A clump of outliers shows at the outer one alone.
 _TAIL_SHARES = np.array([0.05, 0.2])
 _TAIL_SIGMAS = -special.ndtri(_TAIL_SHARES)
-# At the outer depth, the log of the ratio of a normal column's tails has a standard error of about
-# 2 / sqrt(n). This is 2.5 of those.
-_BY_CHANCE = 5
-# A log-normal column with a smaller sigma is as good as normal.
-_SLIGHT = 0.18
-# The 95% point of a half-normal column is 2.9 times its median.
-_LONG_TAIL = 3
+# Chance alone gives a normal column a sigma of about 1.5 / sqrt(n). This is twice that.
+_BY_CHANCE = 3
 
 
 class ShiftedLog(NamedTuple):
@@ -26,37 +21,35 @@ class ShiftedLog(NamedTuple):
     knee: float
 
     @classmethod
-    def fit(cls, ordered: Floats) -> "ShiftedLog | None":
+    def fit(cls, ordered: Floats, n_seen: int) -> "ShiftedLog | None":
         """Match a shifted log-normal to the tails of a sorted column whose median is 0.
 
-        Return None if the two tails differ by no more than chance.
+        Return None if the two tails differ by no more than chance would in `n_seen` rows.
         """
         insets = (_TAIL_SHARES * (len(ordered) - 1)).astype(int)
         below, above = -ordered[insets], ordered[-1 - insets]
         if min(below[0], above[0]) <= 0:
             return None
         log_ratios = np.log((above + 1e-9) / (below + 1e-9))
-        if abs(log_ratios[0]) < _BY_CHANCE / np.sqrt(len(ordered)) or log_ratios.prod() <= 0:
-            return None
         sigmas = np.abs(log_ratios) / _TAIL_SIGMAS
         milder = sigmas.argmin()
-        if sigmas[milder] < _SLIGHT:
+        if log_ratios.prod() <= 0 or sigmas[milder] < _BY_CHANCE / np.sqrt(n_seen):
             return None
         rate = 1 / below[milder] - 1 / above[milder]
         # The logarithm holds down to two standard deviations below the median.
         return cls(float(rate), float(np.exp(-2 * min(sigmas[milder], 2))))
 
     @classmethod
-    def fit_beside_ties(cls, values: Floats) -> "ShiftedLog | None":
-        """Return log(1 + 2 |z|) for a column that is mostly 0 and otherwise of one sign.
+    def fit_beside_ties(cls, ordered: Floats, n_seen: int) -> "ShiftedLog | None":
+        """Return log(1 + 2 |z|) for a sorted column that is 0, or else lopsided and of one sign.
 
         The column is in units of its typical other value, as amounts that are mostly nil would be.
         """
-        others = values[values != 0]
-        if not len(others) or others.min() * others.max() < 0:
+        others = ordered[ordered != 0]
+        if not len(others) or others[0] < 0 < others[-1]:
             return None
-        has_tail = np.quantile(np.abs(others), 1 - _TAIL_SHARES[0]) > _LONG_TAIL
-        return cls(2 * float(np.sign(others[0])), 0.5) if has_tail else None
+        log = cls.fit(others - np.median(others), min(len(others), n_seen))
+        return cls(2 * float(np.sign(log.rate)), 0.5) if log and log.rate * others[0] > 0 else None
 
     def apply(self, values: Floats) -> Floats:
         """Straighten standardised values."""

@@ -7,7 +7,7 @@ from .._numeric.arrays import Floats, Ints, Mask
 from .._numeric.seeding import plus_plus, squared_gaps
 
 # Ward's tree costs the square of the rows, so it takes the first ones, which are in random order.
-_WARD_ROWS = 250
+START_ROWS = 250
 _N_SPACINGS = 20
 
 
@@ -29,7 +29,7 @@ def first_memberships(
     n_neighbours = min(max(n_rows // 16, 2 * n_columns + 2), n_rows // 2)
     neighbours = by_neighbours <= _just_past(by_neighbours, n_neighbours)
     branches = np.full((len(counts), n_rows), -1)
-    branches[:, :_WARD_ROWS] = _cut_ward_tree(Z[:_WARD_ROWS], counts)
+    branches[:, :START_ROWS] = _cut_ward_tree(Z[:START_ROWS], counts)
 
     starts = []
     for count, branch in zip(counts, branches, strict=True):

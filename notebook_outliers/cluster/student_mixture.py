@@ -17,17 +17,17 @@ from .._numeric.likelihood import (
 )
 from .._numeric.progress import checkpoint
 from .._numeric.quadratic import QuadraticFeatures
-from .starts import first_memberships
+from .starts import START_ROWS, first_memberships
 
 # The usual choice for robust estimates (Lange, Little and Taylor 1989).
 FREEDOM = 4
 # The clusters of a wider table differ only along its leading directions, so that a cluster does
 # not cost more parameters than a sample can pay for.
 MOST_DIRECTIONS = 10
-# Every start has a short run of EM on a few rows, and the best for each k a long one on them all.
-_N_SEEDED_STARTS = 4
-_START_ROWS = 300
-_SHORT_RUN, _LONG_RUN = 6, 14
+# Every start has a short run of EM on the first rows, and the best for each k one twice as long on
+# them all. Clusters that are really there settle in a few iterations.
+SEEDED_STARTS = 4
+SHORT_RUN = 6
 
 
 class Partition(NamedTuple):
@@ -56,16 +56,16 @@ class StudentMixtures:
     def fit(self, counts: Ints) -> list[Partition]:
         """Return the best mixture found with each number of components."""
         checkpoint("Clustering", 0)
-        head, floor = self._Z[:_START_ROWS], self._variance_floor
-        memberships, n_starts = first_memberships(head, floor, counts, 0, _N_SEEDED_STARTS)
+        head, floor = self._Z[:START_ROWS], self._variance_floor
+        memberships, n_starts = first_memberships(head, floor, counts, 0, SEEDED_STARTS)
         starts = Mixtures.start(memberships, np.repeat(counts, n_starts))
-        log_noise = self._log_noise[:_START_ROWS]
+        log_noise = self._log_noise[:START_ROWS]
         features = QuadraticFeatures(head, floor)
-        tried = self._run(starts, features, log_noise, _SHORT_RUN)
+        tried = self._run(starts, features, log_noise, SHORT_RUN)
         deviances, n_free = self._costs(tried, features)
         best = tried.best_of_each(-deviances - np.log(len(head)) * n_free, 1)
         checkpoint("Clustering", 0.5)
-        return self._partitions(self._run(best, self._features, self._log_noise, _LONG_RUN))
+        return self._partitions(self._run(best, self._features, self._log_noise, 2 * SHORT_RUN))
 
     def of_labels(self, labels: Ints) -> Partition:
         """Return the mixture that has these clusters."""
@@ -78,7 +78,7 @@ class StudentMixtures:
         Z = Z @ self._directions
         features = QuadraticFeatures(Z, self._variance_floor)
         log_noise = log_noise_density(Z, self._Z)
-        return self._run(partition.mixture, features, log_noise, _SHORT_RUN // 2).labels()[0]
+        return self._run(partition.mixture, features, log_noise, SHORT_RUN // 2).labels()[0]
 
     def _run(
         self, start: Mixtures, features: QuadraticFeatures, log_noise: Floats, n_iterations: int

@@ -4,10 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._numeric.arrays import Mask
 from ..._numeric.shifted_log import ShiftedLog
 from ..shared_work import SharedWork
-from .estimation import Estimation
 from .mixture_search import MixtureSearch
 from .rounds_search import RoundsSearch
 from .sample import Sample
@@ -16,8 +14,6 @@ from .settings import Settings
 
 # Each further range of k is tried only while the best k is at the top of the last.
 RANGE_TOPS = (6, 12, 20)
-# The others fix a column if they leave less than this share of its variance, as rounding does.
-UNEXPLAINED = 1e-3
 # A logarithm pulls outliers in along with the tail, so the evidence for it must be very strong
 # (Kass and Raftery 1995).
 CLEAR_GAIN = 10
@@ -38,7 +34,8 @@ def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search
 
     search = searched(sample)
     if settings.shape == "auto" and (logs := _logs_to_try(search)):
-        # Clusters of unequal size make a column lopsided too, so only the criterion can tell.
+        # Clusters of unequal size make a column lopsided too, and a logarithm breaks a relation
+        # such as total = a + b. Only the criterion can tell.
         other = searched(sample.with_logs(logs))
         gain = search.rank(search.best) - other.rank(other.best)
         if gain > CLEAR_GAIN or not search.head.is_clustered[list(logs)].any():
@@ -52,17 +49,13 @@ def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search
 
 
 def _logs_to_try(search: Search[Any]) -> dict[int, ShiftedLog]:
+    """Return a logarithm for each column whose skew the rows of the search can show."""
     logs = {}
-    for column, ordered in enumerate(np.sort(search.sample.Z.T)):
-        ordered = ordered[: np.searchsorted(ordered, np.nan)]
-        if len(ordered) and (log := ShiftedLog.fit(ordered) or ShiftedLog.fit_beside_ties(ordered)):
-            logs[column] = log
-    # A logarithm would break a relation such as total = a + b, which is worth more than it is.
-    related = _related_columns(search) if logs else []
-    return {column: log for column, log in logs.items() if not related[column]}
-
-
-def _related_columns(search: Search[Any]) -> Mask:
-    gaussians = Estimation(search.head, search.settings).estimate(search.best.labels).gaussians
-    precisions = np.square(gaussians.whiteners).sum(axis=1)
-    return (precisions * np.einsum("bii->bi", gaussians.covariances) > 1 / UNEXPLAINED).all(axis=0)
+    for column, values in enumerate(np.sort(search.sample.Z.T)):
+        if len(ordered := values[: np.searchsorted(values, np.nan)]):
+            n_seen = min(len(ordered), len(search.head.rows))
+            if log := ShiftedLog.fit(ordered, n_seen) or ShiftedLog.fit_beside_ties(
+                ordered, n_seen
+            ):
+                logs[column] = log
+    return logs

@@ -12,8 +12,6 @@ from .estimation import Clusters
 
 # A fifth of a table, or half as many rows as its largest group, is no accident.
 MAIN_SHARE = 0.2
-# A group's near edge lies this many of its standard deviations from its centre.
-EDGE = 2
 # A separate group is flagged up to this many times the square root of the table's rows. A slip
 # may be repeated a few dozen times; thousands of alike rows are a kind of their own.
 ALLOWANCE = 2.5
@@ -90,9 +88,10 @@ def judge_groups(clusters: Clusters, is_modelled: Mask, n_table_rows: int, level
 
 
 def separations_between(clusters: Clusters, level: float) -> Floats:
-    """Return how far each group's near edge (down) lies from each group (across), over its limit.
+    """Return the gap from each group (down) to each group (across), over the latter's limit.
 
-    It is measured along the direction that parts the two best, so idle columns do not blur it.
+    The gap is the distance between their centres less one standard deviation of each. It is taken
+    along the direction that parts the two best, so idle columns do not hide it.
     """
     centres, covariances = clusters.gaussians.centres, clusters.gaussians.covariances
     reaches = clusters.limits[:, 0] / chi_square_limit(level, clusters.dimensions)
@@ -106,8 +105,9 @@ def separations_between(clusters: Clusters, level: float) -> Floats:
         for side in (first, second)
     ]
     between = np.zeros((len(centres), len(centres)))
-    between[first, second] = (lengths - EDGE * spreads[0]) / (reaches[second] * spreads[1])
-    between[second, first] = (lengths - EDGE * spreads[1]) / (reaches[first] * spreads[0])
+    gaps = lengths - spreads[0] - spreads[1]
+    between[first, second] = gaps / (reaches[second] * spreads[1])
+    between[second, first] = gaps / (reaches[first] * spreads[0])
     # A group of scattered rows may surround another, and still have few rows inside its limit.
     log_spreads = clusters.gaussians.log_determinants / centres.shape[1]
     medians = chi_square_limit(0.5, clusters.dimensions) / clusters.limits[:, 0]

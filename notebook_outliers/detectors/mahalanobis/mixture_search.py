@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from ..._numeric.arrays import Ints
+from ..._numeric.arrays import Floats, Ints
+from ..._numeric.seeding import squared_gaps
 from ...cluster.student_mixture import Partition, StudentMixtures
 from .criteria import criteria_from
 from .estimation import Estimation
+from .groups import MAIN_SHARE
 from .rounds import Model, calibrated_rounds, one_cluster, without_small_clusters
 from .sample import SEARCH_ROWS, Sample
 from .search import Candidate, Search
@@ -34,6 +36,10 @@ class MixtureSearch(Search[Partition]):
             large = np.unique(candidate.fit.mixture.labels()[0][candidate.labels >= 0])
             labels[~np.isin(labels, large)] = -1
         estimation = Estimation(self.sample, self.settings)
+        is_k_limited = candidate is not self.best or candidate.n_tried == self.top
+        if is_k_limited and np.mean(candidate.fit.mixture.labels() < 0) > MAIN_SHARE:
+            # With too few components the noise takes whole clusters, and those are not outliers.
+            labels = _completed(labels, self.sample.filled)
         return calibrated_rounds(labels, estimation, None, self.least) or one_cluster(estimation)
 
     def _try(self, counts: Ints) -> list[Candidate[Partition]]:
@@ -48,3 +54,12 @@ class MixtureSearch(Search[Partition]):
         deviance = partition.deviance - 2 * self._log_jacobian
         criteria = criteria_from(deviance, partition.n_parameters + self._n_logs, len(labels))
         return Candidate(labels, criteria, int(partition.mixture.n_components[0]), partition)
+
+
+def _completed(labels: Ints, Z: Floats) -> Ints:
+    """Return the labels with each row that has none in the cluster of the nearest centre."""
+    numbers = np.unique(labels[labels >= 0])
+    if not len(numbers):
+        return np.zeros_like(labels)
+    centres = np.array([Z[labels == number].mean(axis=0) for number in numbers])
+    return np.where(labels < 0, numbers[squared_gaps(Z, centres).argmin(axis=0)], labels)

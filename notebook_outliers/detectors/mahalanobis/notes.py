@@ -4,9 +4,6 @@ from typing import Any
 
 from .search import Search
 
-# Chance alone moves the limits of a normal table by less than this.
-_WORTH_A_NOTE = 1.5
-
 
 def describe_adaptations(detector: Any, search: Search[Any], stretch: float) -> list[str]:
     """Return the notes of a `ClusterMahalanobis` that has just been fitted."""
@@ -22,10 +19,10 @@ def describe_adaptations(detector: Any, search: Search[Any], stretch: float) -> 
         names = getattr(detector, "feature_names_in_", None)
         skewed = [f"column {at}" if names is None else names[at] for at in sample.space.logs]
         notes.append(f"Lopsided, and so compared on a logarithmic scale: {', '.join(skewed)}.")
-    if (factor := round(stretch**0.5, 1)) >= _WORTH_A_NOTE:
+    if (factor := round(stretch**0.5)) > 1:
         notes.append(
             "Extreme values are common in this table, so a row must be "
-            f"{factor:g} times as far out as usual to be flagged."
+            f"about {factor} times as far out as usual to be flagged."
         )
     if sample.is_partial:
         notes.append(

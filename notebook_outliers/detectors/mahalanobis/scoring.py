@@ -11,9 +11,6 @@ from ..result import Ellipsoids
 from .estimation import Clusters, count_gaps
 from .groups import Groups
 
-# The least score of a row whose group is flagged: just enough to show as above 1.
-_JUST_FLAGGED = 1.01
-
 
 class RowScores(NamedTuple):
     """One value a row."""
@@ -75,10 +72,11 @@ class Scorer(NamedTuple):
         to_kept = ratios[:, out][kept]
         nearest = labels.copy()
         nearest[out] = kept[to_kept.argmin(axis=0)]
+        just_flagged = np.nextafter(1, 2)
         if self.cut == 1:
-            scores[in_flagged] = np.maximum(scores[in_flagged], _JUST_FLAGGED)
+            scores[in_flagged] = np.maximum(scores[in_flagged], just_flagged)
         if groups.overruled.any():
             scores = np.where(np.append(groups.overruled, False)[labels], own_scores, scores)
             by_user = np.append(groups.overruled & groups.flagged, False)[labels[out]]
-            scores[out[by_user]] = np.sqrt(to_kept[:, by_user].min(axis=0)).clip(_JUST_FLAGGED)
+            scores[out[by_user]] = np.sqrt(to_kept[:, by_user].min(axis=0)).clip(just_flagged)
         return RowScores(scores, own_scores, nearest, labels)
