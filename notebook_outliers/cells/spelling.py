@@ -6,7 +6,7 @@ one hold a true level that is as rare and as like another?
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 from typing import NamedTuple
@@ -27,7 +27,6 @@ _LONGEST_TO_EDIT = 60
 _MOST_FREE_TEXTS = 200
 # The prior on how alike true levels are counts as much as this many levels of the column.
 _PRIOR_LEVELS = 3
-_SPACING = re.compile(r"[\s_]+")
 
 
 class _Slip(NamedTuple):
@@ -62,7 +61,8 @@ def misspelt_levels(table: Table, reference: Table | None = None) -> list[Findin
         if reference is not None and name in reference.parsed:
             known = reference.parsed[name].levels
             trusted = dict(zip(known.names, known.counts.tolist(), strict=True))
-        found = [m for m in _misspellings(Counter(own) + Counter(trusted)) if m[0] not in trusted]
+        pooled = own | {level: n + own.get(level, 0) for level, n in trusted.items()}
+        found = [m for m in _misspellings(pooled) if m[0] not in trusted]
         if not found:
             continue
         code_of = {level: code for code, level in enumerate(levels.names)}
@@ -116,7 +116,7 @@ def _like_pairs(counts: Mapping[str, int]) -> Iterator[tuple[str, str, _Slip]]:
     """Yield the levels that are one slip apart, the rarer first."""
     by_looks: dict[str, list[str]] = defaultdict(list)
     for level in sorted(counts, key=counts.__getitem__, reverse=True):
-        by_looks[_SPACING.sub(" ", plain_letters(level)).strip()].append(level)
+        by_looks[" ".join(plain_letters(level).replace("_", " ").split())].append(level)
     for looks, (common, *others) in by_looks.items():
         for rare in others:
             is_short = len(looks) <= 2 and rare.strip() != common.strip()

@@ -21,8 +21,10 @@ def words_of(name: str) -> tuple[str, ...]:
 
 def plain_letters(text: str) -> str:
     """Return the text in lower case and without accents."""
+    if text.isascii():
+        return text.lower()
     apart = unicodedata.normalize("NFKD", text).casefold()
-    return apart if apart.isascii() else "".join(c for c in apart if not unicodedata.combining(c))
+    return "".join(c for c in apart if not unicodedata.combining(c))
 
 
 def names_a_quantity(name: str) -> bool:
