@@ -8,7 +8,7 @@ from ..._numeric.shifted_log import ShiftedLog
 from ..shared_work import SharedWork
 from .mixture_search import MixtureSearch
 from .rounds_search import RoundsSearch
-from .sample import Sample
+from .sample import SEARCH_ROWS, Sample
 from .search import Search
 from .settings import Settings
 
@@ -32,13 +32,13 @@ def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search
         search.try_up_to(first)
         return search
 
-    search = searched(sample)
-    if settings.shape == "auto" and (logs := _logs_to_try(search)):
+    sure, doubtful = _logs_for(sample) if settings.shape == "auto" else ({}, {})
+    search = searched(sample.with_logs(sure))
+    if doubtful:
         # Clusters of unequal size make a column lopsided too, and a logarithm breaks a relation
         # such as total = a + b. Only the criterion can tell.
-        other = searched(sample.with_logs(logs))
-        gain = search.rank(search.best) - other.rank(other.best)
-        if gain > CLEAR_GAIN or not search.head.is_clustered[list(logs)].any():
+        other = searched(sample.with_logs(dict(sorted((sure | doubtful).items()))))
+        if search.rank(search.best) - other.rank(other.best) > CLEAR_GAIN:
             search = other
     for top in later:
         # One cluster can beat a few pieces of a ring, and still lose to many.
@@ -48,14 +48,18 @@ def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search
     return search
 
 
-def _logs_to_try(search: Search[Any]) -> dict[int, ShiftedLog]:
-    """Return a logarithm for each column whose skew the rows of the search can show."""
-    logs = {}
-    for column, values in enumerate(np.sort(search.sample.Z.T)):
-        if len(ordered := values[: np.searchsorted(values, np.nan)]):
-            n_seen = min(len(ordered), len(search.head.rows))
-            if log := ShiftedLog.fit(ordered, n_seen) or ShiftedLog.fit_beside_ties(
-                ordered, n_seen
-            ):
-                logs[column] = log
-    return logs
+def _logs_for(sample: Sample) -> tuple[dict[int, ShiftedLog], dict[int, ShiftedLog]]:
+    """Return logarithms for the lopsided columns: those to take, and those to try.
+
+    The criterion has next to no view of a column that is mostly empty, or mostly one value.
+    """
+    sure, doubtful = {}, {}
+    for column, values in enumerate(np.sort(sample.Z.T)):
+        if not len(ordered := values[: np.searchsorted(values, np.nan)]):
+            continue
+        n_seen = min(len(ordered), SEARCH_ROWS)
+        if log := ShiftedLog.fit_beside_ties(ordered, n_seen):
+            sure[column] = log
+        elif log := ShiftedLog.fit(ordered, n_seen):
+            (doubtful if sample.is_clustered[column] else sure)[column] = log
+    return sure, doubtful

@@ -66,10 +66,14 @@ def calibrated_rounds(
         if labels.max() < 0:
             break
         clusters = estimation.estimate(labels, last)
-        distances = clusters.gaussians.squared_distances(estimation.sample.Z)
+        distances, log_determinants = clusters.gaussians.marginals(estimation.sample.Z)
         ratios = estimation.ratios(clusters, distances, labels)
         remaining = labels.copy()
         remaining[labels < 0] = ratios[:, labels < 0].argmin(axis=0)
+        if len(gappy := np.flatnonzero(estimation.n_gaps)):
+            # Step 1 placed these rows by stand-ins, which can make a cluster of their own.
+            costs = distances[:, gappy] + log_determinants[:, gappy]
+            remaining[gappy] = (costs - 2 * np.log(clusters.sizes)[:, None]).argmin(axis=0)
         remaining[ratios.min(axis=0) > 1] = -1
         history.append((clusters, np.flatnonzero(remaining < 0)))
         model = Model(clusters, labels, distances, history)

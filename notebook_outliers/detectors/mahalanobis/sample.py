@@ -50,7 +50,7 @@ class Sample:
 
     def with_logs(self, logs: dict[int, ShiftedLog]) -> Self:
         """Return the same rows, with these columns on a logarithmic scale."""
-        return replace(self, space=replace(self.space, logs=logs))
+        return replace(self, space=replace(self.space, logs=logs)) if logs else self
 
     @cached_property
     def Z(self) -> Floats:

@@ -15,7 +15,7 @@ from ..._numeric.limits import chi_square_limit
 from ..._numeric.space import median_of
 
 # The first is the normal law. The last is the heaviest tail that still has a variance.
-FREEDOMS = np.array([1e6, *np.geomspace(32, 3, 8)])[:, None]
+FREEDOMS = 1 / np.linspace(1e-6, 1 / 3, 25)[:, None]
 # More outliers than the last of these are the tail itself.
 OUTLIER_SHARES = np.geomspace(1e-4, 0.1, 8)
 # Outliers begin at this tail share of a normal bulk, and thin out as 1 / sqrt(distance).
