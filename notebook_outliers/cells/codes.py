@@ -52,7 +52,9 @@ def find_codes(values: Floats) -> list[Code]:
         apart = gap / (abs(edge - middle) + step)
         # Another error or two may have landed near it, but a true tail would leave more.
         n_near = np.count_nonzero(np.abs(rest - value) < max(gap, step) / 2)
-        wrong_sign = value < 0 <= rest[len(rest) // 500] and np.count_nonzero(gaps) >= 10
+        # Where -2 occurs too, -1 is a step on the column's own scale.
+        wrong_sign = value < 0 <= low and not (np.abs(rest[rest < 0] - value) < 1.5 * step).any()
+        wrong_sign &= np.count_nonzero(gaps) >= 10 and rest[len(rest) // 500] >= 0
         if low <= value <= high or n_near > count / 4 or not (wrong_sign or apart >= _APART):
             continue
         absurd = wrong_sign or (value != 0 and gap > high - low)

@@ -47,3 +47,9 @@ def quantiles(lines: Floats, shares: Sequence[float]) -> Floats:
     present = np.count_nonzero(~np.isnan(lines), axis=-1, keepdims=True)
     places = np.minimum((present * np.array(shares)).astype(np.intp), np.maximum(present - 1, 0))
     return np.where(present > 0, np.take_along_axis(np.sort(lines), places, axis=-1), 0.0)
+
+
+def places_in(rising: Ints, positions: Ints) -> Ints:
+    """Return where each position stands among the `rising` ones, or -1 if it is none of them."""
+    places = np.minimum(rising.searchsorted(positions), len(rising) - 1)
+    return np.where(rising[places] == positions, places, -1)

@@ -8,7 +8,7 @@ import numpy as np
 from .._numeric.arrays import Floats, Ints, row_blocks
 from .numbers.context import Context
 from .numbers.scales import LOGARITHMIC, Scales
-from .rows import Rows
+from .rows import Rows, places_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,7 @@ class GroupScale:
 
     columns: Ints
     context: Context
+    for_levels: Ints
 
     @classmethod
     def fit(cls, rows: Rows, for_levels: Ints) -> Self:
@@ -24,7 +25,7 @@ class GroupScale:
         sample = replace(rows, levels=rows.levels[:1]).take(for_levels)
         columns = np.flatnonzero(~np.isnan(sample.numbers).all(axis=1))
         sample = replace(sample, numbers=sample.numbers[columns])
-        return cls(columns, Context.fit(sample, sample, Scales.fit(sample.numbers)))
+        return cls(columns, Context.fit(sample, sample, Scales.fit(sample.numbers)), for_levels)
 
     def apply(self, rows: Rows, own: bool) -> Floats:
         """Return a matrix of departures, each in the spread of its group."""
@@ -32,8 +33,9 @@ class GroupScale:
         for block in row_blocks(len(rows), 4):
             some = replace(rows, levels=rows.levels[:1]).take(block)
             some = replace(some, numbers=some.numbers[self.columns])
+            fitted = own & (places_in(self.for_levels, np.arange(block.start, block.stop)) >= 0)
             for column, (centres, log_spreads) in self.context.expectations(
-                some, np.inf if own else 0
+                some, fitted, np.inf
             ).items():
                 spreads = np.exp(log_spreads + self.context.baselines[column][1].common_log_spread)
                 # A row with no fellows is set against the whole table, at a typical distance.

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..._numeric.arrays import Floats, Ints
+from ..._numeric.arrays import Floats, Ints, Mask
 
 # A level's spread counts as much as the common one once it has this many rows.
 _BORROWED_ROWS = 4
@@ -54,25 +54,26 @@ class Baseline:
             sums = np.array([np.bincount(levels, term, n_levels) for term in terms], dtype=float)
             if remaining > 1:
                 starts = np.where(sums[0] > 0, _line(sums), starts)
-        return cls(starts, reaches, sums, np.array([sizes, totals]), common, floor)
+        return cls(starts, reaches, sums, np.array([sizes, totals], dtype=float), common, floor)
 
-    def expect(self, values: Floats, levels: Ints, times: Floats, own_below: float) -> Expectation:
+    def expect(
+        self, values: Floats, levels: Ints, times: Floats, own: Mask, out_below: float
+    ) -> Expectation:
         """Return what each row's level expects.
 
-        With `own_below` above 0 the rows are those of the fit. Each is left out of its level's
-        spread, and out of the line of a level with fewer rows than that.
+        The fit's `own` rows are left out of their level's spread, and out of its line if it has
+        fewer rows than `out_below`.
         """
         levels = np.where((levels >= 0) & (levels < len(self.reaches)), levels, -1)
-        sums, (sizes, totals) = self.sums[:, levels], self.spread_sums[:, levels]
-        if own_below:
-            counted = ~np.isnan(values) & (sizes > 0)
-            values = np.where(counted, values, 0.0)
-            deviations = values - self.starts[0, levels] - self.starts[1, levels] * times
-            small = np.flatnonzero(counted & (sizes < own_below))
-            distances = deviations[small] / self.reaches[levels[small]]
-            sums[:, small] -= _terms(values[small], times[small], distances)
-            logs = np.log(np.abs(deviations) + self.floor) - self.common_log_spread
-            totals, sizes = totals - (counted & (sizes > 1)) * logs, sizes - counted
+        sums, (sizes, totals) = self.sums.take(levels, 1), self.spread_sums.take(levels, 1)
+        rows = np.flatnonzero(own & ~np.isnan(values) & (sizes > 0))
+        values, among, when = values[rows], levels[rows], times[rows]
+        deviations = values - self.starts[0, among] - self.starts[1, among] * when
+        terms = _terms(values, when, deviations / self.reaches[among])
+        sums[:, rows] -= terms * (sizes[rows] < out_below)
+        logs = np.log(np.abs(deviations) + self.floor) - self.common_log_spread
+        totals[rows] -= logs * (sizes[rows] > 1)
+        sizes[rows] -= 1
         heights, slopes = _line(sums)
         centres = np.where(sums[0] > 0.1, heights + slopes * times, np.nan)
         return Expectation(centres, totals / (sizes + _BORROWED_ROWS))

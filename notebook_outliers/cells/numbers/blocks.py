@@ -9,7 +9,7 @@ from scipy.spatial.distance import squareform
 
 from ..._numeric.arrays import Floats, Ints, row_blocks
 from ..._numeric.progress import checkpoint
-from ..rows import Rows, quantiles
+from ..rows import Rows, places_in, quantiles
 from .blame import SUSPECT, Blame, blame
 from .model import NO_EVIDENCE, NumberModel
 
@@ -23,6 +23,8 @@ class TableModel:
     """A model for each block of related columns. A nearly empty or constant column is in none."""
 
     blocks: list[tuple[Ints, NumberModel]]
+    fitted: Ints
+    for_levels: Ints
 
     @classmethod
     def fit(cls, rows: Rows, fitted: Ints, for_levels: Ints) -> Self:
@@ -37,8 +39,8 @@ class TableModel:
         for number, columns in enumerate(groups):
             checkpoint("Checking cells", number / len(groups) / 2)
             parts = (replace(part, numbers=part.numbers[columns]) for part in (sample, wider))
-            blocks.append((columns, NumberModel.fit(*parts, fitted, len(columns) / usable.sum())))
-        return cls(blocks)
+            blocks.append((columns, NumberModel.fit(*parts, len(columns) / usable.sum())))
+        return cls(blocks, fitted, for_levels)
 
     @property
     def wild_share(self) -> float:
@@ -56,11 +58,11 @@ class TableModel:
         for part in row_blocks(len(rows), 16):
             checkpoint("Checking cells", 0.5 + part.start / len(rows) / 2)
             some = rows.take(part)
+            at = np.full(len(some), -1) if positions is None else positions[part]
+            places, own = places_in(self.fitted, at), places_in(self.for_levels, at) >= 0
             for columns, model in self.blocks:
-                own = None if positions is None else positions[part]
-                odds, suspects = blame(
-                    model, model.batch(replace(some, numbers=some.numbers[columns]), own)
-                )
+                batch = model.batch(replace(some, numbers=some.numbers[columns]), places, own)
+                odds, suspects = blame(model, batch)
                 log_odds[part] = np.logaddexp(log_odds[part], odds)
                 suspects["row"] += part.start
                 for field in ("column", "partner"):

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..._numeric.arrays import Floats, Ints
+from ..._numeric.arrays import Floats, Ints, Mask
 from ..rows import UNKNOWN, Rows
 from .baselines import Baseline, Expectation
 from .scales import LOGARITHMIC, NORMAL_SCORES, PLAIN, Scales
@@ -60,7 +60,7 @@ class Context:
         centre, spread = self.date_scales.centres[0, 0], self.date_scales.spreads[0, 0]
         return np.nan_to_num(np.clip((rows.dates[0] - centre) / spread, -5, 5))
 
-    def expectations(self, rows: Rows, own_below: float) -> dict[int, Expectation]:
+    def expectations(self, rows: Rows, own: Mask, out_below: float) -> dict[int, Expectation]:
         """Return what its level expects of each cell that has a baseline, on the log scale."""
         times = self._times(rows)
         return {
@@ -68,16 +68,17 @@ class Context:
                 self.scales.logged(rows.numbers[column], column),
                 rows.levels[category],
                 times,
-                own_below,
+                own,
+                out_below,
             )
             for column, (category, baseline) in self.baselines.items()
         }
 
-    def around(self, rows: Rows, own: bool) -> Surroundings:
-        """Return the surroundings of rows, which are the table's `own` or new."""
+    def around(self, rows: Rows, own: Mask) -> Surroundings:
+        """Return the surroundings of rows, of which some are the baselines' `own`."""
         parts, log_spreads = [np.empty((0, len(rows)))], np.zeros(rows.numbers.shape)
         # A mean without the row, beside an indicator of its level, would give its value away.
-        if expected := self.expectations(rows, own * _INDICATOR_ROWS):
+        if expected := self.expectations(rows, own, _INDICATOR_ROWS):
             centres = np.empty((len(expected), len(rows)))
             for line, (column, expectation) in enumerate(expected.items()):
                 centres[line] = self.scales.restore(expectation.centres, LOGARITHMIC, column)

@@ -56,7 +56,12 @@ class _Pass(NamedTuple):
 
 
 def fit_right_cells(
-    X: Floats, judged: Floats, around: Surroundings, scales: Scales, log_wrong: Floats
+    X: Floats,
+    judged: Floats,
+    around: Surroundings,
+    scales: Scales,
+    log_wrong: Floats,
+    grouped: bool,
 ) -> Fit:
     """Fit to the rows `X` (p, n), of which the cells that `judged` has are to be predicted.
 
@@ -93,6 +98,9 @@ def fit_right_cells(
     wrong = np.exp(np.nan_to_num(log_wrong)[columns] - log_slopes)
     freedoms, widths = _fit_tails(z, wrong, present)
     densities = log_student(z / widths, freedoms) - np.log(widths) + log_slopes
+    if grouped:
+        # The shape of the whole column says nothing about the shape within a group.
+        densities[NORMAL_SCORES * len(X) :] = -1e3
     log_weights = _mixing_weights(densities.reshape(on_scales.shape), present[: len(X)])
     law = RightCells(scales, replace(predictor, spread_terms=terms), freedoms, widths, log_weights)
     return Fit(law, second.shifts, _surprise(z * present, log_slopes * present))
@@ -181,7 +189,7 @@ def _mixing_weights(log_densities: Floats, present: Mask) -> Floats:
     weights = np.ones((*densities.shape[:2], 1))
     for _ in range(8):
         shares = weights * densities
-        weights = (shares * (present / shares.sum(axis=0))).sum(axis=2, keepdims=True) + 1e-3
+        weights = (shares * (present / shares.sum(axis=0))).sum(axis=2, keepdims=True) + 1e-9
     return np.log(weights / weights.sum(axis=0)).reshape(-1, 1)
 
 

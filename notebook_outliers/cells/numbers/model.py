@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..._numeric.arrays import Floats, Ints
+from ..._numeric.arrays import Floats, Ints, Mask
 from ..rows import Rows
 from .context import Context, Surroundings
 from .fitting import fit_right_cells
@@ -61,44 +61,38 @@ class NumberModel:
     context: Context
     right: RightCells
     wrong: WrongCells
-    fitted: Ints  # the rising positions of the rows behind the regressions
     shifts: Floats
     log_priors: Floats
     wild_share: float = 0.0  # of wrong cells, where the table is strewn with them
 
     @classmethod
-    def fit(cls, sample: Rows, for_levels: Rows, fitted: Ints, share_of_columns: float) -> Self:
-        """Fit the regressions to `sample`, at the positions `fitted`, and baselines to more rows."""
+    def fit(cls, sample: Rows, for_levels: Rows, share_of_columns: float) -> Self:
+        """Fit the regressions to `sample`, and baselines to more rows."""
         prior = ERROR_SHARE * share_of_columns / len(sample.numbers)
-        model, surprise = cls._fit(sample, for_levels, fitted, prior)
+        model, surprise = cls._fit(sample, for_levels, prior)
         if (wild_share := _wild_share(surprise)) > 2 * prior:
             # So many wrong cells have bent the scales and the tails, which are learnt again.
             tame = replace(sample, numbers=np.where(surprise > _WILD, np.nan, sample.numbers))
-            return replace(cls._fit(tame, for_levels, fitted, wild_share)[0], wild_share=wild_share)
+            return replace(cls._fit(tame, for_levels, wild_share)[0], wild_share=wild_share)
         return model
 
     @classmethod
-    def _fit(
-        cls, sample: Rows, for_levels: Rows, fitted: Ints, prior: float
-    ) -> tuple[Self, Floats]:
+    def _fit(cls, sample: Rows, for_levels: Rows, prior: float) -> tuple[Self, Floats]:
         habits = Habits.fit(sample.numbers)
         judged = habits.without_spikes(sample.numbers)
         scales = Scales.fit(judged)
         context, wrong = Context.fit(for_levels, sample, scales), WrongCells(scales, habits)
-        around = context.around(sample, own=True)
+        around = context.around(sample, np.ones(len(sample), dtype=bool))
         log_wrong = wrong.log_plain(judged, scales.apply(judged)) + np.log(prior)
-        fit = fit_right_cells(sample.numbers, judged, around, scales, log_wrong)
+        fit = fit_right_cells(sample.numbers, judged, around, scales, log_wrong, sample.grouped)
         log_priors = wrong.log_shares + np.log(prior * len(judged))
-        return cls(context, fit.law, wrong, fitted, fit.shifts, log_priors), fit.surprise
+        return cls(context, fit.law, wrong, fit.shifts, log_priors), fit.surprise
 
-    def batch(self, rows: Rows, positions: Ints | None) -> Batch:
-        """Prepare rows, which stand at `positions` of the fitted table or are new."""
-        shifts = np.zeros((len(self.shifts), len(rows)))
-        if positions is not None:
-            places = np.minimum(self.fitted.searchsorted(positions), len(self.fitted) - 1)
-            found = np.flatnonzero(self.fitted[places] == positions)
-            shifts[:, found] = self.shifts[:, places[found]]
-        return Batch(rows.numbers, self.context.around(rows, own=positions is not None), shifts)
+    def batch(self, rows: Rows, places: Ints, own: Mask) -> Batch:
+        """Prepare rows, which have these `places` in the sample or -1, and may be a baseline's `own`."""
+        shifts, fitted = np.zeros((len(self.shifts), len(rows))), np.flatnonzero(places >= 0)
+        shifts[:, fitted] = self.shifts[:, places[fitted]]
+        return Batch(rows.numbers, self.context.around(rows, own), shifts)
 
     def log_right(self, batch: Batch, scaled: Scaled | None = None) -> tuple[Prediction, Floats]:
         """Return the prediction of each cell, and the log density of its value, or NaN."""

@@ -99,4 +99,4 @@ class RightCells:
 
 def rounding_variance(steps: Floats) -> Floats:
     """Return the variance with which no recorded value gets a probability above 1."""
-    return np.square(steps) / 6
+    return np.square(np.minimum(steps, 1e100)) / 6

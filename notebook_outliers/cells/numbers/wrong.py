@@ -96,7 +96,7 @@ class WrongCells:
             above = (X - high) / (high - high_inner + margin)
         past_the_end = np.log1p(np.clip(np.maximum(below, above), 0, 1e12))
         in_the_tail = np.log1p(np.maximum(np.abs(scaled.values[NORMAL_SCORES]) - 3, 0))
-        return past_the_end + 2 * in_the_tail - 0.6 * np.maximum(heaping, -2.5)
+        return 2 * past_the_end + in_the_tail - 0.6 * np.maximum(heaping, -2.5)
 
 
 def _own_law(scaled: Scaled) -> Floats:
