@@ -81,6 +81,7 @@ def test_jupyterlab(browser, lab, birds):
     work_on(page := notebook.page, birds)
     interrupt_in_every_way(notebook, birds)
 
+    notebook.command("docmanager:save")
     colleague = Notebook(browser, lab, page.url.removeprefix(f"{lab.url}/").split("?")[0])
     colleague.await_kernel()
     expect(status(colleague.page)).to_contain_text("kept in the browser that opened it first")
