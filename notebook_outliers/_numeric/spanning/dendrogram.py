@@ -26,8 +26,7 @@ def dendrogram_of(links: Links, n_rows: int) -> Dendrogram:
     """Merge along links that connect all rows, shortest first, and drop those to spare."""
     checkpoint("Ordering links", 0)
     by_length = np.argsort(links.lengths).astype(np.int32)
-    ranks = np.arange(len(by_length), dtype=np.int32)
-    line, joins = _line_up(links.tails[by_length], links.heads[by_length], ranks, n_rows)
+    line, joins = _line_up(links.tails[by_length], links.heads[by_length], n_rows)
     middles = np.argsort(joins[1:]) + 1
     places = np.arange(n_rows)
     stops = _first_above(joins, places + 1, joins)
@@ -36,35 +35,51 @@ def dendrogram_of(links: Links, n_rows: int) -> Dendrogram:
     return Dendrogram(links.take(by_length[joins[middles]]), line, spans)
 
 
-def _line_up(tails: Ints, heads: Ints, ranks: Ints, n_rows: int) -> tuple[Ints, Ints]:
+class _Contraction(NamedTuple):
+    """The rows that stand for groups, and the `others` in the order in which they join those."""
+
+    leaders: Ints
+    others: Ints
+    groups: Ints  # of the others
+    ranks: Ints  # of the links by which they join
+
+
+def _line_up(tails: Ints, heads: Ints, n_rows: int) -> tuple[Ints, Ints]:
     """Return the rows in line, and the rank of the link that joins each to the one before.
 
-    Following its first link, every row reaches a pair of rows that choose each other. One of each
-    pair stands for them all in a problem of at most half the size. Each other row then goes at the
-    end of the run that its stand-in has when that first link is made.
+    The links come shortest first. Contracting them at least halves the rows, until one is left.
+    The others then return, each to the end of the run that its leader has when its link is made.
     """
-    if n_rows == 1:
-        return np.zeros(1, dtype=np.intp), np.full(1, _OPEN_END, dtype=np.int32)
+    ranks, contractions = np.arange(len(tails), dtype=np.int32), []
+    while n_rows > 1:
+        contraction, group = _contract(tails, heads, ranks, n_rows)
+        contractions.append(contraction)
+        n_rows, tails = len(contraction.leaders), group[tails]
+        heads = group[heads]
+        between = tails != heads
+        tails, heads, ranks = tails[between], heads[between], ranks[between]
+
+    line, joins = np.zeros(1, dtype=np.intp), np.full(1, _OPEN_END, dtype=np.int32)
+    for leaders, others, groups, joining in reversed(contractions):
+        slots = _first_above(joins, np.argsort(line)[groups] + 1, joining)
+        line, joins = np.insert(leaders[line], slots, others), np.insert(joins, slots, joining)
+    return line, joins
+
+
+def _contract(tails: Ints, heads: Ints, ranks: Ints, n_rows: int) -> tuple[_Contraction, Ints]:
+    """Follow each row's first link to a pair of rows that choose each other. One of them leads."""
     rows, first = np.arange(n_rows), np.full(n_rows, len(ranks), dtype=np.int32)
     for ends in (tails, heads):
         np.minimum.at(first, ends, np.arange(len(ranks), dtype=np.int32))
     chosen = tails[first] + heads[first] - rows
-    stands_in = (first[chosen] == first) & (rows < chosen)
-    leader = np.where(stands_in, rows, chosen)
-    while not stands_in[leader].all():
+    leads = (first[chosen] == first) & (rows < chosen)
+    leader = np.where(leads, rows, chosen)
+    while not leads[leader].all():
         leader = leader[leader]
-    leaders, group = np.flatnonzero(stands_in), (np.cumsum(stands_in, dtype=np.int32) - 1)[leader]
-
-    tails, heads = group[tails], group[heads]
-    between = tails != heads
-    tails, heads = tails[between], heads[between]
-    line, joins = _line_up(tails, heads, ranks[between], len(leaders))
-
-    others = np.flatnonzero(~stands_in)
+    group = (np.cumsum(leads, dtype=np.int32) - 1)[leader]
+    others = np.flatnonzero(~leads)
     others = others[np.argsort(first[others])]
-    joining = ranks[first[others]]
-    slots = _first_above(joins, np.argsort(line)[group[others]] + 1, joining)
-    return np.insert(leaders[line], slots, others), np.insert(joins, slots, joining)
+    return _Contraction(np.flatnonzero(leads), others, group[others], ranks[first[others]]), group
 
 
 def _first_above(values: Ints, starts: Ints, bounds: Ints) -> Ints:
