@@ -5,8 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any, ClassVar
 
-import numpy as np
-from traitlets import All, Bunch, TraitError, TraitType
+from traitlets import All, Bunch
 
 from ..detectors.adapters import fresh_detector
 from ..messages.wording import count, listing
@@ -16,6 +15,7 @@ from ..report import Report
 from ..report.comparison import named
 from . import slots
 from .clusters.state import ClusterState
+from .derived_traits import SelectedLabels, SettledReport
 from .forwarding import Forwarding
 from .method_state import MethodState
 from .opening import open_data
@@ -24,7 +24,7 @@ from .review_state import ReviewingState
 from .rules.axes import projection_of
 from .runtime import Scheduler, State, close_widgets, display_with_still
 from .screen import Screen
-from .state import ExplorerState, Labels
+from .state import ExplorerState
 from .threshold.commands import SearchCommands
 from .threshold.state import ThresholdState
 from .voice import on_screen
@@ -35,35 +35,6 @@ _OF_A_RESULT = ("x", "y", "colour", "window", "selection", "round")
 _COMMANDS = ("play", "pause", "step", "run", "reset", "evolution")
 
 Detectors = Mapping[str, Any] | Iterable[Any]
-
-
-class _SettledReport(TraitType[Report, Report]):
-    """Reading it waits for the fit in hand, so that it always matches the controls."""
-
-    read_only = True
-
-    def get(self, explorer: Any, cls: Any = None) -> Report:
-        state: ExplorerState = explorer.state
-        state.settle()
-        return state.report
-
-
-class _Selection(Labels):
-    """The index labels of the selected rows. Setting one that rows share selects them all."""
-
-    def get(self, explorer: Any, cls: Any = None) -> list[Hashable]:
-        state: ExplorerState = explorer.state
-        return state.table.frame.index[state.selected].tolist() if state.has_table else []
-
-    def set(self, explorer: Any, value: Any) -> None:
-        state: ExplorerState = explorer.state
-        labels = self.validate(explorer, value)
-        if not state.has_table:
-            raise TraitError("There is no table to select from yet.")
-        index = state.table.frame.index
-        if absent := [repr(label) for label in labels if label not in index]:
-            raise TraitError(f"The table's index has no {listing(absent)}.")
-        state.select(np.flatnonzero(index.isin(labels)))
 
 
 class Explorer(Forwarding):
@@ -105,8 +76,8 @@ class Explorer(Forwarding):
     """
 
     first_method: ClassVar[str] = "clusters"
-    report = _SettledReport()
-    selection = _Selection()
+    report = SettledReport()
+    selection = SelectedLabels()
 
     def __init__(
         self,

@@ -18,7 +18,7 @@ from .panels.columns import ColumnPicker
 from .panels.context import ContextPicker, GroupKeeper
 from .reviewing import BrowserKeeper, Rechecker, ReviewKeeper, ReviewStatus, VerdictKeeper
 from .rules.axes import AxesKeeper, ColourKeeper
-from .rules.comparing import Comparer
+from .rules.comparing import ComparisonKeeper
 from .rules.fitting import Fitter
 from .rules.selection import FindingKeeper
 from .rules.stability import StabilityCounter
@@ -32,7 +32,7 @@ Build = Callable[[ExplorerState, Scheduler], View[HasTraits]]
 # They last as long as the explorer, and exist before it has a table.
 RULES: list[Callable[[ExplorerState, Scheduler], Rule[HasTraits]]] = [
     Fitter,
-    Comparer,
+    ComparisonKeeper,
     StabilityCounter,
     AxesKeeper,
     ColourKeeper,

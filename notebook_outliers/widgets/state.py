@@ -25,6 +25,7 @@ from .method_state import MethodState, Settings
 from .runtime import State, Updates
 
 NO_ROWS = np.arange(0)
+_CELL_CHECKS: tuple[bool | str, ...] = ("auto", True, False)
 PartT = TypeVar("PartT", bound=State)
 
 
@@ -100,7 +101,7 @@ class ExplorerState(State):
     truth = Unicode(None, allow_none=True, help="A column of true labels.").tag(
         setting=True, per_table=True
     )
-    cells: Enum[bool | str] = Enum(["auto", True, False], "auto").tag(setting=True)
+    cells = Enum(_CELL_CHECKS, "auto").tag(setting=True)
     by = traitlets.Any(None).tag(setting=True, per_table=True)
     ranges = traitlets.Any(None).tag(setting=True, per_table=True)
     missing = traitlets.Any(None).tag(setting=True, per_table=True)

@@ -109,13 +109,14 @@ def measure(notebook, n_rows):
 
     timed_cell(notebook, "by_hand(X, 1)", THEIR_PLOT)
     their_move = timed_moves(notebook, THEIR_PLOT, n_moves)
-    yield Comparison(f"Moving k, {size}", PEER, our_move, their_move, 20 if long else 2)
+    yield Comparison(f"Moving k, {size}", PEER, our_move, their_move, 20 if long else 3)
     # The recipe would take many minutes on the longest table, so there the peer only draws.
     search, peer = (
         ("", f"{PEER}, told k") if long else ("quietly(recipe, X); ", "the recipe, then a plot")
     )
+    target = 1 if n_rows < 1000 else 2
     their_opening = timed_cell(notebook, f"{search}by_hand(X, 3)", THEIR_PLOT)
-    yield Comparison(f"Opening `explore`, {size}", peer, our_opening, their_opening)
+    yield Comparison(f"Opening `explore`, {size}", peer, our_opening, their_opening, target)
 
 
 def comparisons(sizes=SIZES):

@@ -102,8 +102,8 @@ def test_upload_review_and_download(run_notebook, tmp_path, monkeypatch):
     verdicts = pd.read_csv(screen.download("Table with verdicts (CSV)"), sep=None, engine="python")
     assert verdicts.decision[[17, 100]].tolist() == ["reject", "keep"]
     assert verdicts.is_outlier[list(PLANTED)].all()
-    review = json.loads(screen.download("Review (JSON)").read_text())
-    assert [one["note"] for one in review["decisions"]] == [MARKUP, ""]
+    review = nbo.Review.load(screen.download("Review (JSON)"), tmp_path / "birds.csv")
+    assert review.notes([17, 100]) == [MARKUP, ""]
     monkeypatch.chdir(tmp_path)
     reproduced = runpy.run_path(str(screen.download("Python code")))["report"]
     assert reproduced.flagged.tolist() == expected.flagged.tolist()

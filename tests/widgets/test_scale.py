@@ -51,11 +51,12 @@ def test_brush_and_click_reach_rows_that_are_only_in_the_raster(explore, X):
 
 def test_the_table_pages_and_turns_to_a_selected_row(explore, X):
     explorer = explore(X)
-    flagged, first = explorer.report.flagged.tolist(), user.listed(explorer)
+    report, first = explorer.report, user.listed(explorer)
+    flagged = [row for row in report.flagged.tolist() if not report.in_bulk[row]]
     user.click(explorer, "page", 1)
     assert first + user.listed(explorer) == flagged[: 2 * len(first)]
     explorer.selection = [flagged[-1]]
-    assert flagged[-1] in user.listed(explorer)
+    assert user.listed(explorer)[-1] == flagged[-1]
 
 
 def test_traffic_is_bounded_whatever_the_rows(explore, monkeypatch):

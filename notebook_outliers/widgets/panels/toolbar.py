@@ -39,7 +39,7 @@ class Toolbar(View[ExplorerState]):
         }
         self._modes = LiveHtml(scheduler, "nbo-row", actions=actions)
         axes = [self._axis("x", "across"), self._axis("y", "up")]
-        self.widget = box([*axes, *extras, self._modes], "nbo-row", "nbo-toolbar")
+        self.widget = box([*axes, *extras, self._modes], "nbo-row", "nbo-toolbar", "nbo-axes-bar")
         self.follow("mode window x y log_axes jitter y_per_x result", self._draw_modes)
 
     def _axis(self, name: str, direction: str) -> ipywidgets.Widget:
@@ -67,9 +67,9 @@ class Toolbar(View[ExplorerState]):
             aria_pressed=str(state.jitter).lower(),
         )
         useful = useful_options(state) if state.y_per_x is None else {}
-        self._modes.show(
+        options = [
             log if useful.get("log_axes") else None,
             jitter if useful.get("jitter") else None,
             unzoom if state.window else None,
-            segments("mode", MODES, state.mode),
-        )
+        ]
+        self._modes.show(tag("div.nbo-plot-options", options), segments("mode", MODES, state.mode))

@@ -19,7 +19,7 @@ class _Outcome(NamedTuple):
     report: Report | str
 
 
-class Comparer(Rule[ExplorerState]):
+class ComparisonKeeper(Rule[ExplorerState]):
     """Fits the methods, each with its own settings, and then the rivals, in the background."""
 
     def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
