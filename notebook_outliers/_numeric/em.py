@@ -51,17 +51,15 @@ class Mixtures(NamedTuple):
             self.log_likelihoods[chosen],
         )
 
-    def largest(self, sizes: Floats) -> Ints:
-        """Return, for each component, the largest one of its mixture."""
-        owner, ownership = _ownership(self.n_components)
-        return (ownership * sizes).argmax(axis=1)[owner]
-
-    def losses_of_borrowing(self, features: QuadraticFeatures, lenders: Ints) -> Floats:
-        """Return the deviance that a row of each component would add under its lender's scatter."""
-        sums = features.sums(self.weights)
-        borrowed, log_determinants = features.forms(sums, _RIDGE, lenders)
-        distances = (borrowed * sums).sum(axis=0) / (sums[0] + 1e-100)
-        return distances - features.n_columns + log_determinants - features.forms(sums, _RIDGE)[1]
+    def losses_of_pooling(self, features: QuadraticFeatures, least: int) -> Floats:
+        """Return the deviance that each component would add under its mixture's pooled scatter."""
+        sums, sizes = features.sums(self.weights), self.memberships.sum(axis=1)
+        owner = _ownership(self.n_components)[0]
+        blend = _pooling(owner == owner[:, None], sizes, least)
+        pooled, log_determinants = features.forms(sums, _RIDGE, blend)
+        distances = (pooled * sums).sum(axis=0) / (sums[0] + 1e-100)
+        own_log_determinants = features.forms(sums, _RIDGE)[1]
+        return sizes * (distances - features.n_columns + log_determinants - own_log_determinants)
 
     def labels(self) -> Ints:
         """Return each row's likeliest component in each mixture, or -1 if most of it is noise."""
@@ -124,7 +122,7 @@ def run_student_em(
     """Fit mixtures of Student laws and a noise component, whose log density is `log_noise`.
 
     The `start` may be of the first rows alone.
-    A component of under `least` rows takes the scatter of its mixture's largest. The
+    A component of under `least` rows takes its mixture's pooled scatter. The
     scatter is divided by the summed weights, which converges sooner to the same estimate (Kent,
     Tyler and Vardi 1994).
     """
@@ -137,11 +135,13 @@ def run_student_em(
     sizes = memberships.sum(axis=1) * (n_rows / memberships.shape[1]) + 1e-100
     # A start may cover few of the rows, which says nothing about how much is noise.
     sizes *= (np.clip(covered := ownership @ sizes, _FIRST_COVER * n_rows, None) / covered)[owner]
-    weights = np.pad(weights, [(0, 0), (0, n_rows - weights.shape[1])])
+    weights = np.hstack([weights, np.zeros((len(weights), n_rows - weights.shape[1]))])
     for _ in range(max_iterations):
-        largest = (ownership * sizes).argmax(axis=1)[owner]
-        lenders = np.where(sizes < least, largest, np.arange(len(sizes)))
-        coefficients, log_determinants = features.forms(features.sums(weights), _RIDGE, lenders)
+        blend = None
+        if (small := sizes < least).any():
+            blend = np.eye(len(sizes))
+            blend[small] = _pooling(owner == owner[small, None], sizes, least)
+        coefficients, log_determinants = features.forms(features.sums(weights), _RIDGE, blend)
         coefficients /= freedom
         coefficients[0] += 1
         stretches = features.evaluate(coefficients)
@@ -166,6 +166,12 @@ def _ownership(n_components: Ints) -> tuple[Ints, Floats]:
     """Return each component's mixture, and the same as a matrix that sums over components."""
     owner = np.repeat(np.arange(len(n_components)), n_components)
     return owner, (owner == np.arange(len(n_components))[:, None]).astype(float)
+
+
+def _pooling(siblings: Mask, sizes: Floats, least: int) -> Floats:
+    """Return weights that pool the large components on each line, or all if none is large."""
+    weights = siblings * (sizes * np.where(sizes >= least, 1, 1e-12) + 1e-100)
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def _bounded_exp(values: Floats) -> Floats:

@@ -44,20 +44,20 @@ class QuadraticFeatures:
         return self.values @ weights.T
 
     def forms(
-        self, sums: Floats, ridge: float, lenders: Ints | None = None
+        self, sums: Floats, ridge: float, blend: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """Return each Gaussian's squared distance as coefficients, and its log determinant.
 
-        `ridge` is added to the diagonal of each summed scatter. `lenders` names, for each
-        Gaussian, the one whose covariance it takes.
+        `ridge` is added to the diagonal of each summed scatter. With `blend`, (batch, batch),
+        each Gaussian takes the average of the covariances that its line weighs.
         """
         moments = sums.copy()
         moments[0] += 1e-100
         moments[self._squares] += ridge
         moments /= moments[0].copy()
-        if lenders is not None:
+        if blend is not None:
             products = moments[self._first] * moments[self._second]
-            moments = (moments - products)[:, lenders] + products
+            moments = (moments - products) @ blend.T + products
         # With M the mean of [1, x][1, x]', [1, x]' inv(M) [1, x] is 1 + the squared distance,
         # and det M is the determinant of the covariance.
         inverses, log_determinants = _invert(moments[self._feature_of])

@@ -41,8 +41,8 @@ class Partition(NamedTuple):
 class StudentMixtures:
     """Mixtures of standardised rows, of which any first few are a fair sample.
 
-    A component of fewer than `least` rows borrows the scatter of the largest. So a small clump is
-    cheap to set apart, and does not mask itself.
+    A component of fewer than `least` rows takes the pooled scatter of the others. So a small clump
+    is cheap to set apart, and does not mask itself.
     """
 
     def __init__(self, Z: Floats, variance_floor: Floats) -> None:
@@ -91,22 +91,28 @@ class StudentMixtures:
         The deviance counts the doubt about each row's cluster (Biernacki, Celeux and Govaert
         2000), so it gains little from cutting one population into overlapping pieces.
         """
-        n_columns, memberships = self._Z.shape[1], mixtures.memberships
+        n_columns, memberships = features.n_columns, mixtures.memberships
         firsts = np.cumsum(mixtures.n_components) - mixtures.n_components
+
+        def total(values: Floats) -> Floats:
+            return np.add.reduceat(values, firsts)
+
+        doubt = total(special.entr(memberships).sum(axis=1))
+        doubt -= special.entr(total(memberships)).sum(axis=1)
+        deviances = 2 * (doubt - mixtures.log_likelihoods) + self._other_deviance
+        n_free = mixtures.n_components * (n_columns + 1) - 1
+
+        # The large components have a scatter each or share one, whichever BIC finds cheaper.
         sizes = memberships.sum(axis=1)
-        largest = mixtures.largest(sizes)
-        # A component may be described by its own scatter or by the largest's, whichever is cheaper.
-        losses = sizes * mixtures.losses_of_borrowing(features, largest)
-        own_costs = small_sample_costs(sizes, n_columns)
-        price = own_costs + np.log(features.n_rows) * (n_parameters(n_columns) - n_columns)
         is_large = sizes >= self.least
-        has_scatter = (is_large & (losses > price)) | (largest == np.arange(len(sizes)))
-        costs = 2 * special.entr(memberships).sum(axis=1)
-        costs += np.where(has_scatter, own_costs, losses * is_large)
-        of_noise = special.entr(np.add.reduceat(memberships, firsts)).sum(axis=1)
-        deviances = np.add.reduceat(costs, firsts) - 2 * (of_noise + mixtures.log_likelihoods)
-        n_free = np.where(has_scatter, n_parameters(n_columns), n_columns) + 1
-        return deviances + self._other_deviance, np.add.reduceat(n_free, firsts) - 1
+        own = total(is_large * small_sample_costs(sizes, n_columns))
+        shared = total(is_large * mixtures.losses_of_pooling(features, self.least))
+        shared += small_sample_costs(total(is_large * (sizes - 1)) + 1, n_columns)
+        n_own, per_scatter = total(is_large * 1), n_parameters(n_columns) - n_columns
+        shares = (n_own == 0) | (shared < own + np.log(features.n_rows) * per_scatter * (n_own - 1))
+        shares &= n_own != 1
+        n_free = n_free + per_scatter * np.where(shares, 1, n_own)
+        return deviances + np.where(shares, shared, own), n_free
 
     def _partitions(self, mixtures: Mixtures) -> list[Partition]:
         costs = enumerate(zip(*self._costs(mixtures, self._features), strict=True))

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
-from notebook_outliers import ClusterMahalanobis
+from notebook_outliers import ClusterMahalanobis, detect
 from notebook_outliers._numeric.columns import canonical_sample, profile_columns
 from notebook_outliers._numeric.likelihood import log_noise_density
 from notebook_outliers._numeric.shifted_log import ShiftedLog
@@ -18,7 +18,6 @@ from notebook_outliers.cluster.student_mixture import StudentMixtures
 from notebook_outliers.datasets import make_shapes
 from notebook_outliers.detectors.mahalanobis.tails import tail_stretch
 from tests.benchmarks import families
-from tests.cells.real_tables import real_table
 
 
 def quantiles(law, n_rows):
@@ -35,11 +34,10 @@ def test_no_seed_changes_a_score_on_pageblocks(labelled_data):
     assert len({fit.outlier_scores_.tobytes() for fit in fits}) == 1
 
 
-def test_dropping_the_last_rows_of_the_weather_leaves_the_list():
-    columns = ["temp", "dewp", "humid", "wind_dir", "wind_speed", "precip", "pressure", "visib"]
-    X = real_table("nycflights13", "weather")[columns].to_numpy()
-    flags = [ClusterMahalanobis().fit(X[: len(X) - drop]).is_outlier_ for drop in range(6)]
-    assert min(overlap(one[: len(X) - 5], flags[5]) for one in flags) >= 0.8
+def test_dropping_the_last_rows_of_pageblocks_leaves_the_list(labelled_data):
+    X = np.load(labelled_data / "pageblocks.npz")["X"]
+    flags = [detect(X[: len(X) - drop]).is_outlier[: len(X) - 30] for drop in (0, 3, 30)]
+    assert min(overlap(flags[0], other) for other in flags[1:]) >= 0.8
 
 
 def test_the_sample_gives_each_region_its_share_at_every_length():

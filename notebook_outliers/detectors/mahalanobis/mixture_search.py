@@ -37,12 +37,16 @@ class MixtureSearch(Search[Partition]):
             labels[~np.isin(labels, large)] = -1
         estimation = Estimation(self.sample, self.settings)
         is_k_limited = candidate is not self.best or candidate.n_tried == self.top
-        if is_k_limited and np.mean(candidate.fit.mixture.labels() < 0) > MAIN_SHARE:
+        n_noise = np.count_nonzero(candidate.fit.mixture.labels() < 0)
+        if is_k_limited and n_noise >= max(MAIN_SHARE * len(candidate.labels), self.least):
             # With too few components the noise takes whole clusters, and those are not outliers.
             labels = _completed(labels, self.sample.filled)
         return calibrated_rounds(labels, estimation, None, self.least) or one_cluster(estimation)
 
     def _try(self, counts: Ints) -> list[Candidate[Partition]]:
+        if counts[-1] == self.most_clusters < self.head.n_distinct:
+            # A short table has no room for another cluster, but may have for a clump.
+            counts = np.append(counts, counts[-1] + 1)
         return [self._candidate(one, one.mixture.labels()[0]) for one in self._mixtures.fit(counts)]
 
     def _from_labels(self, labels: Ints) -> list[Candidate[Partition]]:
