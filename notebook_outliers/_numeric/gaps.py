@@ -30,7 +30,7 @@ def completions(centres: Floats, whiteners: Floats, Z: Floats, gaps: Mask) -> It
     among the columns costs no digits.
     """
     counts = gaps.sum(axis=1)
-    for n_gaps in np.flatnonzero(np.bincount(counts)[1:]) + 1:
+    for n_gaps in (np.flatnonzero(np.bincount(counts)[1:]) + 1).tolist():
         alike = np.flatnonzero(counts == n_gaps)
         for block in row_blocks(len(alike), centres.size * n_gaps // 4):
             rows = alike[block]

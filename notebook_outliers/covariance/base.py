@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._numeric.arrays import Floats, Mask
 from .._numeric.gaussians import squared_distances
+from ..messages.remedies import Refusal, Remedy
 
 
 class Estimate(NamedTuple):
@@ -39,9 +40,10 @@ class CovarianceEstimator(BaseEstimator, ABC):
         matrix = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         n_rows, n_columns = matrix.shape
         if n_rows <= n_columns:
-            raise ValueError(
+            raise Refusal(
                 f"{type(self).__name__} needs at least {n_columns + 1} rows for {n_columns} "
-                f"columns, and this table has {n_rows}. Pass fewer columns."
+                f"columns, and this table has {n_rows}.",
+                Remedy("pass fewer columns"),
             )
         self.location_, self.covariance_, self.raw_support_, self.support_ = self.estimate(matrix)
         return self

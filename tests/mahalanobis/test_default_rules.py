@@ -24,10 +24,6 @@ def quantiles(law, n_rows):
     return law.ppf((np.arange(n_rows) + 0.5) / n_rows)
 
 
-def overlap(first, second):
-    return (first & second).sum() / (first | second).sum()
-
-
 def test_no_seed_changes_a_score_on_pageblocks(labelled_data):
     X = np.load(labelled_data / "pageblocks.npz")["X"]
     fits = [ClusterMahalanobis(random_state=seed).fit(X) for seed in range(6)]
@@ -37,7 +33,7 @@ def test_no_seed_changes_a_score_on_pageblocks(labelled_data):
 def test_dropping_the_last_rows_of_pageblocks_leaves_the_list(labelled_data):
     X = np.load(labelled_data / "pageblocks.npz")["X"]
     flags = [detect(X[: len(X) - drop]).is_outlier[: len(X) - 30] for drop in (0, 3, 30)]
-    assert min(overlap(flags[0], other) for other in flags[1:]) >= 0.8
+    assert max(np.count_nonzero(flags[0] != other) for other in flags[1:]) <= 0.001 * len(X)
 
 
 def test_the_sample_gives_each_region_its_share_at_every_length():

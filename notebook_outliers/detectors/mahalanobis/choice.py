@@ -53,7 +53,8 @@ def _logs_for(sample: Sample) -> tuple[dict[int, ShiftedLog], dict[int, ShiftedL
 
     The criterion has next to no view of a column that is mostly empty, or mostly one value.
     """
-    sure, doubtful = {}, {}
+    sure: dict[int, ShiftedLog] = {}
+    doubtful: dict[int, ShiftedLog] = {}
     for column, values in enumerate(np.sort(sample.Z.T)):
         if not len(ordered := values[: np.searchsorted(values, np.nan)]):
             continue

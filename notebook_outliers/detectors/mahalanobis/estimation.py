@@ -149,7 +149,7 @@ class Estimation:
     def _expected(self, members: Mask, last: Gaussians, scatters: Floats) -> Floats:
         """Return the rows with expected values in their gaps, and add their doubt to `scatters`."""
         Z = self.sample.Z.copy()
-        labels, gaps = members.argmax(axis=0), np.isnan(Z) & members.any(axis=0)[:, None]
+        labels, gaps = members.argmax(axis=0), np.isnan(Z) & members.max(axis=0)[:, None]
         for part in completions(last.centres, last.whiteners, self.sample.Z, gaps):
             own = labels[part.rows], np.arange(len(part.rows))
             Z[part.rows] = last.centres[own[0]] + part.deviations[own]

@@ -41,9 +41,11 @@ def run_method(search: Search[Any], k: int) -> Outcome:
 
 def with_rarer_clumps(outcome: Outcome, lone: Floats, search: Search[Any]) -> Outcome:
     """Add the clumps among a long table's `lone` outliers, too rare to have shown in the sample."""
+    if not _seeks_clumps(outcome.model, search):
+        return outcome
     clusters = outcome.scorer.clusters
     more = _with_clumps(clusters, search.sample.space.transform(lone), 1, search)
-    if not _seeks_clumps(outcome.model, search) or len(more.sizes) == len(clusters.sizes):
+    if len(more.sizes) == len(clusters.sizes):
         return outcome
     scorer, numbers = _scorer(more, np.isin(np.arange(len(more.sizes)), outcome.numbers), search)
     return outcome._replace(scorer=scorer, numbers=numbers[outcome.numbers])
@@ -84,7 +86,7 @@ def _seeks_clumps(model: Model, search: Search[Any]) -> bool:
 
 
 def _with_clumps(clusters: Clusters, Z: Floats, weight: float, search: Search[Any]) -> Clusters:
-    largest = clusters.take(clusters.sizes.argmax(keepdims=True))
+    largest = clusters.take(np.array([clusters.sizes.argmax()]))
     if (clumps := find_clumps(Z, largest, search.sample.variance_floor)) is None:
         return clusters
     both = clusters.joined(clumps._replace(sizes=clumps.sizes * weight))

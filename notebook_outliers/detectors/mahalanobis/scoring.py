@@ -44,7 +44,7 @@ class Scorer(NamedTuple):
             for whole, part in zip(found, block, strict=True):
                 whole[rows] = part
 
-        for_each_block(examine_block, *X.shape, stage="Scoring rows")
+        for_each_block(examine_block, len(X), X.shape[1], stage="Scoring rows")
         return found
 
     def _examine(self, Z: Floats, given: Ints | None) -> RowScores:

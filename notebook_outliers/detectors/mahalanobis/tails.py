@@ -53,5 +53,5 @@ def tail_stretch(distances: Floats, n_columns: int, level: float) -> float:
     reaches = special.fdtri(n_columns, FREEDOMS, 1 - level) / medians
     stretch = np.exp((special.softmax(fits) * np.log(reaches / reaches[0])).sum())
     # Copies also shrink a covariance, which leaves the other rows further out than they should be.
-    shrinkage = median / max(median_of(distances), chi_square_limit(0.5, n_columns))
+    shrinkage = median / max(median_of(distances), float(chi_square_limit(0.5, n_columns)))
     return float(stretch * max(shrinkage, 1))
