@@ -16,7 +16,7 @@ from ..result import DetectorResult, Ellipsoids, GroupVerdicts
 from ..shared_work import SharedWork
 from .choice import run_search
 from .group_tables import distances_between, group_table
-from .method import Outcome, run_method, with_rarer_clumps
+from .method import SampleFit, run_method, with_rarer_clumps
 from .notes import describe_adaptations
 from .rounds import Model
 from .sample import Sample
@@ -169,30 +169,30 @@ class ClusterMahalanobis(Detector):
     def _fit(self, X: Floats, shared: SharedWork) -> None:
         search = self.search(X, shared)
         k = search.best_k if self.n_clusters == "auto" else int(self.n_clusters)
-        outcome = shared.get((search.settings, k), lambda: run_method(search, k))
-        rows = outcome.scorer.examine(X, _clusterers_labels(outcome, search))
-        by_rule = outcome.scorer
+        fit = shared.get((search.settings, k), lambda: run_method(search, k))
+        rows = fit.scorer.examine(X, _clusterers_labels(fit, search))
+        by_rule = fit.scorer
         if search.sample.is_partial:
             lone = np.flatnonzero(rows.labels < 0)
-            outcome = with_rarer_clumps(outcome, X[lone[np.argsort(rows.scores[lone])]], search)
-        self._scorer = outcome.scorer
+            fit = with_rarer_clumps(fit, X[lone[np.argsort(rows.scores[lone])]], search)
+        self._scorer = fit.scorer
         if self.group_verdicts or self.contamination != "auto":
-            groups = outcome.scorer.groups.with_verdicts(self.group_verdicts or {})
-            self._scorer = outcome.scorer._replace(groups=groups, cut=self._cut(rows.scores))
+            groups = fit.scorer.groups.with_verdicts(self.group_verdicts or {})
+            self._scorer = fit.scorer._replace(groups=groups, cut=self._cut(rows.scores))
         if self._scorer is not by_rule:
-            rows = self._scorer.examine(X, _clusterers_labels(outcome, search))
+            rows = self._scorer.examine(X, _clusterers_labels(fit, search))
 
         self._record_verdicts(rows.scores, rows.nearest)
         self.group_labels_, self._own_scores = rows.labels, rows.own_scores
         self.space_, self.ellipsoids_ = self._scorer.space, self._scorer.ellipsoids()
-        self.best_k_, self._stretch = len(outcome.numbers), outcome.stretch
-        self.rounds_ = _rounds(outcome.model, search.sample.positions)
-        tried = search.candidates | {self.best_k_: outcome.candidate}
+        self.best_k_, self._stretch = len(fit.numbers), fit.stretch
+        self.rounds_ = _rounds(fit.model, search.sample.positions)
+        tried = search.candidates | {self.best_k_: fit.candidate}
         self._criteria = {count: tried[count].criteria for count in sorted(tried)}
         self._distances = distances_between(self._scorer, X, rows.labels)
         self._cluster_numbers = np.full(len(self._distances), -1)
         self._cluster_numbers[rows.nearest] = self.nearest_cluster_
-        self.notes_ = describe_adaptations(self, search, outcome.stretch)
+        self.notes_ = describe_adaptations(self, search, fit.stretch)
 
     def _score(self, X: Floats) -> Floats:
         return self._scorer.examine(X).scores
@@ -233,12 +233,12 @@ class ClusterMahalanobis(Detector):
         return pd.DataFrame(self._distances).rename_axis(index="rows of", columns="from")
 
 
-def _clusterers_labels(outcome: Outcome, search: Search[Any]) -> Ints | None:
+def _clusterers_labels(fit: SampleFit, search: Search[Any]) -> Ints | None:
     """Where a clusterer with boundaries of its own saw every row, show those."""
     if search.settings.is_robust_mixture or search.sample is not search.head:
         return None
     labels = np.full(search.sample.n_table_rows, -1)
-    labels[search.sample.positions] = np.append(outcome.numbers, -1)[outcome.model.labels]
+    labels[search.sample.positions] = np.append(fit.numbers, -1)[fit.model.labels]
     return labels
 
 

@@ -15,7 +15,7 @@ from .search import Candidate, Search
 from .tails import tail_stretch
 
 
-class Outcome(NamedTuple):
+class SampleFit(NamedTuple):
     """What the four steps found in the sample."""
 
     candidate: Candidate[Any]
@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
     stretch: float
 
 
-def run_method(search: Search[Any], k: int) -> Outcome:
+def run_method(search: Search[Any], k: int) -> SampleFit:
     """Take the sample through the paper's four steps."""
     # Step 1: split the rows into k clusters.
     candidate = search.candidate_for(k)
@@ -36,19 +36,19 @@ def run_method(search: Search[Any], k: int) -> Outcome:
     scorer, numbers = _scorer(
         clusters, np.arange(len(clusters.sizes)) < len(model.distances), search
     )
-    return Outcome(candidate, model, scorer, numbers[: len(model.distances)], stretch)
+    return SampleFit(candidate, model, scorer, numbers[: len(model.distances)], stretch)
 
 
-def with_rarer_clumps(outcome: Outcome, lone: Floats, search: Search[Any]) -> Outcome:
+def with_rarer_clumps(fit: SampleFit, lone: Floats, search: Search[Any]) -> SampleFit:
     """Add the clumps among a long table's `lone` outliers, too rare to have shown in the sample."""
-    if not _seeks_clumps(outcome.model, search):
-        return outcome
-    clusters = outcome.scorer.clusters
+    if not _seeks_clumps(fit.model, search):
+        return fit
+    clusters = fit.scorer.clusters
     more = _with_clumps(clusters, search.sample.space.transform(lone), 1, search)
     if len(more.sizes) == len(clusters.sizes):
-        return outcome
-    scorer, numbers = _scorer(more, np.isin(np.arange(len(more.sizes)), outcome.numbers), search)
-    return outcome._replace(scorer=scorer, numbers=numbers[outcome.numbers])
+        return fit
+    scorer, numbers = _scorer(more, np.isin(np.arange(len(more.sizes)), fit.numbers), search)
+    return fit._replace(scorer=scorer, numbers=numbers[fit.numbers])
 
 
 def _final_clusters(model: Model, search: Search[Any]) -> tuple[Clusters, float]:
