@@ -8,10 +8,10 @@ from ..._numeric.arrays import Ints
 from ...findings import Finding
 from ..runtime import LiveHtml, Scheduler, View, box, tag
 from ..state import ExplorerState
-from .list_entries import Entry, FindingLines, finding_entries, row_entries
+from .list_entries import FindingLines, ListEntry, finding_entries, row_entries
 from .list_lines import ListTable, pager
 from .listings import FindingListing, Listing, among
-from .profile import Profile
+from .profile import ProfileView
 from .state import PAGE_LINES, PaneState, choose
 from .walking import REVIEW_KEYS, decide, go_to, step
 
@@ -58,9 +58,11 @@ class FindingList(View[ExplorerState]):
             "key": self._press,
         }
         self._html = LiveHtml(scheduler, "nbo-rows", "nbo-grow", actions=actions)
-        self.widget = box([self._html, self.adopt(Profile(state, scheduler)).widget], "nbo-body")
+        self.widget = box(
+            [self._html, self.adopt(ProfileView(state, scheduler)).widget], "nbo-body"
+        )
         self._lines = FindingLines(state)
-        self._entries: list[Entry] | None = None
+        self._entries: list[ListEntry] | None = None
         content = "lists listed page member_page stability review_edits unfolded"
         self.watch(content, self._rewrite)
         self.follow("selected finding order falling", self._redraw)
@@ -142,7 +144,7 @@ class FindingList(View[ExplorerState]):
         self._entries = None
         self._redraw()
 
-    def _page(self) -> list[Entry]:
+    def _page(self) -> list[ListEntry]:
         listing, start = self._listing, self.pane.page * PAGE_LINES
         if isinstance(listing, FindingListing):
             findings = listing[start : start + PAGE_LINES]

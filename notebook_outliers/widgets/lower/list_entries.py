@@ -13,7 +13,7 @@ from .listings import Memo
 from .state import MEMBER_LINES, PaneState
 
 
-class Entry(NamedTuple):
+class ListEntry(NamedTuple):
     """A line, which is a `finding`, or one row, or a row listed under its finding."""
 
     line: Line
@@ -51,30 +51,32 @@ class FindingLines:
 
 def finding_entries(
     state: ExplorerState, pane: PaneState, findings: list[Finding], lines: list[Line]
-) -> list[Entry]:
+) -> list[ListEntry]:
     """Return the lines of findings, with some rows under the one that is open."""
     entries = []
     for finding, line in zip(findings, lines, strict=True):
-        entries.append(Entry(line, finding.positions, finding))
+        entries.append(ListEntry(line, finding.positions, finding))
         if finding is pane.unfolded:
             members = finding.positions[pane.member_page * MEMBER_LINES :][:MEMBER_LINES]
             entries += [_as_member(state, finding, one) for one in row_entries(state, members)]
     return entries
 
 
-def _as_member(state: ExplorerState, finding: Finding, entry: Entry) -> Entry:
+def _as_member(state: ExplorerState, finding: Finding, entry: ListEntry) -> ListEntry:
     """The finding has given the reason, so each of its rows gives its own values."""
     table, rows = state.report.table, entry.positions
     columns = [name for name in finding.columns if name in table.frame][:4]
     values = [f"{name} is {cell_texts(table, name, rows)[0] or 'missing'}" for name in columns]
-    return Entry(entry.line._replace(reason=", ".join(values) or "One of these"), rows, None, True)
+    return ListEntry(
+        entry.line._replace(reason=", ".join(values) or "One of these"), rows, None, True
+    )
 
 
-def row_entries(state: ExplorerState, positions: Ints) -> list[Entry]:
+def row_entries(state: ExplorerState, positions: Ints) -> list[ListEntry]:
     """Return the lines of rows. In a comparison, a reason comes from any detector that has one."""
     lines = row_lines(state.report, positions, state.review, state.stability)
     for report in state.comparison.reports.values() if state.comparison else ():
         if not all(line.reason for line in lines):
             pairs = zip(lines, report.reasons(positions), strict=True)
             lines = [line._replace(reason=line.reason or reason) for line, reason in pairs]
-    return [Entry(line, positions[i : i + 1]) for i, line in enumerate(lines)]
+    return [ListEntry(line, positions[i : i + 1]) for i, line in enumerate(lines)]

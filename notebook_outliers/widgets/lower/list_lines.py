@@ -1,6 +1,5 @@
 """The lines of one page of the list, as HTML."""
 
-
 import numpy as np
 from markupsafe import Markup
 
@@ -8,7 +7,7 @@ from ...export.lines import Line
 from ...plotting.palette import OUTLIER_COLOUR
 from ..runtime import button, tag
 from ..state import ExplorerState
-from .list_entries import Entry
+from .list_entries import ListEntry
 from .listings import among
 from .state import MEMBER_LINES, PaneState
 
@@ -31,7 +30,7 @@ def pager(action: str, page: int, size: int, total: int) -> Markup | None:
 class ListTable:
     """Draws entries. Columns that no entry fills are left out."""
 
-    def __init__(self, state: ExplorerState, pane: PaneState, entries: list[Entry]) -> None:
+    def __init__(self, state: ExplorerState, pane: PaneState, entries: list[ListEntry]) -> None:
         self._state, self._pane, self._entries = state, pane, entries
         self._has_decisions = any(one.line.decision or one.line.note for one in entries)
         self._verdicts = {}
@@ -69,7 +68,7 @@ class ListTable:
         paging = pager("member page", self._pane.member_page, MEMBER_LINES, total)
         return tag("tr.nbo-member", tag("td", paging, colspan=5)) if paging else Markup()
 
-    def _row(self, entry: Entry) -> Markup:
+    def _row(self, entry: ListEntry) -> Markup:
         line, state = entry.line, self._state
         is_selected = self._is_selected(entry)
         alone = is_selected and (state.finding is not None or len(state.selected) == 1)
@@ -87,14 +86,14 @@ class ListTable:
             aria_selected=str(is_selected).lower(),
         )
 
-    def _is_selected(self, entry: Entry) -> bool:
+    def _is_selected(self, entry: ListEntry) -> bool:
         state = self._state
         if state.finding is not None and (entry.finding is not None or entry.is_member):
             return entry.finding is state.finding
         rows = entry.positions
         return 0 < len(rows) <= len(state.selected) and bool(among(rows, state.selected).all())
 
-    def _target(self, entry: Entry) -> tuple[str, int]:
+    def _target(self, entry: ListEntry) -> tuple[str, int]:
         """A line goes by its row where it can, since a refit may renumber the findings."""
         report, finding = self._state.report, entry.finding
         if finding is None:
@@ -103,7 +102,7 @@ class ListTable:
             return "row", int(rows[0])
         return "finding", report.found.place_of(finding)
 
-    def _opener(self, entry: Entry, place: int) -> Markup | None:
+    def _opener(self, entry: ListEntry, place: int) -> Markup | None:
         if len(entry.positions) < 2:
             return None
         is_open = entry.finding is self._pane.unfolded
@@ -119,7 +118,7 @@ class ListTable:
             data_value=str(place),
         )
 
-    def _flags(self, entry: Entry) -> list[Markup]:
+    def _flags(self, entry: ListEntry) -> list[Markup]:
         style = f"background:{OUTLIER_COLOUR}"
         return [
             tag(

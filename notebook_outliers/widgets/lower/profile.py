@@ -11,7 +11,7 @@ from ..state import ExplorerState
 MAX_COLUMNS = 30
 
 
-class Profile(View[ExplorerState]):
+class ProfileView(View[ExplorerState]):
     """A bar for the usual range of each column, and a mark for the row's own value."""
 
     widget: LiveHtml

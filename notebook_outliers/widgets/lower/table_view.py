@@ -13,9 +13,9 @@ from ...plotting.cell_marks import CellMark, CellMarks
 from ..runtime import LiveHtml, Scheduler, View, box, menu, tag
 from ..state import ExplorerState
 from .grid import Grid
+from .grid_content import GridContent
 from .listings import FindingListing, Memo, Ranked, RowListing, Sorting, among
 from .row_filter import matching, sort_keys
-from .sheet import Sheet
 from .state import PaneState, choose
 from .walking import REVIEW_HELP, REVIEW_KEYS, decide, go_to
 
@@ -95,9 +95,9 @@ class TableView(View[ExplorerState]):
 
     def _under_cursor(self) -> tuple[Ints, str | None, CellMark | None]:
         """Return the row, if there is any, the column, and the cell's mark."""
-        row = self._sheet.order[self.grid.y : self.grid.y + 1]
-        column = self._sheet.column_at(self.grid.x)
-        marks = self._sheet.marks.of_rows(row)
+        row = self._content.order[self.grid.y : self.grid.y + 1]
+        column = self._content.column_at(self.grid.x)
+        marks = self._content.marks.of_rows(row)
         return row, column, next((m for (_, name), m in marks.items() if name == column), None)
 
     # Gestures
@@ -129,7 +129,7 @@ class TableView(View[ExplorerState]):
         self.pane.query = text.strip()
 
     def _edit(self, key: int, x: int, text: str) -> None:
-        if (column := self._sheet.column_at(x)) is not None:
+        if (column := self._content.column_at(x)) is not None:
             self.state.review.correct(key, column, text)
 
     def _press(self, key: str) -> None:
@@ -151,7 +151,7 @@ class TableView(View[ExplorerState]):
                 self._decide(key, row, column, mark)
         if key in ("n", "p") and state.finding is before:
             # The list has no further line, but the cursor may have wandered from its cell.
-            self.grid.show(self._sheet, self._place_of_selection(self._order()))
+            self.grid.show(self._content, self._place_of_selection(self._order()))
             self._describe()
 
     def _decide(self, key: str, row: Ints, column: str | None, mark: CellMark | None) -> None:
@@ -179,7 +179,7 @@ class TableView(View[ExplorerState]):
     def _redraw(self) -> None:
         state, pane, memo, order = self.state, self.pane, self._memo, self._order()
         report = state.report
-        self._sheet = Sheet(
+        self._content = GridContent(
             *(report, self._marks(report), state.review, order.numbers, state.selected),
             *(pane.sort_column, pane.sort_falling),
         )
@@ -191,7 +191,7 @@ class TableView(View[ExplorerState]):
         reordered = memo.changed("ordered", order) and cursor is None
         if (reselected and not self._moving) or reordered:
             cursor = self._place_of_selection(order) or cursor
-        self.grid.show(self._sheet, cursor)
+        self.grid.show(self._content, cursor)
         self._describe()
 
     def _place_of_selection(self, order: Ranked) -> tuple[int, int] | None:
@@ -214,7 +214,7 @@ class TableView(View[ExplorerState]):
             data_change="filter",
             data_key="filter",
         )
-        shown, total = len(self._sheet.order), len(self.state.report.table)
+        shown, total = len(self._content.order), len(self.state.report.table)
         size = count(total, "row") if shown == total else f"{shown:,} of {count(total, 'row')}"
         advice, reason = self._about_cursor()
         words = tag("b", advice) if advice else None, reason
@@ -232,7 +232,7 @@ class TableView(View[ExplorerState]):
         row, _, mark = self._under_cursor()
         if not len(row):
             return self._complaint, "" if self._complaint else "No row matches."
-        (line,) = self._sheet.rows(slice(grid.y, grid.y + 1), slice(grid.x, grid.x + 1))
+        (line,) = self._content.rows(slice(grid.y, grid.y + 1), slice(grid.x, grid.x + 1))
         finding = state.finding or (mark.finding if mark else state.report.finding_of(int(row[0])))
         reason = state.report.reason(finding) if finding else state.report.reasons(row)[0]
         hint = "" if len(state.selected) else "Click a cell, then press N for the first finding."

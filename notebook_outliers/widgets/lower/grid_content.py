@@ -17,7 +17,7 @@ LONGEST_CELL = 500
 
 
 @dataclass(frozen=True)
-class Sheet:
+class GridContent:
     """The score and then every column, for the rows in `order`. `sorted_by` counts them so too."""
 
     report: Assessment
