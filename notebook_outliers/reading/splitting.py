@@ -94,7 +94,7 @@ def split_columns(
 
 def _split(content: bytes, separator: str, n_fields: int) -> tuple[pa.Table, list[Any]]:
     """Return the rows that have `n_fields`, and the text and number of each other row."""
-    ragged, names = [], list(map(str, range(n_fields)))
+    ragged, names, has_quotes = [], list(map(str, range(n_fields))), b'"' in content
 
     def set_aside(row: Any) -> str:
         ragged.append(row)
@@ -105,11 +105,11 @@ def _split(content: bytes, separator: str, n_fields: int) -> tuple[pa.Table, lis
             pa.BufferReader(content or b"\n"),
             # Arrow numbers the rows only when it reads them in order.
             pyarrow.csv.ReadOptions(
-                column_names=names, block_size=_block_size(content), use_threads=False
+                column_names=names, block_size=_block_size(content, has_quotes), use_threads=False
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=b'"' in content,
+                newlines_in_values=has_quotes,
                 ignore_empty_lines=False,
                 invalid_row_handler=set_aside,
             ),
@@ -122,11 +122,11 @@ def _split(content: bytes, separator: str, n_fields: int) -> tuple[pa.Table, lis
     return table, ragged
 
 
-def _block_size(content: bytes) -> int:
+def _block_size(content: bytes, has_quotes: bool) -> int:
     """Small blocks stay in the processor's cache, but a block must hold a whole row."""
-    step = MAX_ROW_BYTES // 32
+    step = MAX_ROW_BYTES // 8
     starts = range(0, len(content) - step, step)
-    short = b'"' not in content and all(content.find(b"\n", at, at + step) >= 0 for at in starts)
+    short = not has_quotes and all(content.find(b"\n", at, at + step) >= 0 for at in starts)
     return 2 * step if short else MAX_ROW_BYTES
 
 
