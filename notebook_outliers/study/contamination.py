@@ -1,5 +1,7 @@
 """Plant a clump beside a cloud of points, and see what each estimator makes of it."""
 
+from functools import cache
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -83,16 +85,25 @@ def clump(cloud: Floats, share: float, distance: float, spread: float) -> Floats
 
 
 def breakdown_curves(cloud: Floats, distance: float, spread: float) -> pd.DataFrame:
-    """Return the part of the clump that each estimator (across) flags, at each share (down)."""
-    found = {}
-    for share in np.linspace(0.025, MAX_SHARE, 20):
-        checkpoint("Planting outliers", share / MAX_SHARE)
-        if len(planted := clump(cloud, share, distance, spread)):
-            points = np.vstack([cloud, planted])
-            found[len(planted) / len(points)] = {
-                name: Ellipse.fitted(points, name).flags(planted).mean() for name in ESTIMATORS
-            }
-    return pd.DataFrame.from_dict(found, orient="index").rename_axis("share")
+    """Return the part of the clump that each estimator (across) flags, at each share (down).
+
+    Every whole percent is tried where a curve changes, and every fourth elsewhere.
+    """
+
+    @cache
+    def flagged_at(percent: int) -> tuple[float, ...]:
+        checkpoint("Planting outliers", percent / 100 / MAX_SHARE)
+        planted = clump(cloud, percent / 100, distance, spread)
+        points = np.vstack([cloud, planted])
+        return tuple(Ellipse.fitted(points, name).flags(planted).mean() for name in ESTIMATORS)
+
+    every = range(1, round(100 * MAX_SHARE) + 1)
+    percents = [percent for percent in every if len(clump(cloud, percent / 100, 0, 0))]
+    tried = percents[:1]
+    for low, high in pairwise([*percents[:-1:4], percents[-1]]):
+        tried += [high] if flagged_at(low) == flagged_at(high) else range(low + 1, high + 1)
+    shares = pd.Index(np.divide(tried, 100), name="share")
+    return pd.DataFrame([flagged_at(percent) for percent in tried], shares, list(ESTIMATORS))
 
 
 def on_circle(radii: Floats | float, angles: Floats) -> Floats:

@@ -3,7 +3,10 @@
 import ipywidgets
 
 from notebook_outliers.course.desk import classroom
+from notebook_outliers.course.progress import LABS
 from tools.rebuild_notebooks import SOURCES, edition, notebook_from
+
+LAB_OF = {task.name: lab for lab, tasks in LABS.items() for task in tasks}
 
 
 def solve(lab, student, audience="solution"):

@@ -77,13 +77,13 @@ def test_every_try_it_has_a_test():
 
 
 def test_nbval_fails_when_a_detector_changes_its_result(tmp_path):
-    notebook = nbformat.read(NOTEBOOKS / "01-quick-start.ipynb", 4)
+    notebook = nbformat.read(NOTEBOOKS / "05-transitive-links.ipynb", 4)
     lenient = """
         from notebook_outliers.detectors.base import Detector
         record = Detector._record_verdicts
         Detector._record_verdicts = lambda self, scores, *rest: record(self, scores / 2, *rest)
     """
-    notebook.cells = [nbformat.v4.new_code_cell(lenient.lstrip("\n")), *notebook.cells[:2]]
+    notebook.cells = [nbformat.v4.new_code_cell(lenient.lstrip("\n")), *notebook.cells[:3]]
     nbformat.write(notebook, tmp_path / "changed.ipynb")
     command = [sys.executable, "-m", "pytest", "--nbval", "--nbval-current-env"]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)

@@ -80,6 +80,8 @@ def test_ogk_fails_before_mcd_when_near_and_after_it_when_far(tutorial):
         control(playground, "Distance").value = distance
         for name in ("mcd", "ogk"):
             lost_at[name, distance] = share_that_loses_the_clump(playground, name, range(25, 40))
+            curve = mark(playground, name.upper(), figure=1)
+            assert round(curve.x[curve.y == 0].min()) == lost_at[name, distance]
     assert tutorial.says("MCD holds a little past 25% at either distance")
     assert max(lost_at["mcd", 8], lost_at["mcd", 16]) < 30
     assert tutorial.says("fails before MCD when the clump is near, and outlasts it when")
@@ -163,6 +165,12 @@ def test_keeping_the_clump_unflags_it_alone(tutorial):
         stepper, "verdict", next(one for one in offered(stepper, "verdict") if one.endswith(keep))
     )
     assert sorted(stepper.report.flagged) == [160, 161]
+
+    assert tutorial.says("Both clumps are found in full, and the two clean tables are left alone")
+    tutorial.run("for situation, panel in")
+    for planted in (0, 10, 20):
+        assert f" {planted} of {planted} planted rows, 0 false alarms" in tutorial.printed
+    assert tutorial.printed.count(", 0 false alarms") == 4
 
 
 @tries(4, "Click a point to take that")

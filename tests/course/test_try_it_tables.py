@@ -29,6 +29,11 @@ def test_the_mistakes_lead_the_list_and_their_cells_are_named(tutorial, survey):
     for row, column in MISTAKES.items():
         click(survey, "row", row)
         assert f"{column} is" in survey.report.reason(survey.finding)
+    assert tutorial.says("The three mistakes score over 2, and every setting flags them")
+    outliers = nbo.detect(tutorial["path"], stability=True).outliers()
+    assert (outliers.score[:3] > 2).all()
+    assert (outliers.stability[:3] == 1).all()
+    assert outliers.stability[293] < 1
     grid = GridUser(survey)
     assert grid.cell(310, "flipper_length_mm")[1] != grid.cell(310, "body_mass_g")[1]
 

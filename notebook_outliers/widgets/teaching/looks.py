@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...plotting.palette import CLUSTER_COLOURS, OUTLIER_COLOUR
+from ...plotting.palette import CLUSTER_COLOURS, NEUTRAL_COLOUR, OUTLIER_COLOUR
 
 
 class Look(NamedTuple):
@@ -20,7 +20,7 @@ LOOKS = {
     "mcd": Look("MCD", CLUSTER_COLOURS[0], "solid", "circle", 130),
     "ogk": Look("OGK", CLUSTER_COLOURS[1], "dotted", "diamond", 260),
 }
-CLOUD_COLOUR, PLANTED_COLOUR = CLUSTER_COLOURS[5], CLUSTER_COLOURS[3]
+CLOUD_COLOUR, PLANTED_COLOUR = NEUTRAL_COLOUR, CLUSTER_COLOURS[3]
 BAR_COLOUR = CLUSTER_COLOURS[0]
 CLUSTERERS = {"kmeans": "k-means", "pam": "PAM", "gmm": "Mixture"}
 CHECKS_COLOUR = CLUSTER_COLOURS[2]

@@ -189,11 +189,11 @@ class BreakdownPlot(View[PlaygroundState]):
         chart.show([self._now, *self._curves.values()])
         chart.look_at(Window(0, 100 * MAX_SHARE, -5, 105))
         self.widget = chart.widget
-        self.follow("arrangement", self._mark_share)
+        self.follow("share", self._mark_share)
         self.follow("curves", self._draw_curves)
 
     def _mark_share(self) -> None:
-        draw(self._now, x=[100 * self.state.arrangement.planted.mean()] * 2, y=[-5, 105])
+        draw(self._now, x=[100 * self.state.share] * 2, y=[-5, 105])
 
     def _draw_curves(self) -> None:
         if (found := self.state.curves) is not None:
