@@ -55,7 +55,7 @@ def joint_log_odds(
             whole, np.where(is_plain, cells, np.minimum(cells, whole + _CELL_SUPPORT))
         )
     else:
-        lifted = np.minimum(whole, cells - inspection.prior_shift)
+        lifted = np.where(whole > 0, np.minimum(whole, cells - inspection.prior_shift), cells)
         log_odds[rows] = np.maximum(cells, lifted)
     # The odd cells that a group's rows share are the group's finding, and not one for each.
     for members in groups:

@@ -20,6 +20,8 @@ _FITTING_FREEDOM = 4
 # The tails to choose from, each with the width that matches a spread fitted under that law.
 _FREEDOMS = np.array([3, 4.5, 8, 20, 100])
 _WIDTHS = np.array([0.93, 1.02, 1.1, 1.17, 1.2])
+# Nearer cells are only counted: their shape, which rounding distorts, says nothing of the tail.
+_TAIL_BEGINS = 1.5
 # The share of normal rows within one standard deviation.
 _WITHIN_ONE = 0.683
 # A cell is gross if it is this far from its prediction, and this far from its column's centre. One
@@ -172,12 +174,13 @@ def _fit_tails(z: Floats, wrong: Floats, present: Mask) -> tuple[Floats, Floats]
     # The farthest cell must not vouch for itself, by making the tail heavy.
     counted = present.copy()
     counted[np.arange(len(z)), (np.abs(z) * present).argmax(axis=1)] = False
-    fits = [
-        (np.log(np.exp(log_student(z / width, freedom).clip(-300)) / width + wrong) * counted).sum(
-            1
-        )
-        for freedom, width in zip(_FREEDOMS, _WIDTHS, strict=True)
-    ]
+    targets, rows = np.nonzero(counted & (np.abs(z) > _TAIL_BEGINS))
+    n_inside = counted.sum(axis=1) - np.bincount(targets, minlength=len(z))
+    freedoms, widths = _FREEDOMS[:, None], _WIDTHS[:, None]
+    densities = np.exp(log_student(z[targets, rows] / widths, freedoms).clip(-300)) / widths
+    terms = np.log(densities + wrong[targets, rows])
+    fits = n_inside * np.log(2 * special.stdtr(freedoms, _TAIL_BEGINS / widths) - 1)
+    fits += [np.bincount(targets, line, len(z)) for line in terms]
     # An average, unlike the best fit, moves only a little when a row comes or goes.
     chances = special.softmax(fits, axis=0).T
     return 1 / (chances @ (1 / _FREEDOMS[:, None])), chances @ _WIDTHS[:, None]

@@ -98,5 +98,5 @@ class RightCells:
 
 
 def rounding_variance(steps: Floats) -> Floats:
-    """Return the variance with which no recorded value gets a probability above 1."""
-    return np.square(np.minimum(steps, 1e100)) / 6
+    """Return the variance that recording adds: a value may lie half a step from its truth."""
+    return np.square(np.minimum(steps, 1e100)) / 4
