@@ -12,6 +12,9 @@ from .laws import log_student_peak, log_sum
 from .predictor import Features, Prediction, Predictor
 from .scales import N_SCALES, Scaled, Scales
 
+# The scales are pooled by a power mean. Under a plain one the most lenient would always decide.
+_POWER = 0.3
+
 
 @dataclass(frozen=True, eq=False)
 class RightCells:
@@ -35,8 +38,9 @@ class RightCells:
         steps = self.scales.steps if steps is None else steps
         shape = prediction.centres.shape
         flat = (part.reshape(shape) for part in (*scaled, scaled.slopes * steps))
-        terms = self._log_densities(slice(None), prediction, *flat) + self.log_weights
-        return log_sum(terms.reshape(scaled.values.shape))
+        terms = self._log_densities(slice(None), prediction, *flat)
+        terms = _POWER * terms + self.log_weights
+        return log_sum(terms.reshape(scaled.values.shape)) / _POWER
 
     def rough_log_density(self, scaled: Scaled, around: Surroundings, shifts: Floats) -> Floats:
         """Return the log density under each column's chief scale alone, at a third of the cost."""
