@@ -87,13 +87,17 @@ def _matching(text: pa.Array, pattern: str) -> Mask:
     return pc.match_substring_regex(text, pattern).to_numpy(zero_copy_only=False)
 
 
-def _of_numbers(values: Floats) -> Digests:
+def rounded(values: Floats) -> Floats:
     """Keep 24 bits of each fraction, which forgives the last digits, where CSV readers differ."""
     fraction, exponent = np.frexp(values)
     with np.errstate(over="ignore"):
         short = np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)
     kept = np.where((values == np.rint(values)) & (exponent < 53), values, short) + 0.0
-    return _finished(kept.view(np.uint64), _NUMBER, np.isnan(values))
+    return np.where(np.isnan(values), np.nan, kept)
+
+
+def _of_numbers(values: Floats) -> Digests:
+    return _finished(rounded(values).view(np.uint64), _NUMBER, np.isnan(values))
 
 
 def _of_moments(moments: pd.DatetimeIndex) -> Digests:

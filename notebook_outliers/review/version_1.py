@@ -23,6 +23,7 @@ from ..reading.content import opened, read_whole
 from ..reading.numbers import NumberText
 from ..reading.text import as_text, matches
 from ..tables import Table, prepare
+from .digests import rounded
 
 _NO_TEXT = pa.array(["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT"])
 _DATE = re.compile(
@@ -103,7 +104,7 @@ def _identity(frame: pd.DataFrame) -> dict[str, Any]:
             words = values.astype("string").fillna("").tolist()
             digest.update("\x1f".join(words).encode(errors="replace"))
         else:
-            digest.update(_rounded(values).astype("<f8").tobytes())
+            digest.update(rounded(values).astype("<f8").tobytes())
     return {"rows": len(frame), "columns": list(frame.columns), "sha256": digest.hexdigest()}
 
 
@@ -168,11 +169,3 @@ def _as_then_spelled(text: pa.Array) -> pa.Array:
 def _days(moments: pd.Series) -> Floats:
     naive = pd.DatetimeIndex(moments).tz_localize(None).as_unit("us").to_numpy()
     return (naive - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
-
-
-def _rounded(values: Floats) -> Floats:
-    """Keep 24 bits of each fraction, which forgives the last digits, where CSV readers differ."""
-    fraction, exponent = np.frexp(values)
-    short = np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)
-    kept = np.where((values == np.rint(values)) & (exponent < 53), values, short) + 0.0
-    return np.where(np.isnan(values), np.nan, kept)
