@@ -138,6 +138,9 @@ class Explorer(Forwarding):
             return None
         return super().__getattr__(name)
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *_COMMANDS]
+
     def __repr__(self) -> str:
         state = self.state
         if state.result is not None:

@@ -10,7 +10,7 @@ from ..detectors.consensus.detector import Consensus
 from ..tables import Table
 from .clusters.state import too_wide
 from .method_state import MethodState
-from .method_view import MethodView
+from .panels.method_view import MethodView
 from .panels.tabs import Tab, Tabs
 from .plots.score_plot import ScorePlot
 from .runtime import LiveHtml, tag

@@ -10,12 +10,12 @@ from .clusters.view import ClusterView
 from .downloads import DownloadMenu
 from .lower.list_keeper import ListKeeper
 from .lower.pane import LowerPane
-from .method_view import MethodView
 from .opening import FileLine, Opener, OpenMenu, ReadingPanel, UploadPrompt
 from .other_methods import ConsensusView, CustomView
 from .panels.cell_checks import CellChecksBox
 from .panels.columns import ColumnPicker
 from .panels.context import ContextPicker, GroupKeeper
+from .panels.method_view import MethodView
 from .reviewing import BrowserKeeper, Rechecker, ReviewKeeper, ReviewStatus, VerdictKeeper
 from .rules.axes import AxesKeeper, ColourKeeper
 from .rules.comparing import ComparisonKeeper

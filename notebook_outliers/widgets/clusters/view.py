@@ -4,8 +4,8 @@ from functools import partial
 
 import ipywidgets
 
-from ..method_view import MethodView
 from ..panels.fixed_share import FixedShare
+from ..panels.method_view import MethodView
 from ..panels.tabs import Tab, Tabs
 from ..plots.scatterplot import Layer, Scatterplot
 from ..plots.score_plot import ScorePlot

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 import ipywidgets
 from traitlets import HasTraits
 
-from ..method_view import MethodView
 from ..plots.scatterplot import Scatterplot
 from ..plots.score_plot import ScorePlot
 from ..runtime import LiveHtml, Scheduler, View, box, tag
 from ..state import ExplorerState
 from .legend import Legend
+from .method_view import MethodView
 from .toolbar import Toolbar
 
 Builds = Sequence[Callable[[ExplorerState, Scheduler], View[HasTraits]]]

@@ -2,7 +2,7 @@
 
 import ipywidgets
 
-from ..method_view import MethodView
+from ..panels.method_view import MethodView
 from ..panels.tabs import Tab, Tabs
 from ..plots.scatterplot import Layer, Scatterplot
 from ..plots.score_plot import ScorePlot

@@ -2,10 +2,10 @@
 
 import ipywidgets
 
-from .panels.tabs import Tabs
-from .plots.scatterplot import Layer, Scatterplot
-from .runtime import View
-from .state import ExplorerState
+from ..plots.scatterplot import Layer, Scatterplot
+from ..runtime import View
+from ..state import ExplorerState
+from .tabs import Tabs
 
 
 class MethodView(View[ExplorerState]):
