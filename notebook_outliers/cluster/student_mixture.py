@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .._numeric.arrays import Floats, Ints
+from .._numeric.arrays import Floats, Ints, Mask
 from .._numeric.em import Mixtures, memberships_of, run_student_em
 from .._numeric.gaussians import LOG_TWO_PI, Gaussians
 from .._numeric.likelihood import (
@@ -117,6 +117,21 @@ class StudentMixtures:
     def _partitions(self, mixtures: Mixtures) -> list[Partition]:
         costs = enumerate(zip(*self._costs(mixtures, self._features), strict=True))
         return [Partition(mixtures.take(np.array([line])), *cost) for line, cost in costs]
+
+
+class StudentSplitter:
+    """The same mixtures as a splitter. Outliers have no hold on them, so they are fitted once."""
+
+    def __init__(self, Z: Floats, variance_floor: Floats) -> None:
+        self._mixtures = StudentMixtures(Z, variance_floor)
+
+    def split(self, counts: Ints, rows: Mask) -> Ints:
+        # The noise only keeps the clusters clean. The estimator decides what is an outlier.
+        labels = [one.mixture.memberships.argmax(axis=0) for one in self._mixtures.fit(counts)]
+        return np.where(rows, labels, -1)
+
+    def resplit(self, labels: Ints, count: int) -> Ints:
+        return labels
 
 
 def _leading_directions(Z: Floats, variance_floor: Floats) -> tuple[Floats, float]:

@@ -80,6 +80,12 @@ def test_bushfire_has_its_thirteen_known_outliers():
     assert set(np.flatnonzero(flagged) + 1) == {*range(7, 12), *range(31, 39)}
 
 
+@pytest.mark.parametrize("covariance", ["mcd", "ogk"])
+def test_robust_estimators_find_them_too(covariance):
+    flagged = ClusterMahalanobis(covariance=covariance).fit(reference.table("bushfire")).is_outlier_
+    assert set(np.flatnonzero(flagged) + 1) >= {*range(7, 12), *range(31, 39)}
+
+
 def test_scattered_rows_that_the_papers_mixture_makes_a_cluster_of_are_flagged():
     X, planted, _ = families.scattered_around_normal(500, 5, 25, seed=0)
     assert ClusterMahalanobis.paper().fit(X).is_outlier_[planted].all()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._numeric.arrays import Floats, Ints, Mask
-from ..._numeric.limits import per_row_level
+from ..._numeric.limits import chi_square_limit, per_row_level
 from .clumps import find_clumps
 from .estimation import Clusters, Estimation
 from .groups import judge_groups, separations_between
@@ -75,9 +75,20 @@ def _final_clusters(model: Model, search: Search[Any]) -> tuple[Clusters, float]
         clumps = clusters.take(np.arange(len(modelled.sizes), len(clusters.sizes)))
         inside = clumps.gaussians.squared_distances(sample.Z[removed]) <= clumps.limits[:, :1]
         distances = np.delete(distances, removed[inside.any(axis=0)])
-    stretch = tail_stretch(distances, dimensions, _level(search))
+    stretch = tail_stretch(distances, dimensions, _level(search)) ** _trust(modelled, search)
     stretched = clusters._replace(limits=clusters.limits * stretch)
     return _without_touching_clumps(stretched, len(modelled.sizes), search), stretch
+
+
+def _trust(clusters: Clusters, search: Search[Any]) -> float:
+    """Return how much of a heavy tail in the distances is the table's own, from 0 to 1.
+
+    Few rows give MCD and OGK distances a tail of their own, which their limits already allow for.
+    """
+    if search.settings.covariance not in ("mcd", "ogk"):
+        return 1.0
+    shares = chi_square_limit(_level(search), clusters.dimensions) / clusters.limits[:, 0]
+    return min(float(np.average(shares, weights=clusters.sizes)), 1)
 
 
 def _seeks_clumps(model: Model, search: Search[Any]) -> bool:

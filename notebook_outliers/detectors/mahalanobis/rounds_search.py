@@ -1,11 +1,14 @@
 """The paper's search: every k takes steps 1 to 3, and the criterion judges where they end."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ..._numeric.arrays import Ints
 from ..._numeric.likelihood import smallest_cluster
 from ...cluster.mixture import MixtureSplitter
 from ...cluster.splitters import ForeignSplitter, KMeansSplitter, MedoidSplitter, Splitter
+from ...cluster.student_mixture import StudentSplitter
 from ...covariance import MCD
 from ..shared_work import SharedWork
 from .criteria import criteria_of
@@ -48,11 +51,18 @@ class RoundsSearch(Search[Model]):
     def _try(self, counts: Ints) -> list[Candidate[Model]]:
         everyone = np.ones(len(self.head.rows), dtype=bool)
         key = (self._split_key, *counts.tolist())
-        partitions = list(self._shared.get(key, lambda: self._splitter.split(counts, everyone)))
+        partitions = self._shared.get(key, lambda: self._splitter.split(counts, everyone))
+        found = self._settled(partitions) or self._candidates([one_cluster(self._estimation)])
         if self.settings.covariance == "auto":
-            partitions += [self._cores(labels) for labels in partitions]
-        models = [self._rounds(labels, self._estimation, self._splitter) for labels in partitions]
-        return self._candidates(models) or self._candidates([one_cluster(self._estimation)])
+            # Outliers may mask themselves in the best partition, and above all in a single cluster.
+            best = min(found, key=self.rank)
+            doubted = [one for one in found if one is best or one.n_tried == 1]
+            found += self._settled([self._cores(one.labels) for one in doubted])
+        return found
+
+    def _settled(self, partitions: Iterable[Ints]) -> list[Candidate[Model]]:
+        estimation, splitter = self._estimation, self._splitter
+        return self._candidates([self._rounds(one, estimation, splitter) for one in partitions])
 
     def _from_labels(self, labels: Ints) -> list[Candidate[Model]]:
         return self._candidates([self._rounds(labels, self._estimation, None)])
@@ -85,6 +95,8 @@ def _splitter(estimation: Estimation) -> Splitter:
     sample, settings = estimation.sample, estimation.settings
     columns = sample.is_clustered
     rows = sample.filled.compress(columns, axis=1)
+    if settings.clusterer == "gmm" and settings.with_noise:
+        return StudentSplitter(rows, estimation.variance_floor[columns])
     if settings.clusterer == "gmm":
         return MixtureSplitter(rows, settings.seed, estimation.variance_floor[columns])
     rows = rows if settings.scale else rows * sample.space.scale[columns]

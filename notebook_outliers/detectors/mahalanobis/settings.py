@@ -46,6 +46,11 @@ class Settings:
         return self.rules == "paper"
 
     @property
+    def with_noise(self) -> bool:
+        """Whether a mixture is of Student laws with noise, which would make "classical" robust."""
+        return not self.as_published and self.covariance != "classical"
+
+    @property
     def is_robust_mixture(self) -> bool:
         """Whether step 1 is the default's mixture of Student laws, which also chooses k."""
         return not self.as_published and self.plug_ins == ("gmm", "auto")
@@ -53,4 +58,4 @@ class Settings:
     @property
     def of_step_1(self) -> tuple[Any, ...]:
         """All the settings that a splitter's first partitions depend on."""
-        return self.plug_ins[0], self.scale, self.rules, self.seed
+        return self.plug_ins[0], self.with_noise, self.scale, self.rules, self.seed
