@@ -54,7 +54,6 @@ class Standard:
     cell_models: CellModels | None
     group_scale: GroupScale | None
     row_method: RowMethod
-    yardstick: Yardstick
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +74,8 @@ class Assessment:
         In the order of `findings()`.
     result : DetectorResult
         The detector's own verdicts, without the cell checks.
+    yardstick : Yardstick
+        The ordinary rows, of this table or its reference, with which reasons compare.
     stability : (votes, n_settings), or None
         On request: how many settings flag each row.
     """
@@ -87,6 +88,7 @@ class Assessment:
     result: DetectorResult
     seen: Seen
     standard: Standard
+    yardstick: Yardstick
     adaptations: tuple[str, ...] = ()
     stability: Stability | None = None
 
@@ -102,11 +104,6 @@ class Assessment:
     def recipe(self) -> Any:
         """The detector as it was before the fit."""
         return self.standard.recipe
-
-    @property
-    def yardstick(self) -> Yardstick:
-        """The ordinary rows, of this table or its reference, with which reasons compare."""
-        return self.standard.yardstick
 
     @cached_property
     def is_scored(self) -> Mask:

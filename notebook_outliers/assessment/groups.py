@@ -83,8 +83,10 @@ def _is_beyond_doubt(group: Group, apart: Mask, inspection: Inspection) -> bool:
         matrix[:, thinned(np.flatnonzero(~apart), _SAMPLE_ROWS)], (0.005, 0.995)
     ).T
     is_present = ~np.isnan(matrix[:, group.positions[:_SAMPLE_ROWS]]).all(axis=1)
-    gaps = np.maximum(own[:, 0] - high, low - own[:, 1])
-    return bool((is_present & (high > low) & (gaps > high - low)).any())
+    ends = np.array([*own.T, low, high])[:, is_present & (high > low)]
+    # A batch in a larger unit lies near 0, and is far from the rest only by its ratio.
+    own_low, own_high, low, high = np.hstack([ends, np.log(ends[:, (ends > 0).all(axis=0)])])
+    return bool((np.maximum(own_low - high, low - own_high) > high - low).any())
 
 
 def _class_of(table: Table, members: Ints, apart: Mask) -> str:

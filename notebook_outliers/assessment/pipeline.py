@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..cells.inspection import Inspection, inspect
+from ..cells.inspection import CellModels, Inspection, inspect
 from ..cells.layout import Layout
 from ..cells.ranges import out_of_range
 from ..cells.relations import relation_notes
@@ -28,6 +28,11 @@ from .row_method import Seen, fit_row_method, rows_for, takes_gaps
 from .verdicts import joint_verdicts, own_verdicts
 from .yardstick import Yardstick
 
+_REFITTED = Note(
+    "The detector had been fitted before. A copy of it was fitted afresh to this table.",
+    Remedy("to judge this table against an earlier one", "reference"),
+)
+
 
 class _Checked(NamedTuple):
     """All that comes before the detector, and so outlasts a change of its settings."""
@@ -43,7 +48,11 @@ class _Checked(NamedTuple):
 def assess(table: Table, detector: Any, shared: SharedWork, options: Options) -> Assessment:
     """Judge a prepared table, by itself or against the reference in `options`."""
     if options.reference is None:
-        return _by_itself(table, detector, shared, options, with_dates=True)
+        own = _by_itself(table, detector, shared, options, with_dates=True)
+        models = own.standard.cell_models
+        notes = shared.get(("relations", models), lambda: _notes_on_relations(models))
+        refitted = [_REFITTED] if _was_fitted(detector) else []
+        return replace(own, adaptations=(*refitted, *notes, *own.adaptations))
     if detector is None and isinstance(options.reference, Assessment):
         detector = options.reference.recipe
     with_gaps = takes_gaps(adapters.fresh_detector(detector))
@@ -52,9 +61,9 @@ def assess(table: Table, detector: Any, shared: SharedWork, options: Options) ->
         lambda: paired_with_reference(table, options, with_gaps),
     )
     alone = Options(options.cells, options.by)
-    standard = _by_itself(pair.reference, detector, shared, alone, with_dates=False).standard
-    standard = replace(standard, yardstick=replace(standard.yardstick, is_reference=True))
-    judged = assess_like(pair.table, standard, options, shared, pair.changes)
+    model = _by_itself(pair.reference, detector, shared, alone, with_dates=False)
+    yardstick = replace(model.yardstick, is_reference=True)
+    judged = assess_like(pair.table, model.standard, yardstick, options, shared, pair.changes)
     return replace(judged, adaptations=(*pair.notes, *judged.adaptations))
 
 
@@ -74,41 +83,24 @@ def _by_itself(
         inspection = inspect(ready, layout, declared) if with_cells else None
         return _for_detector(ready, layout, declared, inspection, None, with_gaps)
 
-    key = (
-        table,
-        with_cells,
-        with_gaps,
-        with_dates,
-        options.by,
-        repr((options.ranges, options.missing)),
-    )
-    checked = shared.get(("checked", *key), check)
+    known = repr((options.by, options.ranges, options.missing))
+    checked = shared.get(("checked", table, with_cells, with_gaps, with_dates, known), check)
     table, layout, _, inspection, group_scale, seen = checked
     method, result = fit_row_method(recipe, seen, table, shared, with_cells, group_scale is None)
     models = inspection.models if inspection else None
-    notes = (
-        [_REFITTED] if options.reference is None and with_dates and _was_fitted(detector) else []
-    )
-    notes += relation_notes(table, models.relations) if models and with_dates else []
-    standard = Standard(recipe, layout, models, group_scale, method, None)
-    return _conclude(checked, result, standard, options, [], notes)
-
-
-_REFITTED = Note(
-    "The detector had been fitted before. A copy of it was fitted afresh to this table.",
-    Remedy("to judge this table against an earlier one", "reference"),
-)
+    standard = Standard(recipe, layout, models, group_scale, method)
+    return _conclude(checked, result, standard, None, options, [])
 
 
 def assess_like(
     table: Table,
     standard: Standard,
+    yardstick: Yardstick,
     options: Options,
     shared: SharedWork | None = None,
     changes: list[Finding] | None = None,
 ) -> Assessment:
     """Judge further rows by what was learnt from another table, or from a sample of their own."""
-
     is_part = options.reference is None
 
     def check() -> _Checked:
@@ -121,7 +113,11 @@ def assess_like(
     key = ("checked against", table, standard.layout, repr(options.ranges))
     checked = (shared or SharedWork()).get(key, check)
     result = standard.row_method.judge(checked.seen, table)
-    return _conclude(checked, result, standard, options, changes or [], [])
+    return _conclude(checked, result, standard, yardstick, options, changes or [])
+
+
+def _notes_on_relations(models: CellModels | None) -> list[str]:
+    return relation_notes(models.layout.table, models.relations) if models else []
 
 
 def _was_fitted(detector: Any) -> bool:
@@ -159,9 +155,9 @@ def _conclude(
     checked: _Checked,
     result: DetectorResult,
     standard: Standard,
+    yardstick: Yardstick | None,
     options: Options,
     changes: list[Finding],
-    notes: list[Note],
 ) -> Assessment:
     table, inspection = checked.table, checked.inspection
     if inspection:
@@ -169,9 +165,7 @@ def _conclude(
     else:
         verdicts = own_verdicts(table, result, checked.declared)
     ordinary = ~verdicts.is_outlier & ~np.isnan(verdicts.scores)
-    yardstick = standard.yardstick or Yardstick(
-        table, ordinary, result.nearest_cluster, checked.layout.by
-    )
+    yardstick = yardstick or Yardstick(table, ordinary, result.nearest_cluster, checked.layout.by)
     listed = [
         *changes,
         *verdicts.listed,
@@ -187,6 +181,7 @@ def _conclude(
         found=Found(listed, lone),
         result=result,
         seen=checked.seen,
-        standard=replace(standard, yardstick=yardstick),
-        adaptations=(*notes, *verdicts.notes),
+        standard=standard,
+        yardstick=yardstick,
+        adaptations=tuple(verdicts.notes),
     )

@@ -30,7 +30,7 @@ class Seen(NamedTuple):
 
 
 def checks_cells_by_default(recipe: Any) -> bool:
-    """Whether a detector is one of the package's own designs, and not a published or foreign one."""
+    """Whether a detector is of the package's own design, and not a published or foreign one."""
     last = adapters.final_step(recipe)
     is_calibrated = isinstance(last, ClusterMahalanobis) and last.rules != "paper"
     return is_calibrated or isinstance(last, Consensus)
@@ -59,7 +59,7 @@ class RowMethod:
     is_fitted: bool
     has_geometry: bool = True
     stand_in: ThresholdGraph | None = None
-    fill: Floats | None = None
+    fill: Floats | float = 0.0
 
     def judge(self, seen: Seen, table: Table) -> DetectorResult:
         """Return the verdicts on further rows, by position."""

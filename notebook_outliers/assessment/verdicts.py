@@ -8,6 +8,7 @@ import numpy as np
 
 from .._numeric.arrays import Floats, Ints, Mask
 from ..cells.inspection import Inspection
+from ..cells.labels import Contradiction
 from ..cells.numbers.blame import SUSPECT
 from ..detectors import adapters
 from ..detectors.base import Detector
@@ -34,7 +35,7 @@ class Verdicts(NamedTuple):
     lone: Ints  # the flagged rows that need a finding of their own
     lone_scores: Floats
     suspects: np.ndarray
-    labels: list[tuple[Any, float]]  # each contradiction, with its score
+    labels: list[tuple[Contradiction, float]]  # each contradiction, with its score
     notes: list[str]
 
 
@@ -85,14 +86,14 @@ def joint_verdicts(
     suspects = _worth_naming(inspection.suspects, cut - strictness)
     lone = np.flatnonzero(by_itself > cut)
     # A row that another finding accounts for needs no second one for being odd as a whole.
-    named = [[one.row for one, _ in labels], *(f.positions for f in listed if f.flags)]
+    labelled = np.array([one.row for one, _ in labels], dtype=np.intp)
+    named = np.concatenate([labelled, *(f.positions for f in listed if f.flags)])
     blamed = suspects["row"][suspects["log_odds"] + strictness > cut]
-    lone = lone[~np.isin(lone, np.concatenate(named)) | np.isin(lone, blamed)]
+    lone = lone[~np.isin(lone, named) | np.isin(lone, blamed)]
     lone_scores = score_of(by_itself[lone] - cut)
 
     scores = inspection.scores_at(overall - cut)
-    apart = np.append(lone, named[0]).astype(np.intp)
-    listed, groups = _below_lone_rows(scores, listed, groups, apart)
+    listed, groups = _below_lone_rows(scores, listed, groups, np.append(lone, labelled))
     scores[inspection.empty_rows[scores[inspection.empty_rows] <= 1]] = np.nan
     return Verdicts(scores, scores > 1, listed, groups, lone, lone_scores, suspects, labels, notes)
 

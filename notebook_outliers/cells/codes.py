@@ -60,7 +60,7 @@ def find_codes(values: Floats) -> list[Code]:
         absurd = wrong_sign or (value != 0 and gap > high - low)
         certain = absurd or (apart >= _CLEARLY_APART and count <= _COMMON * len(ordered))
         if certain or count <= len(ordered) / 2:
-            codes.append(Code(value, 4 + 4 * np.log1p(np.clip(apart, 0, 1e12)), certain))
+            codes.append(Code(value, 4 + 4 * np.log1p(np.clip(apart, 0, 1e12)), bool(certain)))
     return codes
 
 

@@ -21,6 +21,7 @@ _UNSEEN = 0.005
 # The log likelihood by which the numbers must favour another level.
 _CLEAR_LEAD = 4.0
 _FEWEST_ROWS = 8
+# These keep the work linear in the columns and levels of any table.
 _MOST_LEVELS, _MOST_COLUMNS, _MOST_PAIRS, _NEIGHBOURS = 60, 100, 2_000_000, 30
 
 
@@ -32,13 +33,11 @@ class Contradiction(NamedTuple):
     expected: int
     witness: int
     log_odds: float
-    is_clear: bool = (
-        True  # whether no other label of the row is nearly as likely to be the wrong one
-    )
+    is_clear: bool = True  # no other label of the row is nearly as likely to be the wrong one
 
 
 def _log_odds(
-    share: float, n_rows: Floats, n_contradicted: Floats, unseen: Floats | float
+    share: float, n_rows: Ints | int, n_contradicted: Ints | int, unseen: Floats | float
 ) -> Floats:
     """Set a wrong label against an exception, of which the other contradictions show the rate."""
     # A few contradictions are what the other wrong labels would give anyway.
@@ -113,7 +112,7 @@ class _Discriminant:
         )
 
     def _verdicts(self, scores: Floats, labels: Ints) -> tuple[Ints, Ints, Floats, Floats]:
-        """Return the rows judged, their likeliest level, and its lead over the next and their own."""
+        """Return the rows judged, their best level, and its lead over the next and their own."""
         places = np.minimum(self.levels.searchsorted(labels), len(self.levels) - 1)
         rows = np.flatnonzero(self.levels[places] == labels)
         places, scores = places[rows], scores[:, rows]
@@ -161,14 +160,11 @@ class LabelModel:
         """Count pairs of levels in the rows at `for_levels`, and fit to the numbers at `fitted`."""
         levels, sample = [line[for_levels] for line in rows.levels], rows.take(fitted)
         determinants, discriminants, scales = [], [], None
-        columns = np.flatnonzero(
-            np.count_nonzero(~np.isnan(sample.numbers), axis=1) >= _FEWEST_ROWS
-        )[:_MOST_COLUMNS]
+        n_cells = np.count_nonzero(~np.isnan(sample.numbers), axis=1)
+        columns = np.flatnonzero(n_cells >= _FEWEST_ROWS)[:_MOST_COLUMNS]
         sizes = [int(line.max(initial=0)) + 1 for line in levels]
         for category in checked:
-            for witness in range(
-                max(category - _NEIGHBOURS, 0), min(category + _NEIGHBOURS, len(levels))
-            ):
+            for witness in range(len(levels))[max(category - _NEIGHBOURS, 0) :][: 2 * _NEIGHBOURS]:
                 if witness != category and 1 < sizes[witness] * sizes[category] <= _MOST_PAIRS:
                     determinants.append(_Determinant.fit(levels, sizes, category, witness))
         if len(columns) and checked:

@@ -38,7 +38,7 @@ class Layout:
         return cls(table, tuple(by), (*categories, *coarse), tuple(dates))
 
     def rows(self, table: Table, matrix: Floats, misspelt: Sequence[Finding] = ()) -> Rows:
-        """Return the rows of this table or a later one, with each misspelt level as it was meant."""
+        """Return the rows of this table or a later one, with misspelt levels as they were meant."""
         levels = [self._codes(table, name, misspelt) for name in self.categories]
         if self.by:
             levels.insert(0, self._groups(table, misspelt))

@@ -41,6 +41,10 @@ class Rows:
             levels=[line[chosen] for line in self.levels],
         )
 
+    def of_columns(self, columns: Ints) -> Self:
+        """Return the same rows with only some of their numbers."""
+        return replace(self, numbers=self.numbers[columns])
+
 
 def quantiles(lines: Floats, shares: Sequence[float]) -> Floats:
     """Return order statistics of the cells that each line has, or 0 where it has none."""

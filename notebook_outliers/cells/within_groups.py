@@ -24,7 +24,7 @@ class GroupScale:
         """Fit to the rows at `for_levels`."""
         sample = replace(rows, levels=rows.levels[:1]).take(for_levels)
         columns = np.flatnonzero(~np.isnan(sample.numbers).all(axis=1))
-        sample = replace(sample, numbers=sample.numbers[columns])
+        sample = sample.of_columns(columns)
         return cls(columns, Context.fit(sample, sample, Scales.fit(sample.numbers)), for_levels)
 
     def apply(self, rows: Rows, own: bool) -> Floats:
@@ -32,7 +32,7 @@ class GroupScale:
         matrix, scales = np.full(rows.numbers.shape[::-1], np.nan), self.context.scales
         for block in row_blocks(len(rows), 4):
             some = replace(rows, levels=rows.levels[:1]).take(block)
-            some = replace(some, numbers=some.numbers[self.columns])
+            some = some.of_columns(self.columns)
             fitted = own & (places_in(self.for_levels, np.arange(block.start, block.stop)) >= 0)
             for column, (centres, log_spreads) in self.context.expectations(
                 some, fitted, np.inf

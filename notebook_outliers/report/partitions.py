@@ -119,7 +119,9 @@ class _Judge:
     def __call__(self, partition: pd.DataFrame) -> Any:
         sample = self._sample
         table = prepare_like(partition, sample.table)
-        return self._output(Report.of(assess_like(table, sample.standard, sample.options)))
+        return self._output(
+            Report.of(assess_like(table, sample.standard, sample.yardstick, sample.options))
+        )
 
 
 def _sampled(partition: pd.DataFrame, share: float, partition_info: Any = None) -> pd.DataFrame:

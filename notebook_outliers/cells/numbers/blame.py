@@ -82,8 +82,8 @@ def _culprits(model: NumberModel, batch: Batch, weighing: Weighing) -> np.ndarra
     partners = model.right.partners[rivals[0]]
     rivals = np.vstack([rivals, np.where(partners >= 0, partners, rivals[0])])
     # Entry [a, b] is the log density of rival b with rival a left out.
-    alone = _log_right_with(model, batch, [[(rival, np.nan)] for rival in rivals])
-    alone = np.array([densities[rivals, every] for densities in alone])
+    trials = _log_right_with(model, batch, [[(rival, np.nan)] for rival in rivals])
+    alone = np.array([densities[rivals, every] for densities in trials])
     wrong = np.where(odds > NO_EVIDENCE, weighing.wrong, -np.inf)[rivals, every]
     with np.errstate(invalid="ignore"):
         leads = wrong[:, None] + alone - wrong - alone.swapaxes(0, 1)

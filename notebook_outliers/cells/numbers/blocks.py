@@ -1,14 +1,15 @@
-"""The model of a whole table's numbers: a wide one in blocks of columns, a long one in blocks of rows."""
+"""The model of a whole table's numbers, in blocks of columns and of rows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
-from ..._numeric.arrays import Floats, Ints, row_blocks
+from ..._numeric.arrays import Floats, Ints
 from ..._numeric.progress import checkpoint
+from ..._numeric.threads import for_each_block
 from ..rows import Rows, places_in, quantiles
 from .blame import SUSPECT, Blame, blame
 from .model import NO_EVIDENCE, NumberModel
@@ -28,17 +29,15 @@ class TableModel:
 
     @classmethod
     def fit(cls, rows: Rows, fitted: Ints, for_levels: Ints) -> Self:
-        """Fit the regressions to the rows at `fitted`, and the baselines to those at `for_levels`."""
+        """Fit regressions to the rows at `fitted`, and baselines to those at `for_levels`."""
         sample, wider = rows.take(fitted), rows.take(for_levels)
         X = sample.numbers
         usable = np.count_nonzero(~np.isnan(X), axis=1) >= FEWEST_CELLS
-        usable[usable] = np.fmin.reduce(X[usable], axis=1, initial=np.inf) < np.fmax.reduce(
-            X[usable], axis=1, initial=-np.inf
-        )
+        usable &= np.less(*quantiles(X, (0, 1)).T)
         blocks, groups = [], _related(X, np.flatnonzero(usable))
         for number, columns in enumerate(groups):
-            checkpoint("Checking cells", number / len(groups) / 2)
-            parts = (replace(part, numbers=part.numbers[columns]) for part in (sample, wider))
+            checkpoint("Learning the columns", number / len(groups))
+            parts = sample.of_columns(columns), wider.of_columns(columns)
             blocks.append((columns, NumberModel.fit(*parts, len(columns) / usable.sum())))
         return cls(blocks, fitted, for_levels)
 
@@ -55,19 +54,24 @@ class TableModel:
     def blame(self, rows: Rows, positions: Ints | None) -> Blame:
         """Weigh rows, which stand at `positions` of the fitted table or are new."""
         log_odds, found = np.full(len(rows), NO_EVIDENCE), [np.empty(0, dtype=SUSPECT)]
-        for part in row_blocks(len(rows), 16):
-            checkpoint("Checking cells", 0.5 + part.start / len(rows) / 2)
+
+        def blame_part(part: slice) -> None:
             some = rows.take(part)
             at = np.full(len(some), -1) if positions is None else positions[part]
             places, own = places_in(self.fitted, at), places_in(self.for_levels, at) >= 0
             for columns, model in self.blocks:
-                batch = model.batch(replace(some, numbers=some.numbers[columns]), places, own)
+                batch = model.batch(some.of_columns(columns), places, own)
                 odds, suspects = blame(model, batch)
                 log_odds[part] = np.logaddexp(log_odds[part], odds)
                 suspects["row"] += part.start
                 for field in ("column", "partner"):
                     suspects[field] = np.append(columns, -1)[suspects[field]]
                 found.append(suspects)
+
+        n_features = max(
+            (len(model.right.predictor.bounds[0]) for _, model in self.blocks), default=1
+        )
+        for_each_block(blame_part, len(rows), max(n_features // 4, 16), stage="Checking cells")
         suspects = np.concatenate(found)
         return Blame(log_odds, suspects[np.lexsort((-suspects["log_odds"], suspects["row"]))])
 

@@ -88,10 +88,10 @@ def _fit_column(ordered: Floats) -> tuple[Floats, Ints, float, float, Floats]:
     distinct, counts = ordered[bounds[:-1]], np.diff(bounds)
 
     mode, spike = counts.argmax(), np.nan
-    if len(counts) > 5 and _SPIKE_SHARE * n_rows < counts[mode] <= n_rows - _FEWEST_CELLS:
-        if mode in (0, len(counts) - 1) or counts[mode] > 3 * np.sort(counts)[-2]:
-            spike = distinct[mode]
-            ordered = np.delete(ordered, slice(bounds[mode], bounds[mode + 1]))
+    is_common = _SPIKE_SHARE * n_rows < counts[mode] <= n_rows - _FEWEST_CELLS and len(counts) > 5
+    if is_common and (mode in (0, len(counts) - 1) or counts[mode] > 3 * np.sort(counts)[-2]):
+        spike = distinct[mode]
+        ordered = np.delete(ordered, slice(bounds[mode], bounds[mode + 1]))
 
     units = 10.0 ** -np.arange(_MOST_DECIMALS + 1)
     some = ordered[:: len(ordered) // 200 + 1]

@@ -89,7 +89,7 @@ class NumberModel:
         return cls(context, fit.law, wrong, fit.shifts, log_priors), fit.surprise
 
     def batch(self, rows: Rows, places: Ints, own: Mask) -> Batch:
-        """Prepare rows, which have these `places` in the sample or -1, and may be a baseline's `own`."""
+        """Prepare rows, given their `places` in the sample or -1, and the baselines' `own`."""
         shifts, fitted = np.zeros((len(self.shifts), len(rows))), np.flatnonzero(places >= 0)
         shifts[:, fitted] = self.shifts[:, places[fitted]]
         return Batch(rows.numbers, self.context.around(rows, own), shifts)
@@ -122,7 +122,7 @@ class NumberModel:
 
 
 def _wild_share(surprise: Floats) -> float:
-    """Return the share of cells that lie beyond any tail, if most columns have them, in other rows."""
+    """Return the share of cells beyond any tail, if most columns have them, in other rows."""
     wild = surprise > _WILD
     shares, tails = wild.mean(axis=1), ((surprise > _TAIL) & ~wild).mean(axis=1)
     share = float(np.quantile(shares - tails, 0.25))

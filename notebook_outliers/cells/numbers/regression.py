@@ -84,8 +84,8 @@ class Regressions:
 
     def of_targets(self, targets: Ints) -> Self:
         """Return the regressions of some of the targets."""
-        parts = (self.terms, self.coefficients, self.products)
-        return type(self)(*(part[targets] for part in parts), self.n_features)
+        parts = self.terms[targets], self.coefficients[targets], self.products[targets]
+        return type(self)(*parts, self.n_features)
 
     @cached_property
     def _dense_coefficients(self) -> Floats:

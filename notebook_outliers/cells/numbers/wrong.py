@@ -67,7 +67,7 @@ class WrongCells:
         steps = np.maximum(self.scales.steps[:, None], lost).reshape(flat)
         repeated = Prediction(*(np.tile(part, len(FACTORS)) for part in prediction))
         densities = right.log_density(self.scales.apply(mended.reshape(flat)), repeated, steps)
-        # On a grid, a value that is ten times too large ends in 0, as only one in ten does by chance.
+        # On a grid, a value ten times too large ends in 0, as only one in ten does by chance.
         off_grid = self.habits.is_off_grid(mended.reshape(flat)).reshape(mended.shape)
         on_a_grid = np.where(off_grid, factors / 10, np.sqrt(factors))
         slopes = np.where(~np.isnan(units) & (factors < 1), on_a_grid, factors)

@@ -1,0 +1,71 @@
+"""What becomes of the suspect numbers: set against the labels, and hidden from the row method."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from .._numeric.arrays import Floats, Ints, Mask
+from .labels import Contradiction
+from .numbers.blame import SWAP, Blame
+from .numbers.blocks import TableModel
+from .numbers.model import ERROR_SHARE
+from .rows import UNKNOWN, Rows
+
+_BATCH_ROWS = 6
+
+
+def cells_of(suspects: np.ndarray) -> tuple[Ints, Ints]:
+    """Return the rows and columns of the suspects, with both cells of each swap."""
+    swaps = suspects[suspects["kind"] == SWAP]
+    return np.append(suspects["row"], swaps["row"]), np.append(suspects["column"], swaps["partner"])
+
+
+@contextmanager
+def gaps_at(matrix: Floats, suspects: np.ndarray) -> Iterator[None]:
+    """Blank some cells for a while, which spares a copy of a long table."""
+    cells = cells_of(suspects)
+    values, matrix[cells] = matrix[cells], np.nan
+    yield
+    matrix[cells] = values
+
+
+def with_labels_settled(
+    blamed: Blame, contradictions: list[Contradiction], rows: Rows, model: TableModel, own: bool
+) -> tuple[Blame, list[Contradiction]]:
+    """Weigh again, with the label as a gap, the rows whose numbers a wrong label made look odd."""
+    by_row = {one.row: one for one in contradictions}
+    doubtful = (one for one in contradictions if min(one.log_odds, blamed.log_odds[one.row]) > -2)
+    if not (wrong := sorted(doubtful)):
+        return blamed, contradictions
+    positions = np.array([one.row for one in wrong])
+    some = rows.take(positions)
+    for place, one in enumerate(wrong):
+        some.levels[one.category][place] = UNKNOWN
+    again = model.blame(some, positions if own else None)
+    again.suspects["row"] = positions[again.suspects["row"]]
+    # The row is no less wrong for that, so its label inherits the evidence.
+    for one, left in zip(wrong, again.log_odds, strict=True):
+        if left < 0:
+            by_row[one.row] = one._replace(log_odds=max(one.log_odds, blamed.log_odds[one.row]))
+    log_odds = blamed.log_odds.copy()
+    log_odds[positions] = again.log_odds
+    others = blamed.suspects[~np.isin(blamed.suspects["row"], positions)]
+    suspects = np.append(others, again.suspects)
+    suspects = suspects[np.argsort(suspects["row"], kind="stable")]
+    return Blame(log_odds, suspects), list(by_row.values())
+
+
+def in_batches(suspects: np.ndarray, matrix: Floats, model: TableModel) -> Mask:
+    """Return the suspects that many rows share, which the row method may find to be a group."""
+    shared = np.zeros(len(suspects), dtype=bool)
+    if model.wild_share > ERROR_SHARE:
+        return shared
+    departures = matrix[suspects["row"], suspects["column"]] - suspects["expected"].mean(axis=1)
+    sides = np.where(suspects["log_odds"] > 0, 2 * suspects["column"] + (departures > 0), -1)
+    for side in np.flatnonzero(np.bincount(sides + 1)[1:] >= _BATCH_ROWS):
+        members = np.flatnonzero(sides == side)
+        sizes = np.abs(departures[members])
+        alike = np.abs(np.log((sizes + 1e-300) / (np.median(sizes) + 1e-300))) < np.log(1.5)
+        shared[members] = alike & (alike.sum() >= _BATCH_ROWS)
+    return shared

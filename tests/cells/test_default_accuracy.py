@@ -1,0 +1,121 @@
+"""The whole default, cell checks and row method together, against planted errors."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import notebook_outliers as nbo
+from notebook_outliers.study.cell_errors import SpoiltTable
+from tests.benchmarks import accuracy_dirty, families
+from tests.benchmarks.other_errors import spoil_otherwise
+
+SEEDS = range(30_000, 30_012)
+
+
+def test_errors_planted_in_real_tables_are_found_blamed_and_mended():
+    cases = list(accuracy_dirty.tables(every=2))
+    rows = accuracy_dirty.row_scores(accuracy_dirty.default, cases)
+    assert rows["average_precision"].mean() >= 0.80
+    assert rows["f1"].mean() >= 0.76
+    assert rows["untouched_flagged"].mean() <= 0.012
+    assert rows["untouched_flagged"].quantile(0.9) <= 0.03
+    cells = accuracy_dirty.cell_scores(cases)
+    assert cells["blamed"].mean() >= 0.95
+    for kind in accuracy_dirty.REPAIRABLE:
+        assert cells.loc[kind, "suggested"].mean() > 0.5
+    assert cells.loc[list(accuracy_dirty.REPAIRABLE), "restored"].mean() >= 0.9
+
+
+def test_other_kinds_of_error_are_found_too():
+    cases = accuracy_dirty.tables(spoil_otherwise, every=3)
+    rows = accuracy_dirty.row_scores(accuracy_dirty.default, cases)
+    assert rows["average_precision"].mean() >= 0.78
+
+
+def test_few_clean_tables_get_any_flag():
+    small = [family for name, family in families.CLEAN.items() if "000" not in name]
+    flagged = [nbo.detect(family(seed)[0]).is_outlier.any() for family in small for seed in SEEDS]
+    assert np.mean(flagged) <= 0.065
+
+
+def test_few_rows_of_clean_tables_that_are_not_normal_are_flagged():
+    tables = [family(seed)[0] for family in families.NOT_NORMAL.values() for seed in SEEDS[:4]]
+    assert np.mean([nbo.detect(X).is_outlier.mean() for X in tables]) <= 0.003
+
+
+def test_planted_clumps_and_scattered_rows_are_found():
+    tables = [family(seed)[:2] for family in families.CONTAMINATED.values() for seed in SEEDS]
+    verdicts = [(nbo.detect(X).is_outlier, planted) for X, planted in tables]
+    assert np.mean([flags[planted].mean() for flags, planted in verdicts]) >= 0.99
+    assert np.mean([flags[~planted].mean() for flags, planted in verdicts]) <= 0.003
+
+
+def grouped(rng, centres, spreads, n_each):
+    groups = rng.permutation(np.repeat(np.arange(len(centres)), n_each))
+    values = centres[groups] + spreads[groups] * rng.normal(size=(len(groups), 3))
+    return pd.DataFrame(values.round(2), columns=[*"abc"]).assign(site=[f"s{g}" for g in groups])
+
+
+def test_few_clean_tables_get_any_flag_within_groups_or_against_a_reference():
+    verdicts = []
+    for n_groups, n_each, n_tables in [(5, 6, 10), (5, 60, 10), (50, 12, 10), (500, 8, 3)]:
+        for seed in SEEDS[:n_tables]:
+            rng = np.random.default_rng(seed)
+            laws = rng.normal(50, 10, (n_groups, 3)), rng.lognormal(0, 0.5, (n_groups, 1))
+            table, later = grouped(rng, *laws, n_each), grouped(rng, *laws, n_each // 2)
+            plain, new = rng.normal(size=(n_groups * n_each, 3)), rng.normal(size=(200, 3))
+            reports = (
+                nbo.detect(table, by="site"),
+                nbo.detect(later, by="site", reference=table),
+                nbo.detect(new, reference=plain),
+            )
+            verdicts.append([report.is_outlier.any() for report in reports])
+    assert np.mean(verdicts, axis=0).max() <= 0.1
+
+
+@pytest.mark.parametrize("share", [0.05, 0.1])
+def test_a_table_strewn_with_wrong_cells(share):
+    table = SpoiltTable.draw(20, share, 6)
+    frame = table.frame()
+    cells = nbo.detect(frame).cells()
+    hits = table.wrong[cells["position"], frame.columns.get_indexer(cells["column"])]
+    assert hits.sum() >= 0.95 * table.wrong.sum()
+    assert hits.mean() >= 0.9
+
+
+@pytest.mark.parametrize("n_rows", [12, 30, 80])
+def test_a_batch_in_another_unit_is_one_finding(n_rows):
+    penguins = nbo.datasets.load_penguins().dropna().sample(frac=1, random_state=0)
+    penguins.iloc[:n_rows, penguins.columns.get_loc("body_mass_g")] /= 1000
+    findings = nbo.detect(penguins).findings()
+    covered = findings["positions"].map(lambda rows: sum(row < n_rows for row in rows))
+    assert covered.max() >= 0.9 * n_rows
+    assert findings["columns"][covered.idxmax()][0] == "body_mass_g"
+
+
+def test_a_wrong_label_is_blamed_and_not_the_numbers():
+    penguins = nbo.datasets.load_penguins()
+    penguins.loc[55, "species"], penguins.loc[180, "species"] = "Gentoo", "Adelie"
+    cells = nbo.detect(penguins).cells().set_index("position").loc[[55, 180]]
+    assert cells[["column", "suggestion"]].to_numpy().tolist() == [
+        ["species", "Adelie"],
+        ["species", "Gentoo"],
+    ]
+
+
+def test_strictness_governs_cells_and_rows_alike():
+    _, _, table, _ = next(case for case in accuracy_dirty.tables(every=21) if "Auto" in case[0])
+    flags = [set(nbo.detect(table, nbo.ClusterMahalanobis(alpha=a)).flagged) for a in (1e-4, 0.9)]
+    assert flags[0] < flags[1]
+
+
+def test_contamination_sets_the_share_of_all_flags():
+    report = nbo.detect(nbo.datasets.load_penguins(), nbo.ClusterMahalanobis(contamination=0.1))
+    assert len(report.flagged) == pytest.approx(34, abs=1)
+    assert all(report.reasons(report.flagged))
+
+
+def test_the_order_of_rows_changes_no_verdict():
+    _, _, table, _ = next(case for case in accuracy_dirty.tables(every=18) if len(case[1]) > 2000)
+    shuffled = table.sample(frac=1, random_state=0)
+    assert set(shuffled.index[nbo.detect(shuffled).flagged]) == set(nbo.detect(table).flagged)
