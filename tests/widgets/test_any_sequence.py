@@ -95,9 +95,20 @@ class Session(RuleBasedStateMachine):
     @precondition(lambda self: self.explorer.selection)
     @rule(decision=st.sampled_from(["keep", "reject", "unsure"]), note=st.sampled_from(["a", "<b"]))
     def decide(self, decision, note):
-        user.click(self.explorer, "decide", decision, text=note)
-        decided = {label: [decision, note] for label in self.explorer.selection}
-        self.decisions.append(self.decisions[-1] | decided)
+        explorer = self.explorer
+        attributes = (found for _, found in user.elements(user.page(explorer)))
+        box = next(found for found in attributes if found.get("aria-label") == "Note")
+        user.change(explorer, "type", note, box["data-value"])
+        self.expect(lambda decided, _: [decided, note])
+        user.click(explorer, "decide", decision)
+        self.expect(lambda _, noted: [decision, noted])
+
+    def expect(self, edit):
+        """An edit of the selected rows is a step that Undo takes back, if it changes any."""
+        last = self.decisions[-1]
+        edited = {label: edit(*last.get(label, ["", ""])) for label in self.explorer.selection}
+        if last | edited != last:
+            self.decisions.append(last | edited)
 
     @precondition(lambda self: len(self.decisions) > 1)
     @rule()
