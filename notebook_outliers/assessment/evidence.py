@@ -20,7 +20,7 @@ from ..findings import log_odds_of
 # Outliers alone can stretch the limits on squared distance this far. More is a heavy tail.
 _NORMAL_STRETCH = 2.2
 # The most that a doubtful cell adds to the row method's log odds in a tidy table.
-_CELL_SUPPORT = 2.0
+_CELL_SUPPORT = 1.0
 
 
 def is_tidy(models: CellModels, result: DetectorResult) -> bool:

@@ -15,8 +15,10 @@ from .numbers.model import ERROR_SHARE
 _FEW_ERRORS, _COLUMN_SHARE = 3, 0.003
 # Past that, the odds fall as this power of the excess.
 _STEEPNESS = 2.5
+# The log odds at which a row counts as half an error seen.
+_BEYOND_DOUBT = 4.0
 # A table that shows no error is taken to show this many.
-_BENEFIT_OF_DOUBT = 0.3
+_BENEFIT_OF_DOUBT = 0.1
 # A false flag costs a reader more than a doubtful cell that is left in the ranking.
 _CAUTION = 0.5
 
@@ -37,7 +39,7 @@ def prior_shift(blamed: Blame, findings: Sequence[Finding]) -> float:
 
     So a long clean table, with its many chances of a rare value, is as quiet as a short one.
     """
-    n_seen = special.expit(blamed.log_odds[blamed.log_odds > 0] - 3).sum()
+    n_seen = special.expit(blamed.log_odds[blamed.log_odds > 0] - _BEYOND_DOUBT).sum()
     n_seen += sum(finding.flags and finding.score > 1 for finding in findings)
     n_due = ERROR_SHARE * len(blamed.log_odds) / 3
     return float(np.log(min((n_seen + _BENEFIT_OF_DOUBT) / (n_due + 1), 1))) - _CAUTION

@@ -19,9 +19,10 @@ from .relations import Relation, broken_relations, find_relations
 from .rows import Rows
 from .sampling import draw_samples
 from .suspects import cells_of, gaps_at, in_batches, with_labels_settled
+from .units import unit_batches
 
 # A cell with these log odds is a gap to the row method, which has its say on any less plain.
-_PLAINLY_WRONG = 3.0
+_PLAINLY_WRONG = 4.0
 # Some programs write the largest float for "no value", and any sum of two overflows.
 _LARGEST = 1e290
 
@@ -150,6 +151,10 @@ def _without_a_model(
     _make_gaps(table, matrix, findings)
     codes = _codes(table, matrix, models)
     findings += code_findings(table, matrix, codes)
+    # A table of other rows is set against its reference, or its sample, cell by cell.
+    batches = [] if models else unit_batches(table, matrix)
+    _make_gaps(table, matrix, batches)
+    findings += batches
     relations = models.relations if models else find_relations(table)
     # A cell that is already accounted for breaks its relations too.
     breaches = [

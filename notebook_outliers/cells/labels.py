@@ -138,7 +138,10 @@ class _Discriminant:
         n_rows = len(self.leads) - self.leads.searchsorted(as_sure)
         n_wrong = len(self.wrong_leads) - self.wrong_leads.searchsorted(as_sure)
         unseen = _UNSEEN + np.exp(-margins[found] / _CLEAR_LEAD)
-        odds = _log_odds(share, n_rows, np.maximum(n_wrong - own, 0), unseen)
+        # A slip may land on any other level, where an exception favours the nearest.
+        odds = _log_odds(
+            share / max(len(self.levels) / 3, 1), n_rows, np.maximum(n_wrong - own, 0), unseen
+        )
         parts = (rows[found].tolist(), best[found].tolist(), odds.tolist())
         return [
             Contradiction(r, self.category, b, NUMBERS, o) for r, b, o in zip(*parts, strict=True)

@@ -47,7 +47,8 @@ def with_labels_settled(
     # The row is no less wrong for that, so its label inherits the evidence.
     for one, left in zip(wrong, again.log_odds, strict=True):
         if left < 0:
-            by_row[one.row] = one._replace(log_odds=max(one.log_odds, blamed.log_odds[one.row]))
+            inherited = max(one.log_odds, 0) + max(blamed.log_odds[one.row], 0)
+            by_row[one.row] = one._replace(log_odds=inherited) if inherited else one
     log_odds = blamed.log_odds.copy()
     log_odds[positions] = again.log_odds
     others = blamed.suspects[~np.isin(blamed.suspects["row"], positions)]

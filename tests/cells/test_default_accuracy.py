@@ -9,6 +9,8 @@ from notebook_outliers.study.cell_errors import SpoiltTable
 from tests.benchmarks import accuracy_dirty, families
 from tests.benchmarks.other_errors import spoil_otherwise
 
+from .claims import Reader
+
 SEEDS = range(30_000, 30_012)
 
 
@@ -83,14 +85,18 @@ def test_a_table_strewn_with_wrong_cells(share):
     assert hits.mean() >= 0.9
 
 
-@pytest.mark.parametrize("n_rows", [12, 30, 80])
+@pytest.mark.parametrize("n_rows", [8, 30, 80, 150])
 def test_a_batch_in_another_unit_is_one_finding(n_rows):
     penguins = nbo.datasets.load_penguins().dropna().sample(frac=1, random_state=0)
     penguins.iloc[:n_rows, penguins.columns.get_loc("body_mass_g")] /= 1000
-    findings = nbo.detect(penguins).findings()
-    covered = findings["positions"].map(lambda rows: sum(row < n_rows for row in rows))
-    assert covered.max() >= 0.9 * n_rows
-    assert findings["columns"][covered.idxmax()][0] == "body_mass_g"
+    report = nbo.detect(penguins)
+    (batch,) = [finding for finding in report.found if finding.kind == "unit"]
+    assert batch.positions.tolist() == list(range(n_rows))
+    assert batch.flags == (n_rows < 100)
+    assert Reader(penguins, report).faults() == []
+    review = nbo.Review(report)
+    review.accept(batch)
+    assert review.corrected_frame()["body_mass_g"].between(2700, 6300).all()
 
 
 def test_a_wrong_label_is_blamed_and_not_the_numbers():

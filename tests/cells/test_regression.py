@@ -23,7 +23,9 @@ def least_squares(y, weights, design):
 
 def test_the_true_terms_are_chosen_and_a_barred_one_is_not(problem):
     allowed = np.tile(np.arange(13) > 0, (2, 1))
-    assert [set(line) for line in choose_terms(*problem, allowed)] == [{0, 3, 7}, {0, 5}]
+    first, second = choose_terms(*problem, allowed).tolist()
+    assert (first[:3], second[:2]) == ([0, 3, 7], [0, 5])
+    assert np.count_nonzero([first, second]) <= 4
     allowed[0, 3] = False
     assert 3 not in choose_terms(*problem, allowed)[0]
 

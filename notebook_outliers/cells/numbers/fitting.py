@@ -22,6 +22,8 @@ _FREEDOMS = np.array([3, 4.5, 8, 20, 100])
 _WIDTHS = np.array([0.93, 1.02, 1.1, 1.17, 1.2])
 # Nearer cells are only counted: their shape, which rounding distorts, says nothing of the tail.
 _TAIL_BEGINS = 1.5
+# With robust estimates of a scale, a line and a spread, so many rows give one degree of freedom.
+_ROWS_A_FREEDOM = 3
 # The share of normal rows within one standard deviation.
 _WITHIN_ONE = 0.683
 # A cell is gross if it is this far from its prediction, and this far from its column's centre. One
@@ -183,7 +185,9 @@ def _fit_tails(z: Floats, wrong: Floats, present: Mask) -> tuple[Floats, Floats]
     fits += [np.bincount(targets, line, len(z)) for line in terms]
     # An average, unlike the best fit, moves only a little when a row comes or goes.
     chances = special.softmax(fits, axis=0).T
-    return 1 / (chances @ (1 / _FREEDOMS[:, None])), chances @ _WIDTHS[:, None]
+    # A spread that rests on few rows is itself in doubt, which makes the tail heavier.
+    heaviness = chances @ (1 / freedoms) + _ROWS_A_FREEDOM / np.maximum(n_inside, 10)[:, None]
+    return 1 / heaviness, chances @ widths
 
 
 def _mixing_weights(log_densities: Floats, present: Mask) -> Floats:

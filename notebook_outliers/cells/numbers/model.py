@@ -63,6 +63,7 @@ class NumberModel:
     wrong: WrongCells
     shifts: Floats
     log_priors: Floats
+    grouped: bool
     wild_share: float = 0.0  # of wrong cells, where the table is strewn with them
 
     @classmethod
@@ -86,7 +87,7 @@ class NumberModel:
         log_wrong = wrong.log_plain(judged, scales.apply(judged)) + np.log(prior)
         fit = fit_right_cells(sample.numbers, judged, around, scales, log_wrong, sample.grouped)
         log_priors = wrong.log_shares + np.log(prior * len(judged))
-        return cls(context, fit.law, wrong, fit.shifts, log_priors), fit.surprise
+        return cls(context, fit.law, wrong, fit.shifts, log_priors, sample.grouped), fit.surprise
 
     def batch(self, rows: Rows, places: Ints, own: Mask) -> Batch:
         """Prepare rows, given their `places` in the sample or -1, and the baselines' `own`."""
@@ -114,6 +115,9 @@ class NumberModel:
         X, scaled = batch.numbers, self.right.scales.apply(batch.numbers)
         prediction, right = self.log_right(batch, scaled)
         strangeness, plain = self.wrong.log_strangeness(X, scaled), self.wrong.log_plain(X, scaled)
+        if self.grouped:
+            # The ends of the whole column belong to its outer groups, and say less of a row.
+            strangeness = np.minimum(strangeness, strangeness / 3)
         weights, plain = self.log_priors + strangeness, self.log_priors + plain
         slips = self.wrong.log_slips(X, self.right, prediction) + weights
         code = self.wrong.log_code(X) + weights

@@ -75,6 +75,8 @@ def labels(reader, kinds):
 @claim(
     r"It looks like a code for a missing value|Is it a real value, or a code for a missing one\?"
     r"|\d+ more columns? (?:is|are) odd|Lopsided, .+|Extreme values are common .+"
+    r"|(?:Multiplied|Divided) by [\d,]+ they would fit|They look like another unit"
+    r"|Are they in another unit\?"
     r"|The clusters were estimated .+|Other columns follow from .+"
     r"|.+ read as (?:a )?compass angle.+"
     r"|\d+ columns are too many for .+|COLUMN has changed as a whole, .+"

@@ -88,6 +88,18 @@ def repeated_code(reader, column, value, n, share, low, high):
     reader.own.check_range(column, ~holders, low, high, int(share or 100) / 100)
 
 
+@claim(
+    rf"(?P<column>COLUMN) is (?P<first>{NUMBER}) to (?P<last>{NUMBER}) in (?P<n>[\d,]+) rows; "
+    rf"other rows have {SPAN}"
+)
+def other_unit(reader, column, first, last, n, low, high):
+    assert len(reader.rows) == number(n)
+    reader.own.check_range(column, reader.rows, first, last)
+    others = reader.own.numbers(column) > 0
+    others[reader.rows] = False
+    reader.own.check_range(column, others, low, high)
+
+
 @claim(r"(?P<kind>An outlying|A separate) group of (?P<n>[\d,]+) rows")
 def group(reader, kind, n):
     assert len(reader.rows) == number(n)

@@ -1,0 +1,31 @@
+"""Evidence that part of a column is in another unit."""
+
+from dataclasses import dataclass
+
+from ..tables import Table
+
+
+@dataclass(frozen=True)
+class OtherUnit:
+    """`size` values from `low` to `high`, which times `factor` would lie among the others."""
+
+    column: str
+    size: int
+    low: float
+    high: float
+    others_low: float
+    others_high: float
+    factor: float
+    certain: bool
+
+    def words(self, table: Table) -> str:
+        ends = (self.low, self.high, self.others_low, self.others_high)
+        low, high, others_low, others_high = (f"{end:,.12g}" for end in ends)
+        mending = f"Multiplied by {self.factor:,.0f}"
+        if self.factor < 1:
+            mending = f"Divided by {1 / self.factor:,.0f}"
+        verdict = "They look like another unit" if self.certain else "Are they in another unit?"
+        return (
+            f"{self.column} is {low} to {high} in {self.size:,} rows; other rows have "
+            f"{others_low} to {others_high}. {mending} they would fit. {verdict}"
+        )
