@@ -14,6 +14,7 @@ import numpy as np
 from .._numeric.arrays import Floats, Ints
 from ..cells.inspection import CellModels, Inspection
 from ..detectors.base import Detector
+from ..detectors.consensus import Consensus
 from ..detectors.result import DetectorResult
 from ..findings import log_odds_of
 
@@ -43,12 +44,16 @@ def joint_log_odds(
     log_odds, models = inspection.log_odds + strictness, inspection.models
     scores = _own_scores(detector, result)
     # Only a row near either limit can change its verdict, and a long table has few of them.
-    rows = np.flatnonzero((scores > 0.8) | ((log_odds > -2) & (scores >= 0)))
+    # Consensus is chosen for its ranking, which holds for every row that has no flagged cell.
+    is_ranking = isinstance(detector, Consensus)
+    rows = np.flatnonzero((scores > 0.8) | (((log_odds > -2) | is_ranking) & (scores >= 0)))
     whole, cells = log_odds_of(scores[rows]), log_odds[rows]
     # The limits allow for the chances of a rare row in the fitted table, and a later may have more.
     whole -= 0 if inspection.is_part else np.log(max(len(scores) / len(models.layout.table), 1))
     is_plain = np.isin(rows, inspection.blanked)
-    if result.groups is None:
+    if is_ranking:
+        log_odds[rows] = np.where(cells > 0, np.maximum(cells, whole), whole)
+    elif result.groups is None:
         log_odds[rows] = np.maximum(cells, whole)
     elif is_tidy(models, result):
         log_odds[rows] = np.maximum(

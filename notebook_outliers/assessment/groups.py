@@ -47,17 +47,21 @@ def separate_groups(result: DetectorResult) -> list[Group]:
 
 
 def judged_groups(
-    table: Table, result: DetectorResult, inspection: Inspection, verdicts: Mapping[int, bool]
+    table: Table,
+    result: DetectorResult,
+    inspection: Inspection,
+    verdicts: Mapping[int, bool],
+    is_ranking: bool,
 ) -> tuple[list[Group], list[str]]:
     """Return the groups in the light of the labels and cells, and a note on each class among them.
 
-    The user's `verdicts` stand.
+    The user's `verdicts` stand. Under a detector that `is_ranking`, only a label lifts a flag.
     """
     found = separate_groups(result)
     apart = np.zeros(len(table), dtype=bool)
     for group in found:
         apart[group.positions] = True
-    groups, notes, trusted = [], [], is_tidy(inspection.models, result)
+    groups, notes, trusted = [], [], is_ranking or is_tidy(inspection.models, result)
     for group in found:
         if verdicts.get(group.number):
             groups.append(group)

@@ -12,6 +12,7 @@ from ..cells.labels import Contradiction
 from ..cells.numbers.blame import SUSPECT
 from ..detectors import adapters
 from ..detectors.base import Detector
+from ..detectors.consensus import Consensus
 from ..detectors.mahalanobis import ClusterMahalanobis
 from ..detectors.result import DetectorResult
 from ..findings import Finding, log_odds_of, score_of
@@ -66,7 +67,8 @@ def joint_verdicts(
 ) -> Verdicts:
     """Weigh each row's cells and the row as a whole on one scale."""
     detector = adapters.final_step(recipe)
-    groups, notes = judged_groups(table, result, inspection, _verdicts_of(detector))
+    is_ranking = isinstance(detector, Consensus)
+    groups, notes = judged_groups(table, result, inspection, _verdicts_of(detector), is_ranking)
     strictness = _strictness(detector)
     members = [group.positions for group in groups]
     by_itself = joint_log_odds(detector, result, inspection, strictness, members)

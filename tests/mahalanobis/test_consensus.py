@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.stats import spearmanr
 from sklearn.metrics import f1_score
 
 from notebook_outliers import Consensus, detect
@@ -128,3 +129,12 @@ def test_the_graph_finds_the_noise_that_ellipses_cannot(shape):
     frame = make_shapes(shape, 600, 0.05)
     flagged = Consensus().fit(frame[["x1", "x2"]]).is_outlier_
     assert f1_score(frame.group == "outlier", flagged) >= 0.85
+
+
+def test_the_cell_checks_leave_the_ranking_of_the_other_rows_alone():
+    X = np.random.default_rng(0).lognormal(size=(600, 4))
+    X[5, 0] = 4000
+    report, alone = detect(X, Consensus()), Consensus().fit(X)
+    assert report.flagged[0] == 5
+    assert spearmanr(report.scores, alone.outlier_scores_).statistic > 0.99
+    assert report.is_outlier[alone.is_outlier_].mean() > 0.9
