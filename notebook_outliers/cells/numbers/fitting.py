@@ -195,9 +195,11 @@ def _mixing_weights(log_densities: Floats, present: Mask) -> Floats:
     densities = np.exp(np.maximum(log_densities - log_densities.max(axis=0), -80))
     weights = np.ones((*densities.shape[:2], 1))
     for _ in range(8):
-        shares = weights * densities
-        weights = (shares * (present / shares.sum(axis=0))).sum(axis=2, keepdims=True) + 1e-9
-    return np.log(weights / weights.sum(axis=0)).reshape(-1, 1)
+        gains = (densities * (present / (weights * densities).sum(axis=0))).sum(axis=2)[..., None]
+        # Squaring the step takes two for the price of one.
+        weights = weights * gains**2 + 1e-9
+        weights /= weights.sum(axis=0)
+    return np.log(weights).reshape(-1, 1)
 
 
 def _surprise(z: Floats, log_slopes: Floats) -> Floats:

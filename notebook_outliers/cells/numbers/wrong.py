@@ -94,7 +94,8 @@ class WrongCells:
         with np.errstate(over="ignore"):
             below = (low - X) / (low_inner - low + margin)
             above = (X - high) / (high - high_inner + margin)
-        past_the_end = np.log1p(np.clip(np.maximum(below, above), 0, 1e12))
+        # The last value of any tail lies about one and a half such steps out.
+        past_the_end = np.log1p(np.clip(np.maximum(below, above) - 1.5, 0, 1e12))
         in_the_tail = np.log1p(np.maximum(np.abs(scaled.values[NORMAL_SCORES]) - 3, 0))
         return 2 * past_the_end + in_the_tail - 0.6 * np.maximum(heaping, -2.5)
 
