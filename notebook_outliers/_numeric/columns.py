@@ -57,7 +57,12 @@ def _profile(ordered: Floats) -> tuple[float, float, float, float]:
 
     squashed = np.tanh(summary / scale)
     direction = -1 if squashed.mean() < -1e-9 else 1
-    return centre, scale, max(variance_floor, 1e-18), direction * (0.1 + np.abs(squashed).mean())
+    return (
+        centre,
+        scale,
+        min(max(variance_floor, 1e-18), 1e18),
+        direction * (0.1 + np.abs(squashed).mean()),
+    )
 
 
 def _step(gaps: Floats, repeats: Ints) -> float:

@@ -68,7 +68,10 @@ def filled_from_neighbours(Z: Floats) -> Floats:
         donors = np.flatnonzero(~gaps[:, column])[:_N_DONORS]
         # A cell that the donor lacks counts as a difference of one standard deviation.
         unshared = known[lacking] @ (1 - known[donors]).T * squashed(np.ones(1)) ** 2
-        # Rounding settles ties in the same way whatever the units.
-        nearest = (takers[lacking] @ givers[donors].T + unshared).round(9).argmin(axis=1)
+        unlikeness = (takers[lacking] @ givers[donors].T + unshared).round(9)
+        # Equally near donors take turns, or one value would fill so many gaps as to be a cluster.
+        tied = (unlikeness == unlikeness.min(axis=1, keepdims=True)).cumsum(axis=1, dtype=np.int16)
+        turns = np.arange(len(lacking)) % tied[:, -1]
+        nearest = (tied > turns[:, None]).argmax(axis=1)
         filled[lacking, column] = Z[donors[nearest], column]
     return filled

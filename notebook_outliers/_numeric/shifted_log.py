@@ -35,6 +35,8 @@ class ShiftedLog(NamedTuple):
         milder = sigmas.argmin()
         if log_ratios.prod() <= 0 or sigmas[milder] < _BY_CHANCE / np.sqrt(n_seen):
             return None
+        if not below[milder] * above[milder]:
+            return None
         rate = 1 / below[milder] - 1 / above[milder]
         # The logarithm holds down to two standard deviations below the median.
         return cls(float(rate), float(np.exp(-2 * min(sigmas[milder], 2))))

@@ -114,6 +114,16 @@ def test_units_and_order_do_not_matter_with_gaps():
     assert_allclose(scores[0], scores[1][::-1], rtol=1e-4, atol=1e-9)
 
 
+def test_gaps_beside_a_tied_column_do_not_become_the_only_cluster():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        X = np.column_stack([rng.normal(size=200), rng.random(200) < 0.2])
+        X[rng.random(200) < 0.4, 0] = np.nan
+        detector = ClusterMahalanobis().fit(X)
+        assert detector.best_k_ == 1
+        assert detector.is_outlier_.sum() <= 1
+
+
 def test_stand_ins_come_from_the_rows_own_cluster():
     Z = np.random.default_rng(0).normal(size=(1000, 3)) / 10 + np.resize([-1, 1], (1000, 1))
     filled = filled_from_neighbours(one_in_each_row(Z, np.random.default_rng(1)))
