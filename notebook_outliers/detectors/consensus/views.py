@@ -41,7 +41,9 @@ class Views:
         most = max(populations.sizes.min() / 2, 3)
         self._sizes = np.clip(_CLUSTER_SHARES * len(Z), 3, most).clip(max=len(Z)).astype(int)
         self._graphs = [LinkedRows(rows, False, None) for rows in (Z, Z @ populations.whitener)]
-        self.isolated_share = _count_isolated(Z, clusters[sample], profile.variance_floor) / len(Z)
+        isolated = _isolated(Z, clusters[sample], profile.variance_floor)
+        # A borrowed value can isolate a sound row.
+        self.isolated_share = float(np.mean(isolated & ~np.isnan(X[sample]).any(axis=1)))
 
     def measure(self, X: Floats) -> tuple[Floats, Floats]:
         """Return each row's squared distance in each view, shape (n, 3), and over its limit."""
@@ -71,15 +73,15 @@ class Views:
         return means
 
 
-def _count_isolated(Z: Floats, clusters: Ints, floor: Floats) -> int:
-    """Count the rows that a threshold graph flags within their own cluster, once that is round.
+def _isolated(Z: Floats, clusters: Ints, floor: Floats) -> Mask:
+    """Return the rows that a threshold graph flags within their own cluster, once that is round.
 
     One T for the whole table would also flag the tips of thin clusters and the rims of wide ones.
     """
-    n_isolated = 0
+    isolated = np.zeros(len(Z), dtype=bool)
     for cluster in np.flatnonzero(np.bincount(clusters) > 2):
         rows = Z[clusters == cluster]
         centre, scatter = mean_and_covariance(rows)
         whitener = Gaussians.of(centre[None], scatter[None], floor).whiteners[0].T
-        n_isolated += int(ThresholdGraph(scale=False).fit(rows @ whitener).is_outlier_.sum())
-    return n_isolated
+        isolated[clusters == cluster] = ThresholdGraph(scale=False).fit(rows @ whitener).is_outlier_
+    return isolated
