@@ -115,10 +115,10 @@ def test_every_row_of_a_million_can_be_reached(run_notebook):
     press(page, "Control+Home")
     expect_cursor_on(0)
 
-    page.mouse.wheel(0, 230)
-    expect(table.locator("tbody th").first).to_have_text(re.compile(r"^row [12]\d$"))
     table.evaluate("table => table.scrollTop = table.scrollHeight / 2")
     expect(table.locator("tbody th").first).to_have_text(re.compile(r"^row (4999|5000)\d\d$"))
+    page.mouse.wheel(0, 2300)
+    expect(table.locator("tbody th").first).to_have_text(re.compile(r"^row 500[12]\d\d$"))
     assert table.locator("tbody tr").count() < 12
 
     notebook.reload()

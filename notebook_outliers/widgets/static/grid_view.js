@@ -1,0 +1,262 @@
+// regular-table draws and scrolls. This feeds it the pages that Python sends, and adds a cursor
+// and an editor.
+
+const ROW_HEIGHT = 23;
+// Rows and columns asked for beyond those in view, so that a scroll seldom shows a blank.
+const SPARE_ROWS = 20;
+const SPARE_COLUMNS = 4;
+
+const clamp = (value, size) => Math.max(0, Math.min(value, size - 1));
+
+class GridView {
+  pages = new Pages();
+  cursor = { x: 0, y: 0 };
+  typedAhead = [];
+  revealing = 0;
+
+  constructor(model, channel, el) {
+    Object.assign(this, { channel, el });
+    this.outbox = new Outbox(model, () => this.catchUp());
+    this.table = el.appendChild(document.createElement("regular-table"));
+    this.table.setAttribute("role", "grid");
+    this.table.setAttribute("aria-label", "The table");
+    this.table.setDataListener(async (...corners) => this.slice(...corners));
+    this.table.addStyleListener(() => this.paint());
+  }
+
+  get width() {
+    return this.pages.latest.width;
+  }
+
+  get height() {
+    return this.pages.latest.height;
+  }
+
+  get rowsInView() {
+    return this.table.clientHeight / ROW_HEIGHT - 1;
+  }
+
+  get scrollPlace() {
+    return `${this.table.scrollTop} ${this.table.scrollLeft}`;
+  }
+
+  // Drawing
+
+  slice(left, top, right, bottom) {
+    [right, bottom] = [Math.min(right, this.width), Math.min(bottom, this.height)];
+    const range = (from, to) => Array.from({ length: Math.max(to - from, 0) }, (_, i) => from + i);
+    const [xs, ys] = [range(left, right), range(top, bottom)];
+    return {
+      num_rows: this.height,
+      num_columns: this.width,
+      num_row_headers: 1,
+      num_column_headers: 1,
+      row_height: ROW_HEIGHT,
+      merge_headers: "column",
+      row_headers: ys.map((y) => [this.pages.row(y)?.name ?? ""]),
+      column_headers: xs.map((x) => [this.pages.heading(x)?.name ?? ""]),
+      data: xs.map((x) => ys.map((y) => this.pages.cell(x, y)?.[0] ?? "")),
+    };
+  }
+
+  paint() {
+    const seen = { top: Infinity, bottom: 0, left: Infinity, right: 0 };
+    for (const th of this.table.querySelectorAll("thead th")) {
+      const column = this.pages.heading(this.table.getMeta(th)?.x);
+      th.dataset.look = column?.look ?? "";
+      th.title = column?.tip ?? "";
+    }
+    for (const element of this.table.querySelectorAll("tbody :is(td, th)")) {
+      const { x, y } = this.table.getMeta(element);
+      if (element.tagName === "TH") {
+        const row = this.pages.row(y);
+        element.parentElement.dataset.look = row?.look ?? "";
+        element.parentElement.setAttribute("aria-selected", Boolean(row?.selected));
+        element.title = row?.tip ?? "";
+        continue;
+      }
+      const [, look = "", tip = ""] = this.pages.cell(x, y) ?? [];
+      element.dataset.look = `${this.pages.heading(x)?.look} ${look}`;
+      element.title = tip;
+      element.toggleAttribute("data-cursor", x === this.cursor.x && y === this.cursor.y);
+      [seen.top, seen.bottom] = [Math.min(seen.top, y), Math.max(seen.bottom, y + 1)];
+      [seen.left, seen.right] = [Math.min(seen.left, x), Math.max(seen.right, x + 1)];
+    }
+    if (seen.bottom) this.fetch(seen);
+  }
+
+  fetch({ top, bottom, left, right }) {
+    const around = (rows, columns) => ({
+      top: Math.max(top - rows, 0),
+      bottom: Math.min(bottom + rows, this.height),
+      left: Math.max(left - columns, 0),
+      right: Math.min(right + columns, this.width),
+    });
+    const wanted = around(SPARE_ROWS, SPARE_COLUMNS);
+    const request = JSON.stringify([wanted, this.pages.latest.edition]);
+    if (request === this.request || this.pages.covers(around(SPARE_ROWS / 4, 0))) return;
+    this.request = request;
+    this.outbox.post("window", wanted);
+  }
+
+  async update() {
+    const page = JSON.parse(this.channel.get("value"));
+    this.pages.add(page);
+    const jumped = page.cursor.jump !== this.jump;
+    if (jumped) {
+      this.jump = page.cursor.jump;
+      this.cursor = { x: page.cursor.x, y: page.cursor.y };
+    }
+    if (!this.el.offsetHeight) return;
+    // Columns widen as their cells arrive, so the cursor is followed until the user scrolls away.
+    const follows = this.revealing || this.scrolledTo === this.scrollPlace;
+    await this.table.draw();
+    if (jumped || follows) await this.reveal(jumped);
+  }
+
+  // The library's scrollToCell is wrong once the rows outgrow the browser's tallest element.
+  async reveal(centre = false) {
+    const { table, cursor, rowsInView } = this;
+    const pixelsPerRow = (table.scrollHeight - table.clientHeight) / (this.height - rowsInView);
+    const top = table.scrollTop / pixelsPerRow;
+    const nearest = Math.min(Math.max(top, cursor.y + 1 - rowsInView), cursor.y);
+    if (pixelsPerRow > 0 && Math.abs(nearest - top) > 0.1) {
+      const wanted = centre ? Math.round(cursor.y - (rowsInView - 1) / 2) : nearest;
+      table.scrollTop = Math.round(wanted * pixelsPerRow);
+    }
+    const { scrollTop } = table;
+    this.revealing++;
+    await table.draw();
+    // Columns have no width until they are drawn, so a far one takes several steps.
+    for (let before; before !== table.scrollLeft; await table.draw()) {
+      before = table.scrollLeft;
+      table.scrollLeft += this.overhang();
+      if (before === table.scrollLeft) break;
+    }
+    this.revealing--;
+    if (table.scrollTop === scrollTop) this.scrolledTo = this.scrollPlace;
+  }
+
+  // How far to scroll sideways to bring the cursor's column wholly into view, or nearer.
+  overhang() {
+    const [corner, ...headers] = this.table.querySelectorAll("thead th");
+    if (!headers.length) return 0;
+    const first = this.table.getMeta(headers[0]).x;
+    const header = headers[this.cursor.x - first];
+    const { left, right } = (header ?? corner).getBoundingClientRect();
+    const start = corner.getBoundingClientRect().right;
+    const end = this.table.getBoundingClientRect().left + this.table.clientWidth;
+    if (!header) return Math.sign(this.cursor.x - first) * Math.max((end - start) / 2, 60);
+    return Math.round(Math.min(left - start, Math.max(right - end, 0)));
+  }
+
+  // Gestures
+
+  move(x, y, extend = false) {
+    if (!this.height) return;
+    this.cursor = { x: clamp(x, this.width), y: clamp(y, this.height) };
+    this.outbox.post("move", { ...this.cursor, extend });
+    this.reveal();
+  }
+
+  click(event) {
+    const element = event.target.closest("td, th");
+    if (!element || event.button || event.target.matches(".rt-column-resize")) return;
+    const { x, y, type } = this.table.getMeta(element);
+    if (type === "column_header") this.outbox.post("sort", { x }, true);
+    else if (type !== "corner") {
+      this.move(x ?? this.cursor.x, y, event.shiftKey || event.ctrlKey || event.metaKey);
+    }
+  }
+
+  edit(typed) {
+    const { x, y } = this.cursor;
+    const [row, column, cell] = [this.pages.row(y), this.pages.heading(x), this.pages.cell(x, y)];
+    if (!cell || !column.editable || cell[1].includes("cut") || this.editor) return;
+    const input = Object.assign(document.createElement("input"), { className: "nbo-cell-editor" });
+    input.setAttribute("aria-label", `${column.name} of ${row.name}`);
+    input.value = typed ?? cell[0];
+    // The row goes by its key, since a refit may reorder the rows while the user types.
+    this.editor = { input, key: row.key, x, before: cell[0] };
+    this.el.append(input);
+    input.addEventListener("blur", () => this.finishEdit(true));
+    input.focus({ preventScroll: true });
+    if (typed === undefined) input.select();
+    this.reveal().then(() => {
+      const place = this.table.querySelector("[data-cursor]")?.getBoundingClientRect();
+      const frame = this.el.getBoundingClientRect();
+      if (!place) return;
+      const [left, top] = [place.left - frame.left, place.top - frame.top];
+      input.style.cssText = `left:${left}px;top:${top}px;width:${place.width}px;opacity:1`;
+    });
+  }
+
+  finishEdit(keep) {
+    if (!this.editor) return;
+    const { input, key, x, before } = this.editor;
+    this.editor = null;
+    if (document.activeElement === input) this.table.focus({ preventScroll: true });
+    input.remove();
+    if (keep && input.value !== before) this.outbox.post("edit", { key, x, text: input.value }, true);
+  }
+
+  // Returns whether the key was used.
+  press(event) {
+    const { key, shiftKey } = event;
+    const control = event.ctrlKey || event.metaKey;
+    if (this.editor) {
+      if (!["Enter", "Escape", "Tab"].includes(key)) return false;
+      this.finishEdit(key !== "Escape");
+      return true;
+    }
+    const { x, y } = this.cursor;
+    const screen = Math.floor(this.rowsInView);
+    const far = control ? Infinity : 1;
+    const target = {
+      ArrowUp: [x, y - far],
+      ArrowDown: [x, y + far],
+      ArrowLeft: [x - far, y],
+      ArrowRight: [x + far, y],
+      PageUp: [x, y - screen],
+      PageDown: [x, y + screen],
+      Home: [0, control ? 0 : y],
+      End: [Infinity, control ? Infinity : y],
+    }[key];
+    const name = key.length === 1 ? key.toLowerCase() : key;
+    if (target) this.move(...target, shiftKey && target[1] !== y);
+    else if (event.altKey || (control && !["z", "y"].includes(name))) return false;
+    else if (["Enter", "F2"].includes(key)) this.edit();
+    else if (/^[\d.,-]$/.test(key)) this.edit(key);
+    else if (this.pages.latest.commands.includes(name)) {
+      this.outbox.post("key", { key: control && shiftKey ? "y" : name }, true);
+    } else return key === " ";
+    return true;
+  }
+
+  keydown(event) {
+    if (savesNotebook(event)) return;
+    event.stopPropagation();
+    const mustWait = !this.editor && (this.outbox.commanding || this.typedAhead.length);
+    if (mustWait && event.key !== "Tab") {
+      if (!event.repeat) this.typedAhead.push(event);
+      event.preventDefault();
+    } else if (this.press(event)) event.preventDefault();
+  }
+
+  // Keys that came while Python was moving the cursor belong to the cell that it moved to.
+  catchUp() {
+    while (this.typedAhead.length && !this.outbox.commanding) {
+      const event = this.typedAhead.shift();
+      if (this.press(event) || !this.editor) continue;
+      const { input } = this.editor;
+      if (event.key === "Backspace" && input.selectionStart === input.selectionEnd) {
+        input.value = input.value.slice(0, -1);
+      } else if (event.key.length === 1 || event.key === "Backspace") {
+        const text = event.key.length === 1 ? event.key : "";
+        input.setRangeText(text, input.selectionStart, input.selectionEnd, "end");
+      }
+    }
+  }
+}
+
+const savesNotebook = ({ key, ctrlKey, metaKey }) => (ctrlKey || metaKey) && key === "s";
