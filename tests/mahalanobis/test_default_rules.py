@@ -122,6 +122,15 @@ def test_a_logarithm_is_for_a_long_tail_and_not_for_a_clump_or_for_chance():
     assert np.mean([ShiftedLog.fit(one - one[99], 199) is not None for one in draws]) < 0.05
 
 
+def test_the_noise_does_not_take_the_tail_of_a_short_skewed_table():
+    shares = []
+    for seed in range(25):
+        rng = np.random.default_rng(seed)
+        X = np.column_stack([rng.lognormal(0, 2, 40), rng.normal(size=40)])
+        shares.append(ClusterMahalanobis().fit(X).is_outlier_.mean())
+    assert np.mean(shares) < 0.02
+
+
 def test_a_logarithm_needs_a_clear_gain():
     def takes_logs(n_rows):
         X = quantiles(stats.lognorm(0.6), n_rows)[:, None]

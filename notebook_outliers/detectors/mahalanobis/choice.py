@@ -38,7 +38,8 @@ def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search
         # Clusters of unequal size make a column lopsided too, and a logarithm breaks a relation
         # such as total = a + b. Only the criterion can tell.
         other = searched(sample.with_logs(dict(sorted((sure | doubtful).items()))))
-        if search.rank(search.best) - other.rank(other.best) > CLEAR_GAIN:
+        gain = search.rank(search.best) - other.rank(other.best)
+        if gain > CLEAR_GAIN or search.best.has_broken_down:
             search = other
     for top in later:
         # One cluster can beat a few pieces of a ring, and still lose to many.

@@ -38,7 +38,8 @@ class MixtureSearch(Search[Partition]):
         estimation = Estimation(self.sample, self.settings)
         is_k_limited = candidate is not self.best or candidate.n_tried == self.top
         n_noise = np.count_nonzero(candidate.fit.mixture.labels() < 0)
-        if is_k_limited and n_noise >= max(MAIN_SHARE * len(candidate.labels), self.least):
+        is_noise_main = n_noise >= max(MAIN_SHARE * len(candidate.labels), self.least)
+        if candidate.has_broken_down or (is_k_limited and is_noise_main):
             # With too few components the noise takes whole clusters, and those are not outliers.
             labels = _completed(labels, self.sample.filled)
         return calibrated_rounds(labels, estimation, None, self.least) or one_cluster(estimation)

@@ -6,6 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from ..._numeric.arrays import Floats, Ints
+from .groups import MAIN_SHARE
 from .rounds import Model
 from .sample import Sample
 from .settings import Settings
@@ -20,6 +21,11 @@ class Candidate(NamedTuple, Generic[Fit]):
     criteria: dict[str, float]
     n_tried: int  # the clusters that it began with, of which some may have been too small
     fit: Fit
+
+    @property
+    def has_broken_down(self) -> bool:
+        """Whether it leaves out twice a main group's rows, which are too many to be outliers."""
+        return bool(np.mean(self.labels < 0) >= 2 * MAIN_SHARE)
 
 
 class Search(ABC, Generic[Fit]):
