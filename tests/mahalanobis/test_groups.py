@@ -59,6 +59,11 @@ def test_a_clump_too_rare_for_the_sample_is_still_one_group():
     assert detector.groups_.outlying[1]
 
 
+def test_many_scattered_outliers_make_no_clumps():
+    detector = ClusterMahalanobis().fit(families.clustered_with_strays(100_000, 2, seed=0)[0])
+    assert len(detector.groups_) == 3
+
+
 def test_the_pieces_of_one_population_are_not_separate():
     groups = ClusterMahalanobis(6).fit(families.banana(2000, seed=0)[0]).groups_
     assert "a continuation of another group" in set(groups.why)

@@ -1,6 +1,7 @@
 """Outliers that lie together, though too few of them to have become a cluster."""
 
 import numpy as np
+from scipy import special
 from scipy.spatial.distance import cdist
 
 from ..._numeric.arrays import Floats, Ints
@@ -36,11 +37,17 @@ def find_clumps(Z: Floats, like: Clusters, variance_floor: Floats) -> Clusters |
 def _close_sets(white: Floats, like: Clusters) -> list[Ints]:
     """Take the row with the most neighbours, with the rows around them, and repeat."""
     # The difference of two rows of a cluster has twice its covariance, so most pairs are near.
-    near = cdist(white, white, "sqeuclidean") <= 2 * chi_square_limit(0.05, like.dimensions[0])
-    free, counts = np.ones(len(white), dtype=bool), near.sum(axis=1)
-    clumps = []
-    while (counts * free).max() >= FEWEST_ROWS:
-        core = near[(counts * free).argmax()] & free
+    gaps = cdist(white, white, "sqeuclidean") / (2 * chi_square_limit(0.05, like.dimensions[0]))
+    near = gaps <= 1
+    counts = near.sum(axis=1)
+    # Scattered outliers also lie together here and there, so a clump must be denser than chance
+    # makes any of them, against all within four times the distance. Real ones seldom fill more
+    # than a plane.
+    share = 4.0 ** -min(like.dimensions[0], 2)
+    chances = special.bdtrc(counts - 2, (gaps <= 4**2).sum(axis=1) - 1, share) * len(white)
+    free, clumps = np.ones(len(white), dtype=bool), []
+    while (merits := counts * (free & (chances < 0.05))).max() >= FEWEST_ROWS:
+        core = near[merits.argmax()] & free
         around = np.square(white - white[core].mean(axis=0)).sum(axis=1) <= like.limits[0, 0]
         clumps.append(np.flatnonzero(core | (around & free)))
         free[clumps[-1]] = False
