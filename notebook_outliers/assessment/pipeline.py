@@ -12,6 +12,7 @@ from ..cells.relations import relation_notes
 from ..cells.sampling import draw_samples
 from ..cells.within_groups import GroupScale
 from ..detectors import adapters
+from ..detectors.consensus import Consensus
 from ..detectors.result import DetectorResult
 from ..detectors.shared_work import SharedWork
 from ..findings import Finding
@@ -81,10 +82,11 @@ def _by_itself(
         layout = Layout.of(ready, column_names(ready.source, options.by), with_dates)
         declared = out_of_range(ready, options.ranges)
         inspection = inspect(ready, layout, declared) if with_cells else None
-        return _for_detector(ready, layout, declared, inspection, None, with_gaps)
+        return _for_detector(ready, layout, declared, inspection, None, recipe)
 
     known = repr((options.by, options.ranges, options.missing))
-    checked = shared.get(("checked", table, with_cells, with_gaps, with_dates, known), check)
+    view = (with_cells, with_gaps, with_dates, isinstance(recipe, Consensus))
+    checked = shared.get(("checked", table, *view, known), check)
     table, layout, _, inspection, group_scale, seen = checked
     method, result = fit_row_method(recipe, seen, table, shared, with_cells, group_scale is None)
     models = inspection.models if inspection else None
@@ -107,10 +109,11 @@ def assess_like(
         declared, inspection = out_of_range(table, options.ranges), None
         if standard.cell_models:
             inspection = inspect(table, standard.layout, declared, standard.cell_models, is_part)
-        with_gaps = takes_gaps(standard.recipe)
-        return _for_detector(table, standard.layout, declared, inspection, standard, with_gaps)
+        return _for_detector(
+            table, standard.layout, declared, inspection, standard, standard.recipe
+        )
 
-    key = ("checked against", table, standard.layout, repr(options.ranges))
+    key = ("checked against", table, standard.layout, type(standard.recipe), repr(options.ranges))
     checked = (shared or SharedWork()).get(key, check)
     result = standard.row_method.judge(checked.seen, table)
     return _conclude(checked, result, standard, yardstick, options, changes or [])
@@ -138,9 +141,12 @@ def _for_detector(
     declared: list[Finding],
     inspection: Inspection | None,
     standard: Standard | None,
-    with_gaps: bool,
+    recipe: Any,
 ) -> _Checked:
-    matrix = inspection.rows.numbers.T if inspection and with_gaps else table.matrix
+    with_gaps = takes_gaps(recipe)
+    # Consensus ranks the rows with odd cells among the others, so it has to see those cells.
+    blanks = with_gaps and not isinstance(recipe, Consensus)
+    matrix = inspection.rows.numbers.T if inspection and blanks else table.matrix
     group_scale = standard.group_scale if standard else None
     if layout.by and table.columns:
         rows = (
