@@ -88,7 +88,7 @@ class Comparer:
     def _against(self, table: Table, position: int, rows: LevelRows | None) -> list[Contrast]:
         among = rows or OrdinaryRows()
         return [
-            Contrast(name, value, *self._range_of(name, rows), among, self._is_reference)
+            Contrast(name, value, *self.range_of(name, rows), among, self._is_reference)
             for name, value in zip(table.columns, table.matrix[position].tolist(), strict=True)
         ]
 
@@ -111,16 +111,16 @@ class Comparer:
             rows = LevelRows(
                 tuple((n, own.names[own.codes[position]]) for n, own in levels.items())
             )
-            low, high = self._range_of(column, rows)
+            low, high = self.range_of(column, rows)
             yield replace(plain, low=low, high=high, among=rows)
-        low, high = self._range_of(column, None)
+        low, high = self.range_of(column, None)
         yield replace(plain, low=low, high=high, among=OrdinaryRows())
         if partner is not None:
             own = float(table.matrix[position, table.columns.index(partner)])
             if not np.isnan(own):
                 yield self._near(plain, partner, own)
 
-    def _range_of(self, column: str, rows: LevelRows | None) -> tuple[float, float]:
+    def range_of(self, column: str, rows: LevelRows | None = None) -> tuple[float, float]:
         """Return the least and the greatest ordinary value, in all rows or those of some levels."""
         if (column, rows) not in self._ranges:
             values = self._ordinary_values(column)

@@ -20,8 +20,6 @@ from ..findings import log_odds_of
 
 # Outliers alone can stretch the limits on squared distance this far. More is a heavy tail.
 _NORMAL_STRETCH = 2.2
-# The most that a doubtful cell adds to the row method's log odds in a tidy table.
-_CELL_SUPPORT = 1.0
 
 
 def is_tidy(models: CellModels, result: DetectorResult) -> bool:
@@ -56,9 +54,7 @@ def joint_log_odds(
     elif result.groups is None:
         log_odds[rows] = np.maximum(cells, whole)
     elif is_tidy(models, result):
-        log_odds[rows] = np.maximum(
-            whole, np.where(is_plain, cells, np.minimum(cells, whole + _CELL_SUPPORT))
-        )
+        log_odds[rows] = np.where(is_plain, np.maximum(cells, whole), whole)
     else:
         lifted = np.where(whole > 0, np.minimum(whole, cells - inspection.prior_shift), cells)
         log_odds[rows] = np.maximum(cells, lifted)

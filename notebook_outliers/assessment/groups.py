@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._numeric.arrays import Ints, Mask
+from .._numeric.arrays import Floats, Ints
+from ..cells.grouping import rows_by_code
 from ..cells.inspection import Inspection
 from ..cells.rows import quantiles
 from ..detectors.result import DetectorResult
@@ -38,8 +39,9 @@ def separate_groups(result: DetectorResult) -> list[Group]:
     if (verdicts := result.groups) is None:
         return []
     groups = []
-    for number in np.flatnonzero(verdicts.separate | verdicts.flagged).tolist():
-        members, flags = np.flatnonzero(verdicts.labels == number), bool(verdicts.flagged[number])
+    numbers = np.flatnonzero(verdicts.separate | verdicts.flagged).tolist()
+    for number, members in zip(numbers, rows_by_code(verdicts.labels, numbers), strict=True):
+        flags = bool(verdicts.flagged[number])
         if len(members):
             score = float(np.median(result.scores[members]))
             groups.append(Group(number, members, score if flags else min(score, 1.0), flags))
@@ -58,34 +60,31 @@ def judged_groups(
     The user's `verdicts` stand. Under a detector that `is_ranking`, only a label lifts a flag.
     """
     found = separate_groups(result)
-    apart = np.zeros(len(table), dtype=bool)
-    for group in found:
-        apart[group.positions] = True
+    apart = np.concatenate([np.arange(0), *(group.positions for group in found)])
     groups, notes, trusted = [], [], is_ranking or is_tidy(inspection.models, result)
+    rest = np.setdiff1d(thinned(np.arange(len(table)), _SAMPLE_ROWS), apart)
     for group in found:
         if verdicts.get(group.number):
             groups.append(group)
         elif kind := _class_of(table, group.positions, apart):
             notes.append(f"{kind} lie apart from the rest, and were judged against their own kind.")
-        elif group.flags and not trusted and not _is_beyond_doubt(group, apart, inspection):
+        elif group.flags and not trusted and not _is_beyond_doubt(group, rest, inspection):
             groups.append(group._replace(score=1.0, flags=False))
         else:
             groups.append(group)
     return groups, notes
 
 
-def _is_beyond_doubt(group: Group, apart: Mask, inspection: Inspection) -> bool:
+def _is_beyond_doubt(group: Group, rest: Ints, inspection: Inspection) -> bool:
     """Return whether the group's cells are odd too, or it is a whole range clear in a column.
 
     Ties and zeros make many a small, tight group among the sound rows of a real table.
     """
-    if np.median(inspection.log_odds[group.positions]) > inspection.prior_shift:
+    if np.median(inspection.log_odds[group.positions]) > inspection.prior_shift or not len(rest):
         return True
     matrix = inspection.rows.numbers
     own = quantiles(matrix[:, thinned(group.positions, _SAMPLE_ROWS)], (0.05, 0.95))
-    low, high = quantiles(
-        matrix[:, thinned(np.flatnonzero(~apart), _SAMPLE_ROWS)], (0.005, 0.995)
-    ).T
+    low, high = quantiles(matrix[:, rest], (0.005, 0.995)).T
     is_present = ~np.isnan(matrix[:, group.positions[:_SAMPLE_ROWS]]).all(axis=1)
     ends = np.array([*own.T, low, high])[:, is_present & (high > low)]
     # A batch in a larger unit lies near 0, and is far from the rest only by its ratio.
@@ -93,14 +92,15 @@ def _is_beyond_doubt(group: Group, apart: Mask, inspection: Inspection) -> bool:
     return bool((np.maximum(own_low - high, low - own_high) > high - low).any())
 
 
-def _class_of(table: Table, members: Ints, apart: Mask) -> str:
+def _class_of(table: Table, members: Ints, apart: Ints) -> str:
     """Return words for the group if it is made of whole levels of a category, or else ""."""
     for name in table.with_role("category"):
         levels = table.parsed[name].levels
-        inside, outside = (
-            np.bincount(codes + 1, minlength=len(levels.names) + 1)[1:]
-            for codes in (levels.codes[members], levels.codes[~apart])
+        inside, in_any = (
+            np.bincount(levels.codes[rows] + 1, minlength=len(levels.names) + 1)[1:]
+            for rows in (members, apart)
         )
+        outside = levels.counts - in_any
         own = np.flatnonzero((inside >= _ROWS_A_LEVEL) & (inside >= 4 * outside))
         if inside[own].sum() >= _EXPLAINED * len(members):
             names = listing(
@@ -114,11 +114,10 @@ def _class_of(table: Table, members: Ints, apart: Mask) -> str:
 def group_finding(table: Table, group: Group, yardstick: Yardstick) -> Finding:
     """Describe a group by the columns in which the fewest ordinary rows come near it."""
     number, members, score, flags = group
-    others = yardstick.ordinary.copy()
-    if yardstick.table is table:
-        others[members] = False
-    own = table.matrix[thinned(members, _SAMPLE_ROWS)]
-    rest = yardstick.table.matrix[thinned(np.flatnonzero(others), _SAMPLE_ROWS)]
+    # An unflagged group's rows are among the ordinary ones, and must be left out of their range.
+    is_among = yardstick.table is table and not flags
+    sample = np.setdiff1d(yardstick.sample, members) if is_among else yardstick.sample
+    own, rest = table.matrix[thinned(members, _SAMPLE_ROWS)], yardstick.table.matrix[sample]
     ranges: list[GroupRange] = []
     if len(rest):
         low, high = np.fmin.reduce(own), np.fmax.reduce(own)
@@ -128,10 +127,19 @@ def group_finding(table: Table, group: Group, yardstick: Yardstick) -> Finding:
         outside = ((rest < low) | (rest > high)).mean(axis=0)
         apart = np.where(np.isnan(gaps), -1, outside + np.fmax(gaps, 0))
         for j in np.argsort(-apart, kind="stable")[:2].tolist():
-            if apart[j] >= (1 if ranges else 0):
-                both = table.matrix[members, j], yardstick.table.matrix[others, j]
-                ends = [float(end.reduce(values)) for values in both for end in (np.fmin, np.fmax)]
-                ranges.append(GroupRange(table.columns[j], *ends))
+            # Where no column parts the group from the rest by itself, two together come nearer.
+            if apart[j] >= (1 if ranges and apart.max() >= 1 else 0):
+                name, values = table.columns[j], table.matrix[members, j]
+                ends = yardstick.comparer.range_of(name)
+                if is_among:
+                    others = np.where(yardstick.ordinary, table.matrix[:, j], np.nan)
+                    others[members] = np.nan
+                    ends = _ends(others)
+                ranges.append(GroupRange(name, *_ends(values), *ends))
     evidence = SeparateGroup(number, len(members), flags, tuple(ranges))
     columns = tuple(one.column for one in ranges)
     return Finding("group", columns, members, score, evidence, flags=flags)
+
+
+def _ends(values: Floats) -> tuple[float, float]:
+    return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))

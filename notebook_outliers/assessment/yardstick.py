@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from .._numeric.arrays import Ints, Mask
 from ..tables import Table
 from .contrasts import Comparer
-from .peers import Peers, peer_groups
+from .peers import Peers, peer_groups, thinned
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +21,11 @@ class Yardstick:
     clusters: Ints
     by: Sequence[str] = ()
     is_reference: bool = False
+
+    @cached_property
+    def sample(self) -> Ints:
+        """The positions of a thousand ordinary rows at most."""
+        return thinned(np.flatnonzero(self.ordinary), 1000)
 
     @cached_property
     def peers(self) -> list[Peers]:

@@ -11,7 +11,7 @@ def rows_by_code(codes: Ints, wanted: Sequence[int]) -> list[Ints]:
     """Return the positions that hold each wanted code, in one pass over the rows."""
     rows = np.flatnonzero(np.isin(codes, wanted))
     groups = {int(codes[group[0]]): group for group in rows_by_value(rows, codes[rows])}
-    return [groups[code] for code in wanted]
+    return [groups.get(code, rows[:0]) for code in wanted]
 
 
 def rows_by_value(positions: Ints, values: Floats | Ints) -> list[Ints]:

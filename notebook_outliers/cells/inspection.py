@@ -129,7 +129,8 @@ def inspect(
         findings=findings,
         log_odds=blamed.log_odds + shift,
         suspects=suspects,
-        contradictions=[one._replace(log_odds=one.log_odds + shift) for one in contradictions],
+        # A label's odds already allow for the number of rows, so half the shift will do.
+        contradictions=[one._replace(log_odds=one.log_odds + shift / 2) for one in contradictions],
         rows=rows,
         blanked=np.unique(alone["row"]),
         empty_rows=_empty_rows(table),

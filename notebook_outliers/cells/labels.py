@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._numeric.arrays import Floats, Ints, row_blocks
-from .numbers.scales import NORMAL_SCORES, Scales
+from .numbers.scales import Scales
 from .rows import Rows
 
 NUMBERS = -1
@@ -102,7 +102,7 @@ class _Discriminant:
         means = filled @ members.T / np.maximum(present * 1.0 @ members.T, 1)
         within = (filled - means @ members) * (present & members.any(axis=0))
         n_rows, n_columns = members.sum(), len(scores)
-        ridge = (0.01 + n_columns / n_rows / 4) * np.eye(n_columns)
+        ridge = (0.005 + n_columns / n_rows / 4) * np.eye(n_columns)
         precision = np.linalg.inv(within @ within.T / (n_rows - len(levels)) + ridge)
         offsets = np.log(members.sum(axis=1)) - (means * (precision @ means)).sum(axis=0) / 2
         rule = cls(category, levels, means, precision, offsets, np.empty(0), np.empty(0))
@@ -208,4 +208,4 @@ class LabelModel:
 
 
 def _scores(scales: Scales, numbers: Floats) -> Floats:
-    return np.clip(scales.apply(numbers)[0][NORMAL_SCORES], -3, 3)
+    return np.clip(scales.logged(numbers, np.arange(len(numbers))), -3, 3)

@@ -13,6 +13,8 @@ from .numbers.model import ERROR_SHARE
 from .rows import UNKNOWN, Rows
 
 _BATCH_ROWS = 6
+# A number's log odds count the rarity of an error, which the label's have counted already.
+_ONE_ERROR_FEWER = 3.0
 
 
 def cells_of(suspects: np.ndarray) -> tuple[Ints, Ints]:
@@ -44,11 +46,11 @@ def with_labels_settled(
         some.levels[one.category][place] = UNKNOWN
     again = model.blame(some, positions if own else None)
     again.suspects["row"] = positions[again.suspects["row"]]
-    # The row is no less wrong for that, so its label inherits the evidence.
+    # The label was judged without the odd number, which speaks against it too.
     for one, left in zip(wrong, again.log_odds, strict=True):
-        if left < 0:
-            inherited = max(one.log_odds, 0) + max(blamed.log_odds[one.row], 0)
-            by_row[one.row] = one._replace(log_odds=inherited) if inherited else one
+        if left < 0 < blamed.log_odds[one.row]:
+            explained = blamed.log_odds[one.row] + _ONE_ERROR_FEWER
+            by_row[one.row] = one._replace(log_odds=one.log_odds + explained)
     log_odds = blamed.log_odds.copy()
     log_odds[positions] = again.log_odds
     others = blamed.suspects[~np.isin(blamed.suspects["row"], positions)]

@@ -3,8 +3,10 @@
 import math
 from dataclasses import dataclass
 
+from ..messages import wording
 from ..messages.wording import count
 from ..tables import Table
+from ..tables.columns import Column
 from .finding import Evidence
 
 # Such a level means nothing without the name of its column.
@@ -85,6 +87,12 @@ def _rows_of_levels(levels: tuple[tuple[str, str], ...], rows: str) -> str:
     return f"{rows} with {' and '.join(f'{column} = {level}' for column, level in levels)}"
 
 
+def _has_a_decimal_more(column: Column, value: float) -> bool:
+    """A slip often has, and rounding to the column's digits would hide it."""
+    is_plain = column.kind == "number" and not column.compass
+    return is_plain and round(value, column.decimals) != value == round(value, column.decimals + 1)
+
+
 def _written(table: Table, column: str, value: float, low: float, high: float) -> tuple[str, str]:
     """Write a value and a range, with more digits where rounding would put it on an end."""
     found, first, last = (table.write(column, number) for number in (value, low, high))
@@ -93,6 +101,8 @@ def _written(table: Table, column: str, value: float, low: float, high: float) -
         if compass := table.parsed[column].compass:
             value, low, high = map(compass.wrap, (value, low, high))
         found, first, last = (f"{number:.12g}" for number in (value, low, high))
+    elif _has_a_decimal_more(table.parsed[column], value):
+        found = wording.number(value, table.parsed[column].decimals + 1)
     return found, first if first == last else f"{first} to {last}"
 
 

@@ -1,12 +1,13 @@
 """The whole default, cell checks and row method together, against planted errors."""
 
 import numpy as np
-import pandas as pd
 import pytest
+from scipy import stats
 
 import notebook_outliers as nbo
 from notebook_outliers.study.cell_errors import SpoiltTable
 from tests.benchmarks import accuracy_dirty, families
+from tests.benchmarks.accuracy_routine import any_flags
 from tests.benchmarks.other_errors import spoil_otherwise
 
 from .claims import Reader
@@ -34,10 +35,15 @@ def test_other_kinds_of_error_are_found_too():
     assert rows["average_precision"].mean() >= 0.78
 
 
+def most_by_chance(n_tables, alpha=0.05):
+    """Return the most tables with a flag that a true rate of `alpha` gives, 99 times in 100."""
+    return stats.binom.ppf(0.99, n_tables, alpha)
+
+
 def test_few_clean_tables_get_any_flag():
     small = [family for name, family in families.CLEAN.items() if "000" not in name]
     flagged = [nbo.detect(family(seed)[0]).is_outlier.any() for family in small for seed in SEEDS]
-    assert np.mean(flagged) <= 0.065
+    assert sum(flagged) <= most_by_chance(len(flagged))
 
 
 def test_few_rows_of_clean_tables_that_are_not_normal_are_flagged():
@@ -52,27 +58,10 @@ def test_planted_clumps_and_scattered_rows_are_found():
     assert np.mean([flags[~planted].mean() for flags, planted in verdicts]) <= 0.003
 
 
-def grouped(rng, centres, spreads, n_each):
-    groups = rng.permutation(np.repeat(np.arange(len(centres)), n_each))
-    values = centres[groups] + spreads[groups] * rng.normal(size=(len(groups), 3))
-    return pd.DataFrame(values.round(2), columns=[*"abc"]).assign(site=[f"s{g}" for g in groups])
-
-
 def test_few_clean_tables_get_any_flag_within_groups_or_against_a_reference():
-    verdicts = []
-    for n_groups, n_each, n_tables in [(5, 6, 10), (5, 60, 10), (50, 12, 10), (500, 8, 3)]:
-        for seed in SEEDS[:n_tables]:
-            rng = np.random.default_rng(seed)
-            laws = rng.normal(50, 10, (n_groups, 3)), rng.lognormal(0, 0.5, (n_groups, 1))
-            table, later = grouped(rng, *laws, n_each), grouped(rng, *laws, n_each // 2)
-            plain, new = rng.normal(size=(n_groups * n_each, 3)), rng.normal(size=(200, 3))
-            reports = (
-                nbo.detect(table, by="site"),
-                nbo.detect(later, by="site", reference=table),
-                nbo.detect(new, reference=plain),
-            )
-            verdicts.append([report.is_outlier.any() for report in reports])
-    assert np.mean(verdicts, axis=0).max() <= 0.1
+    shapes = [(5, 6, 10), (5, 60, 10), (50, 12, 10), (500, 8, 3)]
+    verdicts = [any_flags(*shape[:2], seed) for shape in shapes for seed in SEEDS[: shape[2]]]
+    assert np.sum(verdicts, axis=0).max() <= most_by_chance(len(verdicts))
 
 
 @pytest.mark.parametrize("share", [0.05, 0.1])

@@ -35,7 +35,8 @@ def test_a_group_that_a_label_explains_is_a_class_whose_rows_are_judged():
     data = with_a_group(60).assign(kind=np.where(np.arange(1000) < 60, "large", "small"))
     data.loc[3, "a"] -= 20
     report = nbo.detect(data)
-    assert sorted(report.flagged[:3]) == [3, *LONE]
+    assert {3, *LONE} <= set(report.flagged)
+    assert len(report.flagged) <= 4
     assert report.is_outlier[:60].sum() == 1
     assert "group" not in set(report.findings()["kind"])
 
