@@ -20,6 +20,8 @@ from ..findings import log_odds_of
 
 # Outliers alone can stretch the limits on squared distance this far. More is a heavy tail.
 _NORMAL_STRETCH = 2.2
+# The rows at which the F law of a new distance falls half as fast as its limit, the chi-square.
+_SHORT_FIT = 40
 
 
 def is_tidy(models: CellModels, result: DetectorResult) -> bool:
@@ -46,8 +48,7 @@ def joint_log_odds(
     is_ranking = isinstance(detector, Consensus)
     rows = np.flatnonzero((scores > 0.8) | (((log_odds > -2) | is_ranking) & (scores >= 0)))
     whole, cells = log_odds_of(scores[rows]), log_odds[rows]
-    # The limits allow for the chances of a rare row in the fitted table, and a later may have more.
-    whole -= 0 if inspection.is_part else np.log(max(len(scores) / len(models.layout.table), 1))
+    whole -= 0 if inspection.is_part else _further_chances(len(scores), len(models.layout.table))
     is_plain = np.isin(rows, inspection.blanked)
     if is_ranking:
         log_odds[rows] = np.where(cells > 0, np.maximum(cells, whole), whole)
@@ -63,6 +64,14 @@ def joint_log_odds(
         shared = np.setdiff1d(members[log_odds[members] > -1], inspection.blanked)
         log_odds[shared] = np.minimum(log_odds[shared], log_odds_of(scores[shared]))
     return log_odds
+
+
+def _further_chances(n_rows: int, n_fitted: int) -> float:
+    """Return the log odds that a table longer than the fitted one owes to its length alone.
+
+    The limits of a short fit have heavy tails, so each further chance costs more there.
+    """
+    return float(np.log(max(n_rows / n_fitted, 1)) * (1 + _SHORT_FIT / n_fitted))
 
 
 def _own_scores(detector: Any, result: DetectorResult) -> Floats:
