@@ -57,8 +57,10 @@ def labs() -> dict[Path, NotebookNode]:
 def run_and_save(notebook: NotebookNode, path: Path) -> None:
     """Run a notebook, and save it with nothing that differs from one run to the next."""
     notebook.metadata = nbformat.from_dict(METADATA)
-    options = {"record_timing": False, "store_widget_state": False, "coalesce_streams": True}
-    NotebookClient(notebook, **options).execute(cwd=path.parent)
+    client = NotebookClient(
+        notebook, record_timing=False, store_widget_state=False, coalesce_streams=True
+    )
+    client.execute(cwd=path.parent)
     notebook.metadata = nbformat.from_dict(METADATA)
     for number, cell in enumerate(notebook.cells):
         cell.id = f"cell-{number}"
