@@ -1,12 +1,13 @@
 """The list and the Table view on a million rows, beside the same gestures on a thousand.
 
-Each time runs from a key press or a turn of the wheel to the last repaint, in a real browser. The
+Each time runs from a key press or a scroll to the last repaint, in a real browser. The
 odd cells lie in all four columns, so that the plot turns to other axes as findings are selected.
 """
 
 import statistics
 import sys
 import tempfile
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ SHORT, LONG = 1000, 1_000_000
 N_ODD, N_REPEATS = 40, 9
 SELECTED_LINE = "output.querySelector('.nbo-rows [aria-selected=true]')?.textContent"
 CURSOR = "output.querySelector('[data-cursor]')?.parentElement.textContent"
-LAST_ROW = "output.querySelector('regular-table tbody tr:last-child')?.textContent"
+ROW_IN_VIEW = "output.querySelector('regular-table tbody tr:nth-child(3)')?.textContent"
 
 
 def spoilt_table(n_rows):
@@ -33,8 +34,8 @@ def spoilt_table(n_rows):
 
 def timed_jump(page, share):
     """Return the seconds until rows that were never sent have been painted."""
-    page.evaluate(f"() => {{ const output = document; window.before = {LAST_ROW}; }}")
-    page.evaluate(STOPWATCH, f"({LAST_ROW}) && ({LAST_ROW}) !== window.before")
+    page.evaluate(f"() => {{ const output = document; window.before = {ROW_IN_VIEW}; }}")
+    page.evaluate(STOPWATCH, f"({ROW_IN_VIEW}) && ({ROW_IN_VIEW}) !== window.before")
     page.locator("regular-table").evaluate(
         """(table, share) => {
             window.dispatchEvent(new KeyboardEvent("keydown", { key: "Shift" }));
@@ -45,7 +46,8 @@ def timed_jump(page, share):
     return page.evaluate("window.stopwatch") / 1000
 
 
-def measure(browser, lab, n_rows):
+def gestures(browser, lab, n_rows):
+    """Yield the name and the seconds of each gesture."""
     cells = [
         f"{SET_UP}from tests.benchmarks.speed_views import spoilt_table",
         f"explorer = nbo.explore(spoilt_table({n_rows}), review=False)\nexplorer.report\nexplorer",
@@ -57,35 +59,34 @@ def measure(browser, lab, n_rows):
         # Left to itself, the count would run beside the gestures that are timed.
         notebook.execute("explorer.wants_stability = True")
 
-    def median(key, shown):
-        done = f"{IDLE} && {shown}"
-        return statistics.median(timed_key(page, key, done) for _ in range(N_REPEATS))
+    def pressing(work, key, shown):
+        return ((work, timed_key(page, key, f"{IDLE} && {shown}")) for _ in range(N_REPEATS))
 
     page.locator(".nbo-rows tbody tr").first.click()
     page.wait_for_timeout(1000)
-    times = {
-        "Selecting a finding in the list": median("n", SELECTED_LINE),
-        "Deciding, and going to the next finding": median("r", SELECTED_LINE),
-    }
+    yield from pressing("Selecting a finding in the list", "n", SELECTED_LINE)
+    yield from pressing("Deciding, and going to the next finding", "r", SELECTED_LINE)
     page.get_by_role("button", name="Table", exact=True).click()
     page.locator("[data-cursor]").click()
     page.wait_for_timeout(1000)
-    times["Going to the next finding in the table"] = median("n", CURSOR)
+    yield from pressing("Going to the next finding in the table", "n", CURSOR)
     page.keyboard.press("Control+Home")
     page.wait_for_timeout(1000)
-    times["Paging through the table"] = median("PageDown", CURSOR)
-    jumps = [timed_jump(page, share) for share in np.linspace(0.95, 0.15, N_REPEATS)]
-    times["Scrolling to a far part of the table"] = statistics.median(jumps)
-    notebook.close()
-    return times
+    yield from pressing("Paging through the table", "PageDown", CURSOR)
+    for share in np.linspace(0.95, 0.15, N_REPEATS):
+        yield "Scrolling to a far part of the table", timed_jump(page, share)
 
 
 def comparisons(long=LONG):
+    times = defaultdict(list)
     with tempfile.TemporaryDirectory() as root, jupyter_server(root) as lab, chromium() as browser:
-        short_times, long_times = (measure(browser, lab, n_rows) for n_rows in (SHORT, long))
-    for work, seconds in long_times.items():
-        peer = f"the same on {SHORT:,} rows"
-        yield Comparison(f"{work}, {long:,} rows", peer, seconds, short_times[work], 1 / 1.5)
+        # The two tables take turns, so that a change in the machine's load touches both alike.
+        turns = zip(gestures(browser, lab, long), gestures(browser, lab, SHORT), strict=True)
+        for (work, on_long), (_, on_short) in turns:
+            times[work].append((on_long, on_short))
+    for work, pairs in times.items():
+        medians = map(statistics.median, zip(*pairs, strict=True))
+        yield Comparison(f"{work}, {long:,} rows", f"the same on {SHORT:,} rows", *medians, 1 / 1.5)
 
 
 if __name__ == "__main__":
