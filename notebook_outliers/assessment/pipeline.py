@@ -113,7 +113,8 @@ def assess_like(
             table, standard.layout, declared, inspection, standard, standard.recipe
         )
 
-    key = ("checked against", table, standard.layout, type(standard.recipe), repr(options.ranges))
+    kind = repr(type(standard.recipe))
+    key = ("checked against", table, standard.layout, kind, repr(options.ranges))
     checked = (shared or SharedWork()).get(key, check)
     result = standard.row_method.judge(checked.seen, table)
     return _conclude(checked, result, standard, yardstick, options, changes or [])

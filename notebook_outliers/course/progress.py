@@ -37,7 +37,7 @@ _NO_ANSWER = Feedback("unanswered", "There is no answer yet.")
 
 
 @dataclass
-class Entry:
+class TaskRecord:
     """What is kept of one task. `code` is for the student to read, and is never run.
 
     `evidence` is from the last check that counts. `work` is the widget as it now stands.
@@ -65,7 +65,7 @@ class Progress:
         self.lab, self.student = lab, student
         self.made_with = version("notebook-outliers")
         self._kinds = {kind.name: kind for kind in LABS[lab]}
-        self.entries = {name: Entry() for name in self._kinds}
+        self.entries = {name: TaskRecord() for name in self._kinds}
         self.verdicts = dict.fromkeys(self._kinds, _NO_ANSWER)
 
     @property
@@ -188,8 +188,8 @@ def _document(source: Destination | bytes) -> dict[str, Any]:
     return document
 
 
-def _entry(evidence: Any, code: Any, attempts: Any, hints: Any, work: Any = None) -> Entry:
+def _entry(evidence: Any, code: Any, attempts: Any, hints: Any, work: Any = None) -> TaskRecord:
     counts = all(type(number) is int and 0 <= number < _MAX_COUNT for number in (attempts, hints))
     if not (counts and isinstance(code, str)):
         raise TypeError
-    return Entry(evidence, code, attempts, hints, work)
+    return TaskRecord(evidence, code, attempts, hints, work)

@@ -68,8 +68,8 @@ class Rings(ExplorerTask):
             )
         return "Two rings and six strays. Links can follow a shape that no ellipse describes."
 
-    def _detector(self, state: Any) -> ThresholdGraph:
-        return ThresholdGraph(**{name: state[name] for name in self.opening})
+    def _detector(self, settings: dict[str, Any]) -> ThresholdGraph:
+        return ThresholdGraph(**{name: settings[name] for name in self.opening})
 
 
 class Cliff(ExplorerTask):
@@ -119,7 +119,8 @@ class Cliff(ExplorerTask):
             raise Mistake(
                 "This run uses Gray code, which has no cliffs. Set Coding to Plain binary."
             )
-        if (bred := len(yours.evolution_.history) - 1) < _GENERATIONS_TO_BE_STUCK:
+        bred = len(yours.evolution_.history) - 1 if yours.evolution_ else 0
+        if bred < _GENERATIONS_TO_BE_STUCK:
             raise Mistake(
                 f"After {count(bred, 'generation')} it is not stuck yet. Allow "
                 f"{_GENERATIONS_TO_BE_STUCK} or more, under Genetic algorithm."
@@ -143,8 +144,8 @@ class Cliff(ExplorerTask):
         return detector.search.get_params() | {"random_state": detector.random_state}
 
     @staticmethod
-    def _detector(state: Any) -> Any:
-        search = dict(state)
+    def _detector(settings: dict[str, Any]) -> ThresholdGraph:
+        search = dict(settings)
         for name, most in _LARGEST_SEARCH.items():
             if search[name] > most:
                 raise Mistake(f"Keep {name} at {most} or less.")

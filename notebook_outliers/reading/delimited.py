@@ -9,7 +9,7 @@ from typing import IO
 from ..messages.remedies import Note, Refusal, Remedy
 from .content import START_BYTES, count_line_ends, peek, read_whole
 from .encoding import as_utf8, find_encoding
-from .layout import HEAD_ROWS, NO_ROWS, Layout, find_layout, preview_of
+from .layout import HEAD_ROWS, NO_ROWS, FileLayout, find_layout, preview_of
 from .numbers import is_missing, looks_numeric, shown_mark
 from .sheet import Preview, ReadingOptions, Sheet
 from .sources import check_lines, check_size
@@ -132,7 +132,7 @@ def _usual_width(rows: list[list[str]]) -> int:
     return Counter(map(len, rows)).most_common(1)[0][0]
 
 
-def _unnamed_lead(layout: Layout, body: list[list[str]], may_be_r: bool) -> list[str]:
+def _unnamed_lead(layout: FileLayout, body: list[list[str]], may_be_r: bool) -> list[str]:
     """Return an empty name for R's row names, above which it writes no heading."""
     n_names = len(layout.names)
     used = Counter(max(j for j, c in enumerate(row) if c.strip()) + 1 for row in body)

@@ -27,7 +27,7 @@ _FOOTNOTE = re.compile(r"[#*©`†(]|(source|quelle|notes?|generated|exported|en
 Row = Sequence[str]
 
 
-class Layout(NamedTuple):
+class FileLayout(NamedTuple):
     """The column names, and the number of rows that come before the first row of data.
 
     `headings` are the names as they were saved, in row number `header`, which is 0 for none.
@@ -48,7 +48,7 @@ def preview_of(rows: list[list[str]], found: ReadingOptions) -> Preview:
     return Preview(rows, found)
 
 
-def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
+def find_layout(head: Sequence[Row], header: int | None = None) -> FileLayout:
     """Find the header among the first rows, or take row number `header`, counted from 1."""
     rows = [[cell.strip() for cell in row] for row in head]
     filled = [i for i, row in enumerate(rows) if any(row)]
@@ -59,8 +59,8 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
             cause = f"it has {count(len(rows), 'line')}, so line {header:,} is not its header."
             raise Refusal(cause, Remedy("to name another", "header"))
         if header == 0:
-            return Layout([], 0, [], [], 0)
-        return Layout(rows[header - 1], header, [], list(head[header - 1]), header)
+            return FileLayout([], 0, [], [], 0)
+        return FileLayout(rows[header - 1], header, [], list(head[header - 1]), header)
 
     body = [rows[i] for i in filled[len(filled) // 2 :]]
     numeric = _numeric_columns(body)
@@ -76,7 +76,7 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
         skipped = _skipped([rows[i] for i in filled if i < first])
         advice = Remedy("if it has one", "header")
         note = Note("The file has no header, so its columns are numbered.", advice)
-        return Layout([], first, [*skipped, note], [], 0)
+        return FileLayout([], first, [*skipped, note], [], 0)
 
     def merit(i: int) -> tuple[bool, int, int]:
         """Not a row of units; then the fullest; then the nearest to the data."""
@@ -93,7 +93,7 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> Layout:
         notes.append(f"The row of units below the header was skipped: {_quoted(rows[start])}.")
         start += 1
     headings = [h if n == o else n for h, n, o in zip(head[at], names, own, strict=True)]
-    return Layout(names, start, notes, headings, at + 1)
+    return FileLayout(names, start, notes, headings, at + 1)
 
 
 def _n_filled(row: Row) -> int:

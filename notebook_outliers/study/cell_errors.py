@@ -12,7 +12,7 @@ N_ROWS, MAX_COLUMNS = 200, 20
 CORRELATION = 0.8
 
 
-class Outcome(NamedTuple):
+class MethodResult(NamedTuple):
     """The rows and cells that a method flags, and its estimate of the columns' correlations."""
 
     rows: Mask
@@ -60,20 +60,20 @@ class SpoiltTable(NamedTuple):
         """Return the positions of the rows, by falling number of wrong cells."""
         return np.argsort(-self.wrong.sum(axis=1), kind="stable")
 
-    def outcome_of(self, estimator: str) -> Outcome:
+    def outcome_of(self, estimator: str) -> MethodResult:
         """Return the verdicts of "classical", "mcd" or "ogk", which blame no single cell."""
         ellipse = Ellipse.fitted(self.values, estimator)
         spreads = np.sqrt(np.diag(ellipse.covariance))
         correlations = ellipse.covariance / np.outer(spreads, spreads)
-        return Outcome(ellipse.flags(self.values), np.zeros_like(self.wrong), correlations)
+        return MethodResult(ellipse.flags(self.values), np.zeros_like(self.wrong), correlations)
 
-    def outcome_of_cells(self, rows: Mask, odd_cells: pd.DataFrame) -> Outcome:
+    def outcome_of_cells(self, rows: Mask, odd_cells: pd.DataFrame) -> MethodResult:
         """Return the verdicts of a report, with the correlations of the cells that it leaves."""
         frame, cells = self.frame(), np.zeros_like(self.wrong)
         cells[odd_cells.position.to_numpy(int), frame.columns.get_indexer(odd_cells.column)] = True
-        return Outcome(rows, cells, frame.mask(cells).corr().to_numpy())
+        return MethodResult(rows, cells, frame.mask(cells).corr().to_numpy())
 
-    def score(self, outcome: Outcome) -> Score:
+    def score(self, outcome: MethodResult) -> Score:
         """Compare an outcome with the truth."""
         pairs = outcome.correlations[np.triu_indices_from(outcome.correlations, 1)]
         found = int(outcome.rows[self.touched].sum())

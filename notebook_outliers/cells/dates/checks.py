@@ -18,7 +18,7 @@ from ...tables.dates import is_shaped_like_a_date
 from ..grouping import rows_by_value
 from ..words import is_exception
 from .gaps import bulk_of
-from .timeline import Repair, Timeline
+from .timeline import DateRepair, Timeline
 
 _CERTAIN = 12.0
 _LEAST_ROWS = 10
@@ -63,12 +63,14 @@ def _finding(
     name = line.column.name
     if line.calendar in ("yyyymmdd", "yyyymm"):
         span = (math.nan, math.nan)
-    cell = suggestion.cell if isinstance(suggestion, Repair) else suggestion
+    cell = suggestion.cell if isinstance(suggestion, DateRepair) else suggestion
     cells = (OddCells(name, rows, *span, cell),)
     return Finding("date", (name,), rows, float(score_of(log_odds)), evidence, cells, flags)
 
 
-def _repair(line: Timeline, times: Floats, rows: Ints, low: float, high: float) -> Repair | None:
+def _repair(
+    line: Timeline, times: Floats, rows: Ints, low: float, high: float
+) -> DateRepair | None:
     """Prefer a date that lies between those of the rows around it, if they are in order."""
     position = int(rows[0])
     around = np.concatenate([times[max(position - 4, 0) : position], times[position + 1 :][:4]])
@@ -81,7 +83,7 @@ def _repair(line: Timeline, times: Floats, rows: Ints, low: float, high: float) 
     return line.repair(position, low, high)
 
 
-def _between(line: Timeline, position: int, low: float, high: float) -> Repair | None:
+def _between(line: Timeline, position: int, low: float, high: float) -> DateRepair | None:
     margin = (high - low) * 1e-6
     return line.repair(position, low + margin, high - margin) or line.repair(position, low, high)
 

@@ -22,7 +22,7 @@ _YEAR = 365.25
 _MOST_SHAPES = 400
 
 
-class Repair(NamedTuple):
+class DateRepair(NamedTuple):
     """A date as text, and as the cell to put in the table."""
 
     text: str
@@ -75,7 +75,7 @@ class Timeline:
             return time in (-25_569, -25_568, -25_567, 0) or not 2 < 1970 + time / _YEAR < 9998
         return time <= 0 or set(f"{time:.0f}") == {"9"}
 
-    def repair(self, position: int, low: float, high: float) -> Repair | None:
+    def repair(self, position: int, low: float, high: float) -> DateRepair | None:
         """Return the date from `low` to `high` that is one slip from a cell, if just one is."""
         found = self.text(position)
         tiers = [list(dict.fromkeys(tier)) for tier in _slips(found)]
@@ -88,7 +88,7 @@ class Timeline:
             fitting = np.flatnonzero((own >= low) & (own <= high))
             if len(np.unique(own[fitting])) == 1:
                 text = min((tier[at] for at in fitting), key=lambda t: abs(len(t) - len(found)))
-                return Repair(text, self._cell(text))
+                return DateRepair(text, self._cell(text))
             if len(fitting):
                 return None
         return None

@@ -21,7 +21,7 @@ _COARSEST = 0.1
 
 
 @dataclass(frozen=True)
-class Sample:
+class TrialRows:
     """Some rows `X` of the columns `names`, on which a formula is fitted and tried."""
 
     table: Table

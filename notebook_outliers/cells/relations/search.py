@@ -8,7 +8,7 @@ import numpy as np
 from ..._numeric.arrays import Floats, Ints
 from ...findings.relations import LOGARITHMS
 from ...tables import Table
-from .fitting import Sample
+from .fitting import TrialRows
 from .relation import Relation
 
 _SAMPLE_ROWS = 600
@@ -33,7 +33,7 @@ def find_relations(table: Table) -> list[Relation]:
     rows = np.random.default_rng(0).choice(len(table), min(len(table), _SAMPLE_ROWS), replace=False)
     X = np.array([table.parsed[name].values()[rows] for name in names]).T
     X[~(np.abs(X) < 1e100)] = np.nan
-    sample = Sample(table, names, X)
+    sample = TrialRows(table, names, X)
     relations = list(_logarithms(sample))
     with np.errstate(divide="ignore"):
         logs = np.log(np.abs(np.where(X == 0, np.nan, X)))
@@ -71,7 +71,7 @@ def _with_rare_terms(relation: Relation, table: Table, names: list[str]) -> Rela
     return relation
 
 
-def _logarithms(sample: Sample) -> Iterator[Relation]:
+def _logarithms(sample: TrialRows) -> Iterator[Relation]:
     """From one row to the next, a logarithm changes by the logarithm of its argument's ratio."""
     X, n_columns = sample.X, len(sample.names)
     with np.errstate(all="ignore"):
@@ -125,7 +125,7 @@ def _core(rows: Floats) -> Floats:
 
 
 def _linear(
-    sample: Sample, form: str, columns: Ints, core: Floats, known: list[Relation]
+    sample: TrialRows, form: str, columns: Ints, core: Floats, known: list[Relation]
 ) -> list[Relation]:
     """Regress each column on a basis of those before it, and try a formula if little is left."""
     z = _standardised(core)

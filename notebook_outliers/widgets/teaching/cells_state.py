@@ -5,7 +5,7 @@ from functools import partial
 from traitlets import Bool, Bunch, Dict, Float, Instance, Int, validate
 
 from ...report import detect
-from ...study.cell_errors import MAX_COLUMNS, Outcome, SpoiltTable
+from ...study.cell_errors import MAX_COLUMNS, MethodResult, SpoiltTable
 from ...study.contamination import ESTIMATORS
 from ..runtime import Rule, Scheduler
 from .standalone import StandaloneState, within
@@ -22,11 +22,11 @@ class CellsState(StandaloneState):
     check_cells = Bool(False)
 
     table = Instance(SpoiltTable)
-    outcomes: "Dict[str, Outcome]" = Dict(help="What each estimator of whole rows finds.")
-    checked = Instance(Outcome, allow_none=True)
+    outcomes: "Dict[str, MethodResult]" = Dict(help="What each estimator of whole rows finds.")
+    checked = Instance(MethodResult, allow_none=True)
 
     @property
-    def on_show(self) -> dict[str, Outcome]:
+    def on_show(self) -> dict[str, MethodResult]:
         """The estimators' outcomes, and under "cells" that of the checks once it is known."""
         return self.outcomes | ({} if self.checked is None else {"cells": self.checked})
 
@@ -48,7 +48,7 @@ class CellsState(StandaloneState):
         return float(within(proposal, 1, MAX_SIZE))
 
 
-def outcome_of_checks(table: SpoiltTable) -> Outcome:
+def outcome_of_checks(table: SpoiltTable) -> MethodResult:
     """Return what `detect` finds with its default settings. It is not told the truth."""
     report = detect(table.frame())
     return table.outcome_of_cells(report.is_outlier, report.cells())
