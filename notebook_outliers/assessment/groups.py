@@ -131,11 +131,13 @@ def group_finding(table: Table, group: Group, yardstick: Yardstick) -> Finding:
             if apart[j] >= (1 if ranges and apart.max() >= 1 else 0):
                 name, values = table.columns[j], table.matrix[members, j]
                 ends = yardstick.comparer.range_of(name)
+                others = np.where(yardstick.ordinary, yardstick.table.matrix[:, j], np.nan)
                 if is_among:
-                    others = np.where(yardstick.ordinary, table.matrix[:, j], np.nan)
                     others[members] = np.nan
                     ends = _ends(others)
-                ranges.append(GroupRange(name, *_ends(values), *ends))
+                first, last = _ends(values)
+                is_shared = bool(((first <= others) & (others <= last)).any())
+                ranges.append(GroupRange(name, first, last, *ends, is_shared))
     evidence = SeparateGroup(number, len(members), flags, tuple(ranges))
     columns = tuple(one.column for one in ranges)
     return Finding("group", columns, members, score, evidence, flags=flags)

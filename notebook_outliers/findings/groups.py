@@ -14,6 +14,12 @@ class GroupRange:
     high: float
     others_low: float
     others_high: float
+    is_shared: bool  # some of the others lie within the group's range
+
+    @property
+    def is_in_a_gap(self) -> bool:
+        """Whether the others lie on both sides of the group, and none among it."""
+        return not self.is_shared and self.others_low < self.low and self.high < self.others_high
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,11 @@ class SeparateGroup:
         clauses = [
             f"Their {r.column} is {span(r.column, r.low, r.high)}; "
             f"ordinary rows have {span(r.column, r.others_low, r.others_high)}"
+            + ", with a gap there"
+            * r.is_in_a_gap
             for r in self.ranges
         ]
+        if self.ranges and all(r.is_shared for r in self.ranges):
+            clauses.insert(0, "No single column sets them apart")
         group = "An outlying" if self.outlying else "A separate"
         return ". ".join([f"{group} group of {self.size:,} rows", *clauses])

@@ -8,6 +8,7 @@ import pytest
 
 import notebook_outliers as nbo
 
+from ..cells.claims import Reader
 from ..cells.real_tables import real_table
 
 LONE = [500, 700]
@@ -78,3 +79,19 @@ def test_the_last_rows_of_the_weather_do_not_sway_its_list():
 def overlap(first, second):
     ours, theirs = set(first.flagged), set(second.flagged)
     return len(ours & theirs) / len(ours | theirs)
+
+
+@pytest.mark.parametrize(
+    ("centres", "words"),
+    [
+        ([(0, 0), (40, 0), (20, 0)], "with a gap there"),
+        ([(0, 0), (40, 40), (0, 40)], "No single column sets them apart"),
+    ],
+)
+def test_a_group_inside_the_range_of_the_rest_is_told_what_parts_it(centres, words):
+    rng = np.random.default_rng(0)
+    values = np.repeat(centres, [200, 200, 12], axis=0) + rng.normal(size=(412, 2))
+    frame = pd.DataFrame(values.round(2), columns=[*"ab"])
+    report = nbo.detect(frame)
+    assert words in report.findings().query("kind == 'group'")["reason"].item()
+    assert Reader(frame, report).faults() == []

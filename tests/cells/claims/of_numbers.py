@@ -108,14 +108,29 @@ def group(reader, kind, n):
 
 @claim(
     rf"Their (?P<column>COLUMN) is (?P<first>{NUMBER})(?: to (?P<last>{NUMBER}))?; "
-    rf"(?:ordinary|(?P<trusted>reference)) rows have {SPAN}"
+    rf"(?:ordinary|(?P<trusted>reference)) rows have {SPAN}(?P<gap>, with a gap there)?"
 )
-def group_range(reader, column, first, last, trusted, low, high):
+def group_range(reader, column, first, last, trusted, low, high, gap):
     reader.own.check_range(column, reader.rows, first, last)
     cells = reader.cells(trusted)
     others = cells.ordinary.copy()
     others[[] if trusted else reader.rows] = False
     cells.check_range(column, others, low, high)
+    assert not (gap and shares_values(reader, cells, column))
+
+
+def shares_values(reader, cells, column):
+    own, others = reader.own.numbers(column)[reader.rows], cells.ordinary.copy()
+    others[reader.rows if cells is reader.own else []] = False
+    values = cells.numbers(column)[others]
+    return ((np.nanmin(own) <= values) & (values <= np.nanmax(own))).any()
+
+
+@claim("No single column sets them apart")
+def apart_in_no_column(reader):
+    for column in reader.report.table.columns:
+        if not np.isnan(reader.own.numbers(column)[reader.rows]).all():
+            assert shares_values(reader, reader.trusted or reader.own, column), column
 
 
 @claim(
