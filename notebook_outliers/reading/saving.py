@@ -47,3 +47,22 @@ def _write(pieces: Iterable[bytes], target: Path) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def insert_before_end(content: bytes, end: bytes, path: Path) -> None:
+    """Put `content` before the `end` that a file has, in one write that a failure takes back."""
+    try:
+        with path.open("r+b", buffering=0) as file:
+            at = file.seek(-len(end), os.SEEK_END)
+            try:
+                # A disk that is filling up takes only a part, and says nothing.
+                if file.write(content + end) < len(content + end):
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+                os.fsync(file.fileno())
+            except BaseException:
+                file.seek(at)
+                file.write(end)
+                file.truncate()
+                raise
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None

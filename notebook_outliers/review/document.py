@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import math
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -13,11 +14,15 @@ import pandas as pd
 
 from ..messages.remedies import Refusal, Remedy
 from .digests import DIGEST_BYTES, Digests
-from .entries import DECISIONS, Correction, Entry
+from .entries import BLANK, DECISIONS, Correction, Entry
 from .fingerprint import RowRecords, TableRecord
 
 FORMAT = "notebook-outliers-review"
 VERSION = 2
+# The decisions come last, so that more can be added without writing the others again.
+END = b"\n ]\n}\n"
+# From this many decisions on, a file is added to instead of being written again.
+LONG_REVIEW = 200
 
 _CELL_LETTERS = DIGEST_BYTES * 4 // 3
 _TAGGED = {"date": pd.Timestamp, "duration": pd.Timedelta, "number": float}
@@ -40,8 +45,8 @@ class FirstVersion(NamedTuple):
 
 
 def written(
-    table: TableRecord,
     blocks: Iterable[RowRecords],
+    sample: RowRecords,
     unmatched: Iterable[RowRecords],
     settings: Mapping[str, Any],
 ) -> bytes:
@@ -49,30 +54,37 @@ def written(
     file = io.BytesIO()
 
     def put(text: str) -> None:
-        # A lone surrogate in a note becomes the escape that JSON has for it.
-        file.write(text.encode(errors="backslashreplace"))
+        file.write(_as_bytes(text))
 
-    def put_part(table: TableRecord, blocks: Iterable[RowRecords]) -> None:
-        put(f' "table": {_encode(asdict(table))},\n "decisions": [')
-        others, comma = [], ""
+    def put_part(blocks: Iterable[RowRecords], sample: RowRecords) -> None:
+        put(f' "table": {_encode(asdict(sample.table))},\n')
+        put(f' "sample": [{", ".join(_lines(sample))}],\n "decisions": [')
+        comma = ""
         for block in blocks:
-            for entry, line in zip(block.entries, _lines(block), strict=True):
-                if entry.is_personal or entry.group:
-                    put(f"{comma}\n  {line}")
-                    comma = ","
-                else:
-                    others.append(line)
-        put(f'\n ],\n "sample": [{", ".join(others)}]')
+            for line in _lines(block):
+                put(f"{comma}\n  {line}")
+                comma = ","
+        file.write(END)
 
     put(f'{{\n "format": "{FORMAT}",\n "version": {VERSION},\n "settings": {_encode(settings)},\n')
-    put_part(table, blocks)
-    put(',\n "unmatched": [')
+    put(' "unmatched": [')
     for n, part in enumerate(unmatched):
+        held = np.array([entry != BLANK for entry in part.entries])
         put(", {\n" if n else "{\n")
-        put_part(part.table, [part])
-        put("\n }")
-    put("]\n}\n")
+        put_part([part.take(np.flatnonzero(held))], part.take(np.flatnonzero(~held)))
+    put("],\n")
+    put_part(blocks, sample)
     return file.getvalue()
+
+
+def further_lines(rows: RowRecords) -> bytes:
+    """Return what adds these rows to a file that has decisions, if it goes in before the `END`."""
+    return _as_bytes("".join(f",\n  {line}" for line in _lines(rows)))
+
+
+def _as_bytes(text: str) -> bytes:
+    # A lone surrogate in a note becomes the escape that JSON has for it.
+    return text.encode(errors="backslashreplace")
 
 
 def _lines(rows: RowRecords) -> Iterator[str]:
@@ -118,9 +130,10 @@ def parsed(content: bytes) -> Document | FirstVersion:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
-        if FORMAT.encode() in content[:200]:
+        if FORMAT.encode() not in content[:200]:
+            raise Refusal("This is not a saved review: it is not JSON.") from None
+        if (document := _without_last_line(content)) is None:
             raise _damaged(f"it is cut short or is no longer JSON ({error})") from None
-        raise Refusal("This is not a saved review: it is not JSON.") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise Refusal(f'This is not a saved review: its "format" is not "{FORMAT}".')
     try:
@@ -137,6 +150,25 @@ def parsed(content: bytes) -> Document | FirstVersion:
         return Document(parts, _field(document, "settings", dict, {}))
     except _Damage as damage:
         raise _damaged(str(damage)) from None
+
+
+def _without_last_line(content: bytes) -> Any:
+    """Return a long review whose end is torn, as a power cut leaves it while a line is added."""
+    if content.endswith(END):
+        return None
+    try:
+        document = json.loads(content[: content.rindex(b'"}') + 2] + END)
+        n_lines = len(document["decisions"])
+    except (ValueError, RecursionError, KeyError, TypeError):
+        return None
+    if n_lines < LONG_REVIEW:
+        return None
+    warnings.warn(
+        f"This review is cut short. Its first {n_lines:,} decisions were read, and any later "
+        "ones are lost.",
+        stacklevel=4,
+    )
+    return document
 
 
 def _damaged(how: str) -> Refusal:
@@ -206,7 +238,7 @@ def _part(part: Any) -> RowRecords:
         _field(about, "counting", bool, False),
         _field(about, "sha256", str),
     )
-    # A decision that was added by hand takes the place of the sample's line for that row.
+    # The last line for a row is the one that counts.
     listed = _field(part, "sample", list, []) + _field(part, "decisions", list)
     by_position = {_position(line, table.rows): line for line in listed}
     if not by_position:

@@ -126,6 +126,7 @@ class Fingerprint:
 
     def __init__(self, table: Table) -> None:
         self.table = table
+        self._samples: dict[int, RowRecords] = {}
 
     @cached_property
     def columns(self) -> dict[str, pd.Series]:
@@ -192,11 +193,14 @@ class Fingerprint:
             digests[:, j] = cell_digests(self.columns[name].take(positions))
         return digests
 
-    def sample(self, size: int) -> Ints:
+    def sample(self, size: int) -> RowRecords:
         """Return the first row, the last, and up to `size` from all over the table."""
         n_rows = len(self.table)
         size = min(n_rows, size, _SAMPLE_CELLS // len(self.columns) + 8)
-        return np.union1d(np.random.default_rng(0).choice(n_rows, size, False), [0, n_rows - 1])
+        if size not in self._samples:
+            rows = np.random.default_rng(0).choice(n_rows, size, False)
+            self._samples[size] = self.describe(np.union1d(rows, [0, n_rows - 1]), {})
+        return self._samples[size]
 
     def describe(self, positions: Ints, entries: Mapping[int, Entry]) -> RowRecords:
         """Return the records of these rows."""

@@ -123,13 +123,15 @@ def _check_first_version(saved: dict[str, Any], here: Fingerprint) -> None:
 
 def as_file(holdings: Holdings, here: Fingerprint, n_sampled: int = SAMPLE_ROWS) -> bytes:
     """Return the content of a review file."""
-    positions = np.union1d(np.fromiter(holdings.entries, dtype=np.intp), here.sample(n_sampled))
+    positions = np.sort(np.fromiter(holdings.entries, dtype=np.intp))
     size = _BLOCK_CELLS // len(here.columns) + 1
     blocks = (
         here.describe(positions[start : start + size], holdings.entries)
         for start in range(0, len(positions), size)
     )
-    return document.written(here.record, blocks, _unmatched_parts(holdings), holdings.settings)
+    sample = here.sample(n_sampled)
+    sample = sample.take(np.flatnonzero(~np.isin(sample.positions, positions)))
+    return document.written(blocks, sample, _unmatched_parts(holdings), holdings.settings)
 
 
 def _unmatched_parts(holdings: Holdings) -> Iterator[RowRecords]:

@@ -61,6 +61,7 @@ class Review(Editing):
     def _detach(self) -> None:
         self._fingerprint = Fingerprint(self.table)
         self._file: SharedFile | None = None
+        self._last_saved: tuple[object, int] = (None, 0)
         self._watchers: list[Callable[[], None]] = []
         self._stand_ins: list[weakref.ref[Any]] = []
 
@@ -206,6 +207,7 @@ class Review(Editing):
     def save(self, path: Destination) -> None:
         """Write the review as JSON. A failed write leaves any earlier file whole."""
         if local_path(path).resolve() == self.path:
+            self._last_saved = None, 0
             self._announce()
         else:
             deliver(self.to_bytes(), path)
@@ -234,7 +236,9 @@ class Review(Editing):
     def _announce(self) -> None:
         try:
             if self._file:
-                self._file.save(self._holdings, self._fingerprint, self._take_in)
+                edited = self.edited_since(self._last_saved)
+                self._file.save(self._holdings, edited, self._fingerprint, self._take_in)
+                self._last_saved = self.edition
         finally:
             for callback in list(self._watchers):
                 callback()

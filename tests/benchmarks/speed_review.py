@@ -16,8 +16,7 @@ from .timing import Comparison, seconds
 MOST_MEGABYTES = 200
 
 
-def marking(table, n_rows):
-    review = Review(table)
+def marking(review, n_rows):
     for position in range(n_rows):
         review.mark("reject", positions=[position], note=f"note {position}")
 
@@ -33,10 +32,18 @@ def deciding(review, n_steps=20):
 
 def comparisons():
     short, long = prepare(measurements(1000)), prepare(measurements(1_000_000))
-    few, many = (seconds(lambda n=n: marking(long, n)) for n in (5000, 50_000))
+    few, many = (seconds(lambda n=n: marking(Review(long), n)) for n in (5000, 50_000))
     yield Comparison("One `mark` a row, 50,000 rows", "ten times 5,000", many, 10 * few, 0.67)
 
     with tempfile.TemporaryDirectory() as folder:
+        middling = prepare(measurements(10_000))
+        few, many = (
+            seconds(lambda n=n: marking(Review.open(Path(folder, f"{n}.json"), middling), n), 1)
+            for n in (500, 5000)
+        )
+        work = "One `mark` a row saved to a file, 5,000 rows"
+        yield Comparison(work, "ten times 500", many, 10 * few, 0.67)
+
         for kept, opened in {
             "in memory": Review,
             "saved to a file": lambda table: Review.open(Path(folder, str(len(table))), table),

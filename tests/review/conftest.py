@@ -2,14 +2,9 @@ import pytest
 
 import notebook_outliers as nbo
 
+from ..report.conftest import penguins
 
-@pytest.fixture
-def penguins():
-    """Row 5 has its mass in kilograms, and row 30 has the length and depth of its bill swapped."""
-    table = nbo.datasets.load_penguins()
-    table.loc[5, "body_mass_g"] = 3.65
-    table.loc[30, ["bill_length_mm", "bill_depth_mm"]] = [16.7, 39.5]
-    return table
+__all__ = ["penguins"]
 
 
 @pytest.fixture

@@ -15,6 +15,10 @@ from notebook_outliers.tables import TableFile
 from .conftest import state
 
 
+def disk_full(_):
+    raise OSError(errno.ENOSPC, "No space left on device")
+
+
 def test_loading_merges_keeps_newer_decisions_and_can_be_undone(review, penguins):
     review.remember({"n_clusters": 3}, {"flag": [100, 101]})
     saved, newer = review.to_bytes(), nbo.Review(penguins)
@@ -63,6 +67,68 @@ def test_writers_at_the_same_moment_lose_nothing(penguins, tmp_path):
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(work, range(3)))
     assert nbo.Review.load(tmp_path / "review.json", penguins).counts["keep"] == 18
+
+
+@pytest.fixture
+def long_review(penguins, tmp_path):
+    review = nbo.Review.open(tmp_path / "review.json", penguins)
+    review.mark("keep", positions=np.arange(250))
+    return review
+
+
+def test_a_long_review_gains_lines_and_stays_json_of_a_bounded_size(long_review, penguins):
+    review, path = long_review, long_review.path
+    start = path.read_bytes()
+    for edit in (
+        lambda: review.mark("reject", positions=[300, 1], note='a "} and half a pair \ud83d'),
+        lambda: review.correct(5, "body_mass_g", 3650),
+        lambda: review.clear([0, 2]),
+        review.undo,
+        review.redo,
+    ):
+        edit()
+        assert path.read_bytes().startswith(start.rstrip(b"]} \n"))
+        again = nbo.Review.load(json.loads(path.read_bytes()), penguins)
+        assert again.to_dict() == review.to_dict()
+    assert nbo.Review.load(path, penguins.iloc[::-1]).summary == review.summary
+    for _ in range(30):
+        review.mark("unsure", positions=np.arange(40))
+    assert path.stat().st_size < 2 * len(review.to_bytes())
+    review.save(path)
+    assert path.read_bytes() == review.to_bytes()
+
+
+def test_two_writers_share_a_long_review(long_review, penguins):
+    first, second = long_review, nbo.Review.open(long_review.path, penguins.iloc[::-1])
+    for review, decision, labels in [
+        (first, "reject", [300, 301]),
+        (second, "unsure", [302, 303]),
+        (first, None, [1, 2]),
+        (second, None, [300, 3]),
+    ]:
+        for label in labels:
+            review.mark(decision, labels=label)
+    first.remember({"n_clusters": 3})
+    saved = nbo.Review.load(first.path, penguins)
+    assert saved.counts == first.counts == {"keep": 247, "reject": 1, "unsure": 2}
+    assert saved.settings == {"n_clusters": 3}
+
+
+def test_a_failed_addition_is_taken_back_and_made_with_the_next(long_review, penguins, monkeypatch):
+    before = long_review.path.read_bytes()
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(os, "fsync", disk_full)
+        long_review.mark("reject", positions=[300])
+    assert long_review.path.read_bytes() == before
+    long_review.mark("reject", positions=[301])
+    assert nbo.Review.load(long_review.path, penguins).counts["reject"] == 2
+
+
+def test_a_power_cut_in_an_addition_loses_only_that(long_review, penguins):
+    long_review.mark("reject", positions=[300])
+    with pytest.warns(UserWarning, match="cut short. Its first 250 decisions were read"):
+        again = nbo.Review.load(long_review.path.read_bytes()[:-30], penguins)
+    assert again.summary == "250 keep"
 
 
 def test_a_file_that_is_not_this_review_is_never_overwritten(penguins, tmp_path):
@@ -126,9 +192,6 @@ def test_a_name_may_start_with_a_tilde(review, penguins, tmp_path, monkeypatch):
 
 
 def test_a_failed_save_leaves_the_old_file_whole(review, tmp_path, monkeypatch):
-    def disk_full(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
     review.save(path := tmp_path / "review.json")
     before = path.read_bytes()
     review.mark("unsure", labels=1)
