@@ -17,7 +17,7 @@ _SAMPLE_ROWS = 4000
 # Some programs write the largest float for "no value", and axis arithmetic overflows on it.
 _LARGEST = 1e300
 # A value this many widths of the bulk away would leave all other rows on one line.
-_WILD, _WILD_ON_LOG = 1e3, 1e12
+_WILD, _WILD_ON_LOG = 40.0, 1e12
 # How far beyond the rows, as a share of their range, wild values and gaps are drawn.
 _LANE = 0.12
 _MOST_RATINGS = 12
@@ -37,7 +37,9 @@ class Axis:
     jitter : float
         How far a row may be moved, so that equal ratings or categories do not hide one another.
     tame, edges : pair of float
-        A value outside `tame` is drawn at one of the two `edges`.
+        A value outside `tame` is drawn at one of the two `edges`, which is infinite if unused.
+    lane : float
+        How far an edge is from the nearest tame value.
     gap_place : float or None
         Where rows that have no value are drawn, if there are any.
     """
@@ -49,7 +51,8 @@ class Axis:
     log: LogAxis | None = None
     jitter: float = 0.0
     tame: tuple[float, float] = (-np.inf, np.inf)
-    edges: tuple[float, float] = (np.nan, np.nan)
+    edges: tuple[float, float] = (-np.inf, np.inf)
+    lane: float = 0.0
     gap_place: float | None = None
 
     @classmethod
@@ -95,17 +98,17 @@ class Axis:
         low, high = axis.place(np.array([usual.min(), usual.max()])).tolist()
         step = _rating_step(axis.place(sample.clip(usual.min(), usual.max()))) * jitter
         lane = max(_LANE * (high - low), step) or max(_LANE * abs(low), 1.0)
-        if len(usual) < len(values):
-            axis = replace(axis, tame=tame, edges=(low - lane, high + lane))
-            low -= lane * (values.min() < tame[0])
-        return replace(axis, jitter=_JITTER * step, gap_place=low - lane if has_gaps else None)
+        has_less, has_more = values.min() < tame[0], values.max() > tame[1]
+        edges = (low - lane if has_less else -np.inf, high + lane if has_more else np.inf)
+        gap_place = low - lane * (1 + has_less) if has_gaps else None
+        return replace(
+            axis, tame=tame, edges=edges, lane=lane, jitter=_JITTER * step, gap_place=gap_place
+        )
 
     @property
     def title(self) -> str:
-        """The name, and whatever a reader must know to take places for values."""
-        remarks = ["log scale"] if self.log else []
-        remarks += ["far values at the edge"] if np.isfinite(self.edges[0]) else []
-        return f"{self.name} ({', '.join(remarks)})" if remarks else self.name
+        """The name, and the scale if it is not linear."""
+        return f"{self.name} (log scale)" if self.log else self.name
 
     def values(self, table: Table, rows: Ints | slice = slice(None)) -> Floats:
         """Return the numbers behind some rows, NaN for a gap. A category's is its place."""
@@ -124,10 +127,14 @@ class Axis:
         """Return where values lie."""
         return self.log.place(values) if self.log else values.clip(-_LARGEST, _LARGEST)
 
+    def place_outline(self, values: Floats) -> Floats:
+        """Return where a limit is drawn: short of the edges, whose rows are far beyond it."""
+        return self.place(values).clip(self.edges[0] + self.lane / 2, self.edges[1] - self.lane / 2)
+
     def place_rows(self, values: Floats, shifts: Floats | float) -> Floats:
         """Return where rows with these values are drawn. `shifts` run from -1 to 1."""
         places = self.place(values)
-        if np.isfinite(self.edges[0]):
+        if np.isfinite(self.edges).any():
             places[values < self.tame[0]], places[values > self.tame[1]] = self.edges
         if self.gap_place is not None:
             places[np.isnan(values)] = self.gap_place
@@ -141,7 +148,8 @@ class Axis:
             if lane is not None and low <= lane <= high:
                 # No number may stand beside a lane or beyond it, where places are not values.
                 inwards = (lane - places) if label == "more" else (places - lane)
-                room = 0.0 if self.levels else (high - low) / max(most, 3) / 2
+                shows_every_level = self.levels and len(self.levels) <= most
+                room = 0.0 if shows_every_level else (high - low) / max(most, 3) / 1.5
                 kept = np.flatnonzero(inwards > room)
                 places, labels = np.append(places[kept], lane), [*(labels[i] for i in kept), label]
         order = np.argsort(places)

@@ -16,6 +16,9 @@ _ROWS_TO_SHOW = 200
 _COLUMNS_TO_TRY = 8
 # A row this many standard deviations from every cluster is plain to see.
 _PLAIN = 5.0
+# Rows that share a few values draw stripes, and any other value seems many deviations away.
+_STRIPED_MERIT = 0.6
+_FEW_VALUES = 12
 
 
 def exposing_axes(report: Assessment, finding: Finding, shown: tuple[str, str]) -> tuple[str, str]:
@@ -64,26 +67,40 @@ def best_columns(report: Assessment) -> tuple[str, str] | None:
     if len(rows) == 0 and len(groups) == 1 and len(table.columns) > _COLUMNS_TO_TRY:
         # No pair of so many columns has a claim to stand for the table.
         return None
+    merit = _merits(table.matrix[report.yardstick.sample])
     if len(rows) == 0:
         medians = np.array([peers.median for peers in groups])
         parting = np.ptp(medians, axis=0) / np.mean([peers.scale for peers in groups], axis=0)
-        x, y = np.sort(np.argsort(-parting, kind="stable")[:2])
+        x, y = np.sort(np.argsort(-parting * merit, kind="stable")[:2])
         return table.columns[x], table.columns[y]
 
     X = table.matrix[rows]
-    z = [peers.completed(X) for peers in groups]
+    # A row that has no value in a column does not stand clear on its axis.
+    z = [np.where(np.isnan(X), 0, peers.completed(X)) for peers in groups]
     oddness = np.minimum(np.abs(z).min(axis=0), _PLAIN).mean(axis=0)
     blamed = [c for account in accounts(groups, X, np.full(len(X), -1)) for c in account.culprits]
     oddness += _PLAIN * np.bincount(blamed, minlength=len(oddness)) / len(rows)
-    shortlist = np.sort(np.argsort(-oddness, kind="stable")[:_COLUMNS_TO_TRY])
+    shortlist = np.sort(np.argsort(-oddness * merit, kind="stable")[:_COLUMNS_TO_TRY])
     clarity = {pair: _clarity(groups, z, *pair) for pair in combinations(shortlist.tolist(), 2)}
-    x, y = max(clarity, key=clarity.__getitem__)
+    x, y = max(clarity, key=lambda pair: clarity[pair] * merit[list(pair)].prod())
     # Real units are easier to read, so components have to be clearly better.
     if clarity[x, y] < 0.8 * _PLAIN:
         components = principal_components(report)
         if _clarity_of(components, report, rows) > 1.25 * clarity[x, y]:
             return None
     return table.columns[x], table.columns[y]
+
+
+def _merits(sample: Floats) -> Floats:
+    """Return a weight for each column as an axis, which is lower for ratings and heavy ties."""
+    ordered = np.sort(sample, axis=0)
+    present = np.count_nonzero(~np.isnan(ordered), axis=0)
+    n_values = np.count_nonzero(ordered[1:] > ordered[:-1], axis=0) + 1
+    # A value that fills half of a sorted column is met again half of its length further on.
+    half = max(len(ordered) // 2, 1)
+    is_tied = (ordered[half:] == ordered[: max(len(ordered) - half, 0)]).any(axis=0)
+    is_striped = is_tied | (n_values <= np.minimum(_FEW_VALUES, present // 3))
+    return np.where(is_striped, _STRIPED_MERIT, 1.0)
 
 
 def _clarity(groups: list[Peers], z: list[Floats], x: int, y: int) -> float:

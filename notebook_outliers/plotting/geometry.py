@@ -95,17 +95,19 @@ class Projection:
         shadows = (stretch @ circle).swapaxes(1, 2) + (ellipsoids.centres @ self.basis)[:, None]
         for side, name in enumerate(self.columns or ()):
             values = self.space.restore(shadows[..., side], self.table.columns.index(name))
-            shadows[..., side] = self.axes[side].place(values)
+            shadows[..., side] = self.axes[side].place_outline(values)
         return shadows
 
     def window_on(self, x: Floats, y: Floats, ellipsoids: Ellipsoids | None) -> Window:
         """Return the limits that show these points, with the ellipses if they are not huge."""
-        # A log axis needs no room below zero for an ellipse, and a lane is the end of its axis.
-        floors = [0.0 if axis.log else -np.inf for axis in self.axes]
-        outlines = np.maximum(self.outlines(ellipsoids).reshape(-1, 2), floors)
-        for side, axis in enumerate(self.axes):
-            if axis.gap_place is not None:
-                outlines[:, side] = np.maximum(outlines[:, side], axis.gap_place)
+        # An ellipse needs no room below zero where no row is, and a lane is the end of its axis.
+        floors = [
+            axis.gap_place
+            if axis.gap_place is not None
+            else (0.0 if axis.log or np.fmin.reduce(places) >= 0 else -np.inf)
+            for axis, places in zip(self.axes, (x, y), strict=True)
+        ]
+        outlines = np.maximum(self.outlines(ellipsoids), floors)
         # The tick of a category stands at its middle, which its few rows may all be beside.
         x, y = (
             np.append(places, np.rint([np.fmin.reduce(places), np.fmax.reduce(places)]))

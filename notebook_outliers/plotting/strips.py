@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..assessment import Assessment
-from .cell_marks import CellMarks
+from ..tables import Table
+from .cell_marks import CellMark, CellMarks, cell_texts, expected_range, suggested
 from .palette import cluster_colour
 
 
@@ -36,7 +37,11 @@ def profile_of(report: Assessment, marks: CellMarks, position: int, most: int) -
         lines[name].to_numpy(float) for name in ("value", "low", "high", "deviation")
     )
     blamed = lines["blamed"].to_numpy(bool)
-    strips = []
+    strips = [
+        _label_strip(table, position, mark)
+        for (_, column), mark in odd.items()
+        if column not in lines.index
+    ]
     for j in np.lexsort((-np.nan_to_num(np.abs(deviations)), ~blamed))[:most]:
         column, low, high = lines.index[j], lows[j], highs[j]
         # An odd cell is drawn against the range that its reason quotes.
@@ -48,7 +53,19 @@ def profile_of(report: Assessment, marks: CellMarks, position: int, most: int) -
         text = table.write(column, values[j])
         strips.append(Strip(column, text, usual, *_places(low, high, values[j]), bool(blamed[j])))
     colour = cluster_colour(explanation.cluster or 0)
-    return Profile(explanation.name, explanation.n_peers, colour, strips)
+    return Profile(explanation.name, explanation.n_peers, colour, strips[:most])
+
+
+def _label_strip(table: Table, position: int, mark: CellMark) -> Strip:
+    """Return the strip of an odd cell that is not measured, such as a date or a category."""
+    cells = mark.cells
+    (text,) = cell_texts(table, cells.column, np.array([position]))
+    usual = expected_range(table, cells) or suggested(table, cells) or "other values"
+    # Where there is no range, the mark only stands apart from the band.
+    places = _places(0, 1, 1.5)
+    if np.isfinite(cells.high - cells.low):
+        places = _places(cells.low, cells.high, table.values(cells.column)[position])
+    return Strip(cells.column, text or "missing", usual, *places, blamed=True)
 
 
 def _places(low: float, high: float, value: float) -> tuple[float, float, float | None]:

@@ -40,14 +40,16 @@ class Window(NamedTuple):
         return cls(*padded_range(x), *padded_range(y))
 
     def reaching(self, outlines: Floats) -> "Window":
-        """Return the window with room for points of shape (n, 2), but never for huge outlines."""
-        outlines = outlines[np.isfinite(outlines).all(axis=1)]
-        if not len(outlines):
-            return self
+        """Return the window with room for outlines of shape (n_outlines, n_points, 2).
+
+        One that lies far beyond a side gets none there, since it would be cut off all the same.
+        """
         low, high = np.array(self[::2]), np.array(self[1::2])
         span = high - low
-        low = np.clip(outlines.min(axis=0) - 0.02 * span, low - _OUTLINE_REACH * span, low)
-        high = np.clip(outlines.max(axis=0) + 0.02 * span, high, high + _OUTLINE_REACH * span)
+        lows, highs = outlines.min(axis=1) - 0.02 * span, outlines.max(axis=1) + 0.02 * span
+        lows = np.where(lows >= low - _OUTLINE_REACH * span, lows, low)
+        highs = np.where(highs <= high + _OUTLINE_REACH * span, highs, high)
+        low, high = np.vstack([low, lows]).min(axis=0), np.vstack([high, highs]).max(axis=0)
         return Window(*(float(limit) for limit in (low[0], high[0], low[1], high[1])))
 
     @property

@@ -4,7 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from ..export.code import script_with
+from ..export.frames import Outcome
+from ..messages.wording import count
 from ..report import EXPORTS, Report
 from .review_state import ReviewingState
 from .rules.axes import projection_of
@@ -27,12 +31,12 @@ class DownloadMenu(View[ExplorerState]):
         state, export, browser = self.state, EXPORTS[key], self.scheduler.browser
         state.settle()
         report, name = self._shown(), export.name_for(state.table)
-        note = report.kept_note(state.review) if export.is_cleaned else None
+        notice = _undecided(Outcome(report, state.review)) if export.is_cleaned else ""
 
         def send(content: bytes) -> None:
             self.widget.download(name, content, browser)
-            if note:
-                state.question = Question(on_screen(note), {})
+            if notice:
+                state.question = Question(notice, {})
 
         self._lane(key).submit(self._maker(key, report), send)
 
@@ -78,3 +82,18 @@ class DownloadMenu(View[ExplorerState]):
             for key, export in EXPORTS.items()
         ]
         self.widget.show(menu("Download", "Save the result or the review", items))
+
+
+def _undecided(outcome: Outcome) -> str:
+    """Say what the cleaned table does with flagged rows that have no decision."""
+    gone = np.ones(len(outcome.table), dtype=bool)
+    gone[outcome.staying] = False
+    if outcome.review is not None:
+        gone[outcome.review.dropped()] = False
+    said = [on_screen(outcome.kept_note)] if outcome.kept_note else []
+    if gone.any():
+        said.append(
+            f"The cleaned table leaves out {count(int(gone.sum()), 'flagged row')} with no "
+            "decision. Keep or correct any that should stay, and download it again."
+        )
+    return " ".join(said)

@@ -117,8 +117,10 @@ def test_every_row_of_a_million_can_be_reached(run_notebook):
 
     table.evaluate("table => table.scrollTop = table.scrollHeight / 2")
     expect(table.locator("tbody th").first).to_have_text(re.compile(r"^row (4999|5000)\d\d$"))
-    page.mouse.wheel(0, 2300)
-    expect(table.locator("tbody th").first).to_have_text(re.compile(r"^row 500[12]\d\d$"))
+    top = int(table.locator("tbody th").first.inner_text().split()[1])
+    page.mouse.wheel(0, 100 * 23)
+    a_hundred_on = "|".join(str(top + rows) for rows in (99, 100, 101))
+    expect(table.locator("tbody th").first).to_have_text(re.compile(f"^row ({a_hundred_on})$"))
     assert table.locator("tbody tr").count() < 12
 
     notebook.reload()

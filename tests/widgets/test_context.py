@@ -61,3 +61,16 @@ def test_a_file_that_cannot_be_a_reference_changes_nothing(explorer):
     user.upload(explorer, "reference", "empty.csv", b"")
     assert explorer.error
     assert (explorer.reference, explorer.report) == (None, before)
+
+
+def test_a_misspelt_level_is_in_the_group_that_was_meant(explore, penguins):
+    penguins["species"] = penguins.species.astype(str)
+    gentoo = np.flatnonzero(penguins.species == "Gentoo").tolist()
+    penguins.loc[gentoo[0], "species"] = "Gentooo"
+    explorer = explore(penguins, by=["species"])
+    assert "Show all 3 groups" in user.words(explorer)
+    show_group(explorer, "Gentoo")
+    assert explorer.state.group_rows.tolist() == gentoo
+    explorer.by = ["species", "sex"]
+    assert "Gentoo, missing" in user.words(explorer)
+    assert "Gentooo, " not in user.words(explorer)

@@ -262,3 +262,46 @@ def test_long_names_are_shortened_to_fit_and_keep_both_ends(explore, penguins):
     explorer = explore(penguins.rename(columns={"body_mass_g": name}), x="species", y=name)
     title = user.figures(explorer)[0].axes[1].label
     assert (title[:7], title[-7:], len(title) < 50) == ("mass of", "in 2019", True)
+
+
+def test_a_slip_of_hundreds_of_spreads_leaves_the_others_room(explore):
+    X = np.random.default_rng(0).normal(48.85, 0.02, size=(300, 2))
+    X[7, 1] = 8.85
+    explorer = explore(X)
+    places = user.mark(explorer, "rows").y
+    assert places[7] < user.mark(explorer, "ellipses").y.min()
+    assert "more" not in ticks(explorer, "y")
+    assert np.ptp(np.delete(places, 7)) > 0.8 * np.ptp(places)
+
+
+def test_only_an_outline_that_can_be_shown_whole_is_given_room():
+    near, huge = [[-1, 2], [11, 8]], [[-90, -90], [90, 90]]
+    assert Window(0, 10, 0, 10).reaching(np.array([huge], float)) == (0, 10, 0, 10)
+    assert Window(0, 10, 0, 10).reaching(np.array([near, huge], float)) == (-1.2, 11.2, 0, 10)
+
+
+def test_the_plot_opens_on_spread_out_columns_rather_than_counts(explore):
+    rng = np.random.default_rng(0)
+    houses = pd.DataFrame(rng.normal(100, 10, (600, 3)), columns=["lot", "area", "price"]).round(1)
+    houses["baths"] = (rng.random(600) < 0.06).astype(int)
+    houses.loc[[1, 2, 3], "baths"] = 9
+    houses.loc[[4, 5, 6], "lot"] = houses.loc[[7, 8], "area"] = 190
+    explorer = explore(houses, columns=list(houses))
+    assert {explorer.x, explorer.y} == {"lot", "area"}
+
+
+def test_no_category_is_named_on_top_of_the_gap_lane(explore, penguins):
+    nests = [None if i % 50 == 0 else f"nest {i % 30}" for i in range(len(penguins))]
+    places = sorted(ticks(explore(penguins.assign(nest=nests), x="nest"), "x").values())
+    assert places[1] - places[0] >= 0.6 * (places[2] - places[1])
+
+
+def test_a_profile_leads_with_an_odd_date_or_spelling(explore, penguins):
+    penguins["seen"] = pd.date_range("2021-03-01", periods=len(penguins))
+    penguins["island"] = penguins.island.astype(str)
+    penguins.loc[40, "seen"], penguins.loc[41, "island"] = pd.Timestamp("2201-04-10"), "Draem"
+    explorer = explore(penguins)
+    for row, start in [(40, "seen 2201-04-10 2021"), (41, "island Draem Dream")]:
+        explorer.selection = [row]
+        after_the_styles = user.words(explorer).rpartition("}")[2]
+        assert " ".join(after_the_styles.split()).startswith(start)

@@ -278,3 +278,14 @@ def test_users_text_stays_text(explore, penguins):
     assert f"{markup}17" in user.words(explorer)
     shown = user.elements(user.page(explorer) + outliers.tooltip.value)
     assert not any(name == "img" or "src" in attributes for name, attributes in shown)
+
+
+def test_a_cleaned_download_says_how_many_undecided_rows_it_leaves_out(explorer, downloads):
+    flagged = explorer.report.flagged
+    explorer.review.mark("reject", positions=flagged[:1])
+    user.click(explorer, "export", "cleaned")
+    assert f"leaves out {len(flagged) - 1} flagged rows with no decision" in user.words(explorer)
+    user.click(explorer, "answer")
+    explorer.review.mark("keep", positions=flagged[1:])
+    user.click(explorer, "export", "cleaned")
+    assert "leaves out" not in user.words(explorer)

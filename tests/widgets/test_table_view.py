@@ -158,3 +158,10 @@ def test_a_suggestion_is_accepted_for_a_whole_finding_or_for_one_cell(explore, p
 def test_a_declared_range_colours_the_cells_outside_it(explore, penguins):
     grid = GridUser(explore(penguins, ranges={"body_mass_g": (None, 4600)}))
     assert grid.cell(7, "body_mass_g") == ["4675", "high", "Expected at most 4600."]
+
+
+def test_the_smallest_scores_have_no_exponent(explore):
+    half = np.random.default_rng(0).normal(size=100)
+    explorer = explore(pd.DataFrame({"a": np.r_[0.005, half, -half]}), cells=False, n_clusters=1)
+    assert 0 < explorer.report.scores[0] < 0.005
+    assert GridUser(explorer).cell(0, "Score")[0] == "0.00"

@@ -53,7 +53,7 @@ class GridContent:
         report, review, positions = self.report, self.review, self.order[rows]
         marks, corrected = self.marks.of_rows(positions), review.corrected(positions)
         cells = [
-            [Cell(score(one)) for one in report.scores[positions].tolist()]
+            [Cell(_score_text(one)) for one in report.scores[positions].tolist()]
             if (name := self.column_at(x)) is None
             else self._cells(name, positions, marks, corrected)
             for x in range(self.shape[1])[columns]
@@ -108,3 +108,8 @@ class GridContent:
         new = written(self.report.table, name, value)
         look = "corrected" if new else "corrected gap"
         return Cell(new, look, f"Corrected from {old[:LONGEST_CELL] or 'a gap'}.")
+
+
+def _score_text(value: float) -> str:
+    """Most rows are ordinary, and an exponent would draw the eye to the most ordinary of all."""
+    return score(round(value, 2) + 0.0 if abs(value) < 0.01 else value)

@@ -45,9 +45,7 @@ class ListTable:
         headings = [
             tag("th", "Row"),
             [tag("th.nbo-centre", name) for name in self._verdicts] or score,
-            self._sorter(
-                "Stability", "stability", "How many settings of both methods flag the row"
-            ),
+            self._sorter("Stability", "stability", "Under how many settings the row is flagged"),
             tag("th", "Reason", paging),
             tag("th", "Decision") if self._has_decisions else None,
         ]

@@ -10,10 +10,10 @@ from markupsafe import Markup
 from traitlets import Instance, Int
 
 from ..._numeric.arrays import Ints
+from ...findings import OddCells
 from ...messages.wording import listing
 from ...reading import SUFFIXES, TableFile
 from ...tables import Table, column_names
-from ...tables.columns import cell_text
 from ..runtime import LiveHtml, Rule, Scheduler, State, View, button, file_input, tag
 from ..state import ExplorerState
 
@@ -22,22 +22,45 @@ MAX_LISTED_GROUPS = 300
 
 
 class RowGroups(NamedTuple):
-    """The number of each row's group under the columns `by`, and the first row of each group."""
+    """The number of each row's group under the columns `by`, and the first row of each group.
 
-    frame: pd.DataFrame
+    `codes` has each column's levels. A misspelt one counts as the level meant, as in the checks.
+    """
+
+    table: Table
     by: list[str]
+    slips: list[OddCells]
+    codes: list[Ints]
     labels: Ints
     leaders: Ints
 
     @classmethod
-    def of(cls, table: Table, by: list[str]) -> "RowGroups":
-        labels = table.frame.groupby(by, dropna=False, sort=False, observed=True).ngroup()
-        leaders = np.flatnonzero(~labels.duplicated().to_numpy())
-        return cls(table.frame, by, labels.to_numpy(), leaders[np.argsort(labels.iloc[leaders])])
+    def of(cls, table: Table, by: list[str], slips: list[OddCells]) -> "RowGroups":
+        codes, labels = [], np.zeros(len(table), dtype=np.intp)
+        for name in by:
+            levels = table.parsed[name].levels
+            codes.append(own := levels.codes.copy())
+            for cells in slips:
+                if cells.column == name and cells.suggestion in levels.names:
+                    own[cells.positions] = levels.names.index(cells.suggestion)
+            labels = pd.factorize(labels * (len(levels.names) + 1) + own + 1)[0]
+        leaders = np.flatnonzero(~pd.Index(labels).duplicated())
+        return cls(table, by, slips, codes, labels, leaders)
 
     def name(self, number: int) -> str:
-        cells = (self.frame[name].iloc[self.leaders[number]] for name in self.by)
-        return ", ".join("missing" if pd.isna(cell) else cell_text(cell) for cell in cells)
+        firsts = (int(codes[self.leaders[number]]) for codes in self.codes)
+        return ", ".join(
+            "missing" if code < 0 else self.table.parsed[name].levels.names[code]
+            for name, code in zip(self.by, firsts, strict=True)
+        )
+
+    def basis(self) -> tuple[object, ...]:
+        return _basis(self.table, self.by, self.slips)
+
+
+def _basis(table: Table, by: list[str], slips: list[OddCells]) -> tuple[object, ...]:
+    """Return all that the groups depend on, in a form that can be compared."""
+    return id(table.frame), by, [(one.column, one.positions.tolist()) for one in slips]
 
 
 class GroupState(State):
@@ -59,10 +82,16 @@ class GroupKeeper(Rule[ExplorerState]):
     def _regroup(self) -> None:
         report, old = self.state.result, self.own.groups
         by = column_names(report.table.source, report.options.by) if report else []
-        if report and old and old.frame is report.table.frame and old.by == by:
-            return
+        groups = None
+        if report and by:
+            misspelt = (one for one in report.found.listed if one.kind == "spelling")
+            slips = [cells for one in misspelt for cells in one.cells if cells.column in by]
+            if old and old.basis() == _basis(report.table, by, slips):
+                return
+            groups = RowGroups.of(report.table, by, slips)
+        # Two tuples of arrays cannot be compared, as setting a trait would.
         self.own.groups = None
-        self.own.update({"groups": RowGroups.of(report.table, by) if report and by else None})
+        self.own.groups = groups
         self.own.shown = None
 
     def _narrow(self) -> None:

@@ -80,10 +80,11 @@ class Legend(View[ExplorerState]):
             entries.append(("with gaps", [tag("span.nbo-swatch.nbo-hollow")]))
         if len(report.flagged) > MAX_MARKED_IN_BULK and report.in_bulk[report.flagged[-1]]:
             entries.append(("flagged together", [_dot(BULK_COLOUR)]))
-        key = [tag("span.nbo-clip", marks, name, title=name) for name, marks in entries]
+        key = [
+            tag("span", marks, tag("span.nbo-clip", name, title=name)) for name, marks in entries
+        ]
         words, hint = "outliers", None
         if len(report.table.columns) > 2:
-            where = "inside an ellipse" if report.result.ellipsoids else "in a crowd"
-            words += f" (one {where} is odd in other columns)"
+            words += ", here or in other columns"
             hint = "Click an outlier to turn the plot to the columns that expose it"
-        self._key.show(key, tag("span.nbo-clip.nbo-last", swatch(-1), words, title=hint))
+        self._key.show(key, tag("span", swatch(-1), words, title=hint))

@@ -9,5 +9,10 @@ const BROWSER = (globalThis[Symbol.for("notebook-outliers.browser")] ??= crypto
 const channelOf = (model) =>
   model.widget_manager.get_model(model.get("channel").replace("IPY_MODEL_", "")).catch(() => null);
 
-const ask = (model, action, value = "", details = {}) =>
-  model.send({ action, value, details, browser: BROWSER });
+function ask(model, action, value = "", details = {}) {
+  try {
+    model.send({ action, value, details, browser: BROWSER });
+  } catch {
+    // The kernel has gone, which the screen says already.
+  }
+}

@@ -23,7 +23,7 @@ async function render({ model, el }) {
   listen(el, "mousedown", (event) => grid.click(event));
   listen(el, "dblclick", (event) => event.target.closest("td") && grid.edit());
   listen(el, "keydown", (event) => grid.keydown(event));
-  listen(el, "wheel", () => grid.finishEdit(true));
+  el.addEventListener("wheel", (event) => grid.wheel(event), { signal: stop.signal, passive: false });
   const keepKeys = (event) => el.toggleAttribute("data-lm-suppress-shortcuts", !savesNotebook(event));
   listen(window, "keydown", keepKeys, true);
   channel.on("change:value", update);

@@ -13,6 +13,7 @@ class GridView {
   cursor = { x: 0, y: 0 };
   typedAhead = [];
   revealing = 0;
+  wheelRest = 0;
 
   constructor(model, channel, el) {
     Object.assign(this, { channel, el });
@@ -34,6 +35,11 @@ class GridView {
 
   get rowsInView() {
     return this.table.clientHeight / ROW_HEIGHT - 1;
+  }
+
+  // Less than ROW_HEIGHT once the rows outgrow the browser's tallest element.
+  get pixelsPerRow() {
+    return (this.table.scrollHeight - this.table.clientHeight) / (this.height - this.rowsInView);
   }
 
   get scrollPlace() {
@@ -116,8 +122,7 @@ class GridView {
 
   // The library's scrollToCell is wrong once the rows outgrow the browser's tallest element.
   async reveal(centre = false) {
-    const { table, cursor, rowsInView } = this;
-    const pixelsPerRow = (table.scrollHeight - table.clientHeight) / (this.height - rowsInView);
+    const { table, cursor, rowsInView, pixelsPerRow } = this;
     const top = table.scrollTop / pixelsPerRow;
     const nearest = Math.min(Math.max(top, cursor.y + 1 - rowsInView), cursor.y);
     if (pixelsPerRow > 0 && Math.abs(nearest - top) > 0.1) {
@@ -157,6 +162,20 @@ class GridView {
     this.cursor = { x: clamp(x, this.width), y: clamp(y, this.height) };
     this.outbox.post("move", { ...this.cursor, extend });
     this.reveal();
+  }
+
+  // A turn of the wheel covers as many rows on a long table as on a short one.
+  wheel(event) {
+    this.finishEdit(true);
+    const { table } = this;
+    const shrink = this.pixelsPerRow / ROW_HEIGHT;
+    if (!(shrink < 0.95) || event.ctrlKey || event.shiftKey || !event.deltaY) return;
+    event.preventDefault();
+    const unit = [1, ROW_HEIGHT, table.clientHeight][event.deltaMode];
+    // The browser scrolls by whole pixels, and a touchpad sends less than one at a time.
+    const distance = event.deltaY * unit * shrink + this.wheelRest;
+    this.wheelRest = distance % 1;
+    table.scrollBy(event.deltaX * unit, Math.trunc(distance));
   }
 
   click(event) {
