@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from .._numeric.arrays import Ints
 from ..reading import Dialect, TableFile
+from ..reading.number_formats import with_shown_zeros
 from ..reading.text import as_mask, as_text
 from .file_tables import FileColumn, FileTable
 
@@ -66,6 +67,8 @@ def _is_ascii(column: FileColumn) -> bool:
 def _fields(column: FileColumn, rows: Ints, table: FileTable, style: Dialect, alone: bool) -> Any:
     values, text = column.part(rows)
     quoted = column.quoted
+    if column.formats is not None:
+        values = with_shown_zeros(values, column.formats[rows])
     if text is None:
         text = _spelled(values, style.decimal)
         quoted = table.dialect is None and values.dtype.kind not in "iufb"

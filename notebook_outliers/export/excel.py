@@ -129,12 +129,17 @@ class _SheetWriter:
             shapes = pc.replace_substring_regex(text, r"[1-9]|\B0", "1").to_pylist()
             saved = zip(cells, shown, text.to_pylist(), shapes, strict=True)
             cells, shown = _apart(_as_saved(*cell, mark, column.is_label) for cell in saved)
+        if column.formats is not None:
+            own = zip(cells, column.formats[rows].tolist(), shown, strict=True)
+            shown = [
+                code if isinstance(c, float) and code == code else ours for c, code, ours in own
+            ]
         colours = np.full(len(rows), "", dtype=object)
         colours[np.isin(rows, column.odd)] = _ODD
         colours[np.isin(rows, column.corrected)] = _CORRECTED
         return cells, list(map(self._format, shown, colours.tolist()))
 
-    def _new_format(self, number_format: str, colour: str) -> Any:
+    def _new_format(self, number_format: str | int, colour: str) -> Any:
         given = {"num_format": number_format, "bg_color": colour}
         style = {name: value for name, value in given.items() if value}
         return self._workbook.add_format(style) if style else None

@@ -22,7 +22,7 @@ _NO_ROWS = np.zeros(0, dtype=np.intp)
 class FileColumn:
     """One column to write: its `values`, and for a delimited file also the `text` of each.
 
-    `corrected` and `odd` are the positions of the cells to mark.
+    `corrected` and `odd` are the positions of the cells to mark. `formats` are a workbook's own.
     """
 
     heading: str
@@ -32,6 +32,7 @@ class FileColumn:
     is_label: bool = False
     corrected: Ints = field(default_factory=_NO_ROWS.copy)
     odd: Ints = field(default_factory=_NO_ROWS.copy)
+    formats: pd.Categorical | None = None
 
     def part(self, rows: Ints) -> tuple[pd.Series, pa.Array | None]:
         """Return the values and the text in these rows."""
@@ -199,7 +200,7 @@ def _as_saved(column: FileColumn, saved: SavedTable, days: np.ndarray | None) ->
         if len(rows):
             cells = cells.astype(object)
             cells.iloc[rows] = np.array(new, dtype=object)
-        return replace(column, values=cells)
+        return replace(column, values=cells, formats=saved.formats.get(name))
     dialect = saved.dialect or Dialect()
     if len(rows):
         style = ColumnStyle(cells, saved.frame[name], days, dialect.decimal)

@@ -9,9 +9,10 @@ import pandas as pd
 from .._numeric import progress
 from .._numeric.arrays import Ints
 from ..messages.remedies import Refusal, Remedy
-from ..messages.wording import count
 from .conversion import Pending, convert
-from .layout import NO_ROWS, empty_rows, without_footer
+from .footers import record_rows
+from .layout import NO_ROWS
+from .number_formats import with_shown_zeros
 from .numbers import AmbiguousNumbers, NumberText
 from .sheet import Cells, Sheet
 from .sources import distinct_names
@@ -25,27 +26,30 @@ class Assembled(NamedTuple):
     lines: Ints
     mark: str | None
     all_names: list[str]
+    formats: dict[str, pd.Categorical]
 
 
 def assemble(sheet: Sheet, decimal: str | None) -> Assembled:
     named = any(sheet.names)
     names = distinct_names(sheet.names if named else range(1, len(sheet.names) + 1))
     cells, lines = dict(zip(names, sheet.columns, strict=True)), sheet.lines
-    frame, mark, units = _view(cells, sheet, decimal, sheet.mark)
+    formats = {names[j]: column for j, column in sheet.formats.items()}
+    frame, mark, units = _view(cells, formats, sheet, decimal, sheet.mark)
     unnamed = [name for name, given in zip(names, sheet.names, strict=True) if not given]
     frame = frame.drop(columns=[name for name in unnamed if frame[name].isna().all()])
     cells = {name: cells[name] for name in frame}
     notes = [*sheet.notes, *units]
-    rows = _without_spacers(without_footer(frame, notes), notes)
-    if len(rows) == 0 or not cells:
+    rows = record_rows(frame, cells, notes) if cells else np.arange(0)
+    if len(rows) == 0:
         raise Refusal(NO_ROWS)
     if len(rows) < len(frame):
         # A total or a remark has no say in what its column holds.
         del frame
         cells, lines = {name: _taken(column, rows) for name, column in cells.items()}, lines[rows]
-        frame, mark, _ = _view(cells, sheet, decimal, mark)
+        formats = {name: column[rows] for name, column in formats.items()}
+        frame, mark, _ = _view(cells, formats, sheet, decimal, mark)
     frame.attrs["reading_notes"] = notes
-    return Assembled(frame, cells, lines, mark, names)
+    return Assembled(frame, cells, lines, mark, names, formats)
 
 
 def _taken(cells: Cells, rows: Ints) -> Cells:
@@ -55,14 +59,18 @@ def _taken(cells: Cells, rows: Ints) -> Cells:
 
 
 def _view(
-    cells: Mapping[str, Cells], sheet: Sheet, decimal: str | None, shown: str | None
+    cells: Mapping[str, Cells],
+    formats: Mapping[str, pd.Categorical],
+    sheet: Sheet,
+    decimal: str | None,
+    shown: str | None,
 ) -> tuple[pd.DataFrame, str | None, list[str]]:
     """Return the frame, the decimal mark that most of it has, and notes on units."""
     typed = any(isinstance(c, pd.Series) and c.dtype != object and c.any() for c in cells.values())
     columns: dict[str, _Converted] = {}
     for name, saved in cells.items():
         progress.checkpoint("Reading the file", len(columns) / len(cells))
-        column = convert(saved, decimal or sheet.mark, typed)
+        column = convert(with_shown_zeros(saved, formats.get(name)), decimal or sheet.mark, typed)
         columns[name] = _resolved(column, decimal)
     marks = [mark for mark in (shown, *(column.mark for column in columns.values())) if mark]
     common = marks[0] if len(set(marks)) == 1 else None
@@ -106,15 +114,3 @@ def _safe_mark(name: str, numbers: NumberText, sheet: Sheet) -> str:
         Remedy(f"if that is {digits.replace(own, '.')}", "decimal", own),
         Remedy(f"if it is {digits.replace(own, '')}", "decimal", other),
     )
-
-
-def _without_spacers(frame: pd.DataFrame, notes: list[str]) -> Ints:
-    """Where records have labels, a row without even those is a gap and not a record.
-
-    In a table of numbers alone it may be a record with every value missing, so it stays.
-    """
-    if all(dtype.kind in "if" for dtype in frame.dtypes):
-        return np.arange(len(frame))
-    if (empty := empty_rows(frame)).any():
-        notes.append(f"Skipped {count(int(empty.sum()), 'empty row')}.")
-    return np.flatnonzero(~empty)

@@ -12,11 +12,13 @@ _SAMPLED_CHUNKS = 4
 _NOT_LETTERS = b'0123456789,;."()+-'
 # £, °C and µm are signs and units, and say nothing about a language.
 _TELLING = re.compile(rb"[\0\xc0-\xff]|^(?=.{4}).*[\x80-\xbf]")
+_PLAIN_NAME, _LATIN = re.compile(rb"[A-Z][a-z]{3,}"), re.compile(rb"[A-Za-z]{2}")
+_FEWEST_NAMES, _MOST_NAMES = 4, 20
 _TO_SPACES = bytes.maketrans(_NOT_LETTERS, b" " * len(_NOT_LETTERS))
 
 
 def find_encoding(content: bytes) -> str:
-    """Return chardet's answer for the distinct words that are not plain ASCII.
+    """Return chardet's answer for the distinct words with accents, and a few of the others.
 
     Digits and IDs read alike in every code page, and would drown the evidence.
     """
@@ -30,6 +32,10 @@ def find_encoding(content: bytes) -> str:
     sample = b"\n".join(filter(_TELLING.search, words))
     # A last letter on its own would pass for half of a Japanese one. UTF-32 must stay aligned.
     sample += b"\n" if sample and b"\0" not in sample else b""
+    # One "Genève" or "Città" fits several languages, and the names around it say which.
+    names = list(islice(filter(_PLAIN_NAME.fullmatch, words), _MOST_NAMES))
+    if len(names) >= _FEWEST_NAMES and _LATIN.search(sample):
+        sample += b" ".join(names) + b"\n"
     found = chardet.detect(
         sample,
         encoding_era=chardet.EncodingEra.MODERN_WEB,

@@ -124,23 +124,31 @@ def is_small(part: IO[bytes]) -> bool:
     return True
 
 
-def xlsx_extent(name: str, part: IO[bytes]) -> Extent:
-    extent, rest = Extent(name), b""
+def whole_tags(part: IO[bytes]) -> Iterator[bytes]:
+    """Yield XML in pieces that end between tags."""
+    rest = b""
     while chunk := part.read(2**20):
         progress.checkpoint("Reading the workbook", 0.0)
         text, opening, tail = (rest + chunk).rpartition(b"<")
         rest = (opening + tail)[:1000]
+        yield text
+
+
+def xlsx_extent(name: str, part: IO[bytes]) -> Extent:
+    extent = Extent(name)
+    for text in whole_tags(part):
         if cells := _FILLED_CELL.findall(text):
             for letters, row in dict(cells).items():
-                extent.add(int(row) - 1, _column_number(letters), 0)
+                extent.add(int(row) - 1, column_number(letters), 0)
             letters, row = max(cells, key=lambda cell: int(cell[1]))
-            extent.add(int(row) - 1, _column_number(letters), len(cells))
+            extent.add(int(row) - 1, column_number(letters), len(cells))
         if len(extent.columns) > sources.MAX_COLUMNS:
             break
     return extent
 
 
-def _column_number(letters: bytes) -> int:
+def column_number(letters: bytes) -> int:
+    """Return the position from 0 of the column with these letters."""
     return int(xl_cell_to_rowcol(f"{letters.decode()}1")[1])
 
 

@@ -122,7 +122,7 @@ class TableFile:
                 pa.default_memory_pool().release_unused()
 
     def _table_of(self, sheet: Sheet) -> "SavedTable":
-        frame, cells, lines, mark, names = assemble(sheet, self.decimal)
+        frame, cells, lines, mark, names, formats = assemble(sheet, self.decimal)
         found, dialect = sheet.preview.found, None
         if separator := found.get("separator"):
             # Where no cell shows it, semicolons are the sign of a decimal comma.
@@ -131,7 +131,9 @@ class TableFile:
             dialect = Dialect(separator, mark, sheet.line_end, quoted)
         headings = dict(zip(names, sheet.headings, strict=False))
         preview = sheet.preview._replace(found={**found, "decimal": mark})
-        return SavedTable(self, frame, cells, headings, lines, dialect, preview, sheet.strays)
+        return SavedTable(
+            self, frame, cells, headings, lines, dialect, preview, sheet.strays, formats
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,6 +157,8 @@ class SavedTable:
         The first rows, the options that the file was read with, and the workbook's sheets.
     strays : sequence
         The row and column, from 0, of each cell that was skipped as far from the table.
+    formats : mapping
+        The number format of each cell, for the columns of an .xlsx sheet that have any.
     """
 
     file: TableFile
@@ -165,6 +169,7 @@ class SavedTable:
     dialect: Dialect | None = None
     preview: Preview = field(default_factory=lambda: Preview([], {}))
     strays: Sequence[tuple[int, int]] = ()
+    formats: Mapping[str, pd.Categorical] = field(default_factory=dict)
 
     @property
     def sheets(self) -> tuple[str, ...]:

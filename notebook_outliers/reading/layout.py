@@ -4,14 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import accumulate
 from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from .._numeric.arrays import Floats, Mask
 from ..messages.remedies import Note, Refusal, Remedy
 from ..messages.wording import count
 from .numbers import is_missing, looks_numeric
@@ -20,9 +17,12 @@ from .sheet import Preview, ReadingOptions
 HEAD_ROWS = 80
 NO_ROWS = "it has a header but no rows."
 
-_TOTAL = r"(grand |sub)?total[se]?|sum|summe|gesamt(summe)?|totaal|somme|suma|итого|合计|合計"
-_SUMMARY = re.compile(rf"{_TOTAL}|mean|average|median|mittelwert|moyenne|min|max|std|sd", re.I)
-_FOOTNOTE = re.compile(r"[#*©`†(]|(source|quelle|notes?|generated|exported|end of)\b", re.I)
+_UNIT = re.compile(
+    r"[(\[].*|.*[/%‰°µμ²³$€£].*|[kcdmnpMG]?(m[23]?|g|[lL]|s|Pa|Wh?|V|A|Hz|J|N|B|mol|bar)|[CFKTt]"
+    r"|(?i:deg.*|min|sec|hr?s?|d|yrs?|(minute|second|hour|day|week|month|year|unit|count)s?"
+    r"|pp[mbt]|lbs?|oz|ft|in|ha|mph|rpm|psi|kcal|mmhg|bpm|db|usd|eur|gbp|chf|percent|pcs|n)"
+)
+_DIGITS, _LETTER = re.compile(r"\d+"), re.compile(r"[^\W\deE]")
 
 Row = Sequence[str]
 
@@ -72,6 +72,9 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> FileLayout:
     above = [i for i in filled if i < first and 2 * _n_filled(rows[i]) > min(typical, 4) - 0.5]
     above = [i for i in above if _n_filled(rows[i]) > 1 or len(rows[i]) == len(rows[first])]
     above = [i for i in above if _is_heading(rows[i], numeric)]
+    above = [i for i in above if not _is_record(rows, i, above, body, numeric)]
+    if not above and _names_by_numbers(rows[first], body, numeric):
+        above = [first]
     if not above:
         skipped = _skipped([rows[i] for i in filled if i < first])
         advice = Remedy("if it has one", "header")
@@ -90,7 +93,7 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> FileLayout:
         notes.append(f"The names of the columns were put together from lines {at} and {at + 1}.")
     start = at + 1
     if start < first and _is_units(rows, start, numeric):
-        notes.append(f"The row of units below the header was skipped: {_quoted(rows[start])}.")
+        notes.append(f"The row of units below the header was skipped: {quoted(rows[start])}.")
         start += 1
     headings = [h if n == o else n for h, n, o in zip(head[at], names, own, strict=True)]
     return FileLayout(names, start, notes, headings, at + 1)
@@ -132,6 +135,55 @@ def _is_scale(numbers: list[str]) -> bool:
     return bool(steps.min() > 0 and (years or even))
 
 
+def _names_by_numbers(row: Row, body: Sequence[Row], numeric: list[int]) -> bool:
+    """Whether what look like numbers are headings: "400nm", "1st", a year, or doses in order."""
+    pairs = [(row[j], _column(body, j)) for j in numeric if j < len(row) and row[j]]
+    if len(body) < 4 or row in body or not pairs or len({c for c, _ in pairs}) < len(numeric):
+        return False
+    if all(_is_foreign(cell, below) for cell, below in pairs):
+        return True
+    whole = [(int(cell), below) for cell, below in pairs if cell.isdecimal()]
+    values = [value for value, _ in whole]
+    if len(values) < max(3, len(pairs) - 1) or sorted(values) not in (values, values[::-1]):
+        return False
+    return (
+        1800 <= min(values) <= max(values) <= 2100
+        or bool(_cells(row, numeric)[1])
+        or not any(cell.isdecimal() for _, below in whole for cell in below)
+    )
+
+
+def _column(body: Sequence[Row], j: int) -> list[str]:
+    return [row[j] for row in body if j < len(row) and not is_missing(row[j])]
+
+
+def _is_foreign(cell: str, below: list[str]) -> bool:
+    if _LETTER.search(cell):
+        return not any(map(_LETTER.search, below))
+    is_year = cell.isdecimal() and 1800 <= int(cell) <= 2100
+    return is_year and not any(len(other) in (3, 4) and other.isdecimal() for other in below)
+
+
+def _is_record(
+    rows: Sequence[Row], i: int, above: list[int], body: Sequence[Row], numeric: list[int]
+) -> bool:
+    """Whether a row below the header is one of data, with "refused" or "tbd" for its numbers."""
+    top = i
+    while top - 1 in above:
+        top -= 1
+    names = rows[top]
+    is_header = all(names[1:]) and len(set(names)) == len(names) >= _n_filled(rows[i])
+    if top == i or not numeric or not is_header or names[0].startswith("#"):
+        return False
+    if _cells(names, numeric)[0] or _is_units(rows, i, numeric):
+        return False
+    labels = [(c, _column(body, j)) for j, c in enumerate(rows[i]) if c and j not in numeric]
+    if any(_DIGITS.sub("0", c) in {_DIGITS.sub("0", b) for b in below} for c, below in labels):
+        return True
+    # Of two columns, a title with a comma in it would pass for the header.
+    return len(set(_cells(rows[i], numeric)[1])) == 1 and len(numeric) + len(names) > 3
+
+
 def _first_data_row(
     rows: Sequence[Row], filled: list[int], numeric: list[int], typical: int
 ) -> int:
@@ -168,10 +220,12 @@ def _is_units(rows: Sequence[Row], i: int, numeric: list[int]) -> bool:
         return True
     numbers, words = _cells(rows[i], numeric)
     labelled = any(cell for j, cell in enumerate(rows[i]) if j not in numeric and cell != "-")
-    short = all(len(word) <= 6 or word[0] in "([" or "/" in word for word in words)
+    known = 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) >= len(words)
+    # Where records have labels, a row without them is none. Elsewhere "ERR" must not be a unit.
+    unlabelled = not labelled and len(numeric) < len(rows[i])
     # One word beside the row's labels is a stray in a row of data.
     enough = len(words) > 1 or (len(words) == 1 and not labelled and len(rows[i]) > 1)
-    return enough and not numbers and (short or not labelled) and _follows_names(rows, i, numeric)
+    return enough and not numbers and (known or unlabelled) and _follows_names(rows, i, numeric)
 
 
 def _follows_names(rows: Sequence[Row], i: int, numeric: list[int]) -> bool:
@@ -197,7 +251,7 @@ def _names(rows: Sequence[Row], at: int) -> list[str]:
     return names
 
 
-def _quoted(row: Row) -> str:
+def quoted(row: Row) -> str:
     text = ", ".join(filter(None, row))
     return f'"{text if len(text) <= 60 else text[:59] + "…"}"'
 
@@ -205,59 +259,4 @@ def _quoted(row: Row) -> str:
 def _skipped(titles: Sequence[Row]) -> list[str]:
     if not titles:
         return []
-    return [f"Skipped {count(len(titles), 'line')} above the table, from {_quoted(titles[0])}."]
-
-
-def empty_rows(frame: pd.DataFrame) -> Mask:
-    """Return which rows have no value at all."""
-    empty = np.ones(len(frame), dtype=bool)
-    for _, cells in frame.items():
-        empty &= cells.isna().to_numpy()
-        if not empty.any():
-            break
-    return empty
-
-
-def without_footer(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Drop the empty rows, totals and footnotes that follow the last row of data."""
-    filled = np.flatnonzero(~empty_rows(frame))
-    dropped: list[Row] = []
-    while len(filled) > 1 and len(dropped) < 20:
-        cells = [cell for cell in frame.iloc[filled[-1]] if not pd.isna(cell)]
-        after_gap = filled[-1] - filled[-2] > 1
-        if not _is_footer(frame.iloc[: filled[-1] + 1], cells, after_gap, bool(dropped)):
-            break
-        dropped.append([str(cell) for cell in cells])
-        filled = filled[:-1]
-    if dropped:
-        what = count(len(dropped), "line")
-        notes.append(f"Skipped {what} of totals or remarks at the end: {_quoted(dropped[-1])}.")
-    return frame.iloc[: filled[-1] + 1 if len(filled) else 0]
-
-
-def _is_footer(
-    frame: pd.DataFrame, cells: list[object], after_gap: bool, above_footer: bool
-) -> bool:
-    words = [cell.strip() for cell in cells if isinstance(cell, str)]
-    lone_text = len(cells) == len(words) == 1 and frame.shape[1] > 1
-    if lone_text and (after_gap or _FOOTNOTE.match(words[0]) or len(words[0].split()) > 5):
-        return True
-    numbers = [np.asarray(c, dtype=float) for _, c in frame.items() if c.dtype.kind in "if"]
-    numbers = [values for values in numbers if np.isfinite(values[-1]) and values[-1] != 0]
-    label = words[0].rstrip(":") if words else ""
-    # Total is also a company, and Max a first name.
-    if re.fullmatch(_TOTAL, label, re.I):
-        return not numbers or any(_ends_in_its_sum(values, 0.1) for values in numbers)
-    if _SUMMARY.fullmatch(label):
-        labels = frame.iloc[:, [str(cell).strip() for cell in frame.iloc[-1]].index(words[0])]
-        in_a_block = above_footer or _SUMMARY.fullmatch(str(labels.iloc[-2]))
-        return bool((len(label) > 3 or in_a_block) and (labels == words[0]).sum() == 1)
-    others = (not (_ends_in_its_sum(v, 1e-4) and np.count_nonzero(v) > 10) for v in numbers)
-    return bool(numbers) and all(n < len(numbers) / 2 for n in accumulate(others))
-
-
-def _ends_in_its_sum(values: Floats, tolerance: float) -> bool:
-    with np.errstate(invalid="ignore", over="ignore"):
-        total = values[:-1].sum()
-        total = np.nansum(values[:-1]) if np.isnan(total) else total
-        return bool(abs(total - values[-1]) <= tolerance * abs(total) < np.inf)
+    return [f"Skipped {count(len(titles), 'line')} above the table, from {quoted(titles[0])}."]

@@ -44,7 +44,7 @@ class Sheet:
     """The cells below a header, and the line of each row as a spreadsheet counts them.
 
     `headings` are the names as they were saved, and are empty where there is no header. `mark` is
-    the decimal mark that the reader saw in use, if any.
+    the decimal mark that the reader saw in use, if any. `formats` are a workbook's, by column.
     """
 
     names: list[str]
@@ -57,3 +57,4 @@ class Sheet:
     line_end: str = "\n"
     quoted: list[int] = field(default_factory=list)
     strays: list[tuple[int, int]] = field(default_factory=list)
+    formats: dict[int, pd.Categorical] = field(default_factory=dict)

@@ -32,8 +32,12 @@ def regular(content: bytes, separator: str) -> bytes:
     edge = re.escape(separator).encode() + rb"\r\n"
     inside = rb'(?:[^"]*+"")*+[^"]*+'
     sound = rb'(?:[^"]*+(?:(?<![^%b])"%b"(?![^%b])|(?<=[^%b ])"))*+[^"]*+'
-    if re.fullmatch(sound % (edge, inside, edge, edge), content[: content.rfind(b'"') + 2]):
+    is_sound = re.compile(sound % (edge, inside, edge, edge)).fullmatch
+    if is_sound(content, 0, content.rfind(b'"') + 2):
         return content
+    # Databases put a backslash before a quotation mark inside a field, instead of doubling it.
+    if b'\\"' in content and is_sound(doubled := content.replace(b'\\"', b'""')):
+        return doubled
 
     def mended(field: re.Match[bytes]) -> bytes:
         text, closing, tail = field.groups()

@@ -26,6 +26,7 @@ from .extents import (
     xlsx_extent,
 )
 from .layout import HEAD_ROWS, NO_ROWS, find_layout, preview_of
+from .number_formats import number_formats
 from .numbers import looks_numeric
 from .sheet import Preview, ReadingOptions, Sheet
 from .sources import check_size
@@ -69,6 +70,10 @@ class _Workbook:
 
     def rows(self, name: str, n_rows: int | None = None) -> list[list[Any]]:
         return self._load(name).to_python(False, n_rows, preserve_errors=True, empty_as_none=True)
+
+    def formats(self, name: str, n_rows: int) -> dict[int, pd.Categorical]:
+        part = self._parts.get(name)
+        return number_formats(self._archive, part, n_rows) if part else {}
 
     def _load(self, name: str) -> Any:
         book = self._book
@@ -123,6 +128,7 @@ def read_workbook(stream: IO[bytes], options: ReadingOptions) -> Sheet:
     with _opened(stream) as workbook:
         name = workbook.choose(options.get("sheet"))
         rows = workbook.rows(name)
+        formats = workbook.formats(name, len(rows))
     head = _as_text(rows[: HEAD_ROWS + (options.get("header") or 0)])
     layout = find_layout(head, options.get("header"))
     if len(rows) <= layout.start:
@@ -143,6 +149,7 @@ def read_workbook(stream: IO[bytes], options: ReadingOptions) -> Sheet:
         notes,
         Preview(head, {"sheet": name, "header": layout.header}, tuple(workbook.names)),
         strays=strays,
+        formats={j: cells[layout.start :] for j, cells in formats.items() if j < len(columns)},
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._numeric.arrays import Ints
 from ..messages.remedies import Refusal, Remedy
 from ..messages.wording import count, listing
 from . import document, version_1
@@ -80,8 +81,9 @@ def placed(
 ) -> tuple[Holdings, Matched]:
     """Return what a file holds, with its rows found in the table at hand."""
     if isinstance(saved, document.FirstVersion):
-        _check_first_version(saved.table, here)
-        return Holdings(saved.entries, {}, {}), Matched(len(saved.entries), 0, 0, "position")
+        now = _first_version_rows(saved.table, here).tolist()
+        entries = {now[then]: entry for then, entry in saved.entries.items() if now[then] >= 0}
+        return Holdings(entries, {}, {}), Matched(len(entries), 0, 0, "position")
     outcomes = [follow(part, here) for part in saved.parts]
     if all(outcome.unrelated for outcome in outcomes):
         raise _another_table(outcomes[0].unrelated, "open the table that it was made on")
@@ -106,9 +108,9 @@ def _another_table(cause: str, advice: str) -> UnrelatedTable:
     return UnrelatedTable(f"This review belongs to another table: {cause}.", Remedy(advice))
 
 
-def _check_first_version(saved: dict[str, Any], here: Fingerprint) -> None:
-    if saved in version_1.identities(here.table):
-        return
+def _first_version_rows(saved: dict[str, Any], here: Fingerprint) -> Ints:
+    if (positions := version_1.positions_now(saved, here.table)) is not None:
+        return positions
     if saved["rows"] != len(here.table):
         cause = f"it had {count(saved['rows'], 'row')}, and this one has {len(here.table):,}"
     elif changed := sorted(set(saved["columns"]) ^ set(here.table.frame.columns)):

@@ -54,7 +54,7 @@ def suited(table: Table, column: str, given: Any) -> Any:
     ):
         return value if cells.dtype == object else str(value)
     try:
-        return _converted(value, kind, cells)
+        return _converted(value, kind, cells, table.saved.decimal if table.saved else None)
     except (ValueError, KeyError, TypeError):
         raise Refusal(
             f'{column} cannot hold "{given}".',
@@ -70,7 +70,7 @@ def _stays_text(column: Column, cells: pd.Series, text: str) -> bool:
     return column.coded and isinstance(cells.dtype, pd.StringDtype)
 
 
-def _converted(value: Any, kind: str, cells: pd.Series) -> Any:
+def _converted(value: Any, kind: str, cells: pd.Series, mark: str | None) -> Any:
     if kind == "yes/no":
         return _TRUTHS[str(value).lower().removesuffix(".0")]
     if kind == "duration":
@@ -84,10 +84,15 @@ def _converted(value: Any, kind: str, cells: pd.Series) -> Any:
         return plain(moment.tz_convert(zone) if moment.tz else moment.tz_localize(zone))
     if isinstance(value, str):
         # A float would round a long account number.
-        value = int(value) if value.isdecimal() else parse_number(value)
+        value = int(value) if value.isdecimal() else _typed_number(value, mark)
     if math.isinf(value):
         raise ValueError(value)
     return int(value) if cells.dtype.kind in "iu" and value == value // 1 else plain(value)
+
+
+def _typed_number(text: str, mark: str | None) -> float | None:
+    """The file's decimal mark settles "1,234". A point alone marks decimals, as on screen."""
+    return parse_number(text, mark if "," in text else None)
 
 
 def with_values(frame: pd.DataFrame, cells: Iterable[tuple[int, str, Any]]) -> pd.DataFrame:

@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api import types
 
-from .._numeric.arrays import Floats
+from .._numeric.arrays import Floats, Ints
 from ..messages.remedies import Refusal
 from ..reading import SavedTable
 from ..reading.content import opened, read_whole
@@ -37,12 +37,37 @@ _ROUND_PRICE = r"(\d[.,])-(\s|\p{Sc}|$)"
 _NUMBER_TYPES = (float, int, np.float64, np.float32, np.int64, np.int32)
 
 
-def identities(table: Table) -> Iterator[dict[str, Any]]:
-    """Yield each identity that release 0.1 may have given this table or its file."""
-    yield _identity(table.frame)
-    yield _identity(_as_then_read(table.frame, table.saved))
+def positions_now(identity: dict[str, Any], table: Table) -> Ints | None:
+    """Return where each row of the table with this identity is here, or None if this is another.
+
+    Headings that were then taken for a row are at -1.
+    """
+    if any(identity == _identity(frame) for frame in _as_then_parsed(table)):
+        return np.arange(len(table))
+    saved, n_rows = table.saved, identity["rows"]
+    if not saved or saved.lines is None or saved.file.header is not None:
+        return None
+    if n_rows == len(table) + 1 and identity["columns"][0] == "column 1":
+        whole = replace(saved.file, header=0).open()
+        same = identity == _identity(_as_then_read(whole.frame, whole))
+        return np.arange(-1, len(table)) if same else None
+    # Rows that say NA were skipped, as were first and last rows that resemble units and totals.
+    then = _as_then_read(table.frame, saved)
+    for rows in (np.flatnonzero(then.notna().any(axis=1)), np.arange(len(then))):
+        for start in range(min(len(rows) - n_rows + 1, 4)):
+            kept = rows[start : start + n_rows]
+            dropped_last = len(rows) - start - n_rows
+            if dropped_last < 2 and _identity(then.iloc[kept])["sha256"] == identity["sha256"]:
+                return kept
+    return None
+
+
+def _as_then_parsed(table: Table) -> Iterator[pd.DataFrame]:
+    """Yield each frame that release 0.1 may have made of this table or its file."""
+    yield table.frame
+    yield _as_then_read(table.frame, table.saved)
     if table.saved and (misread := _in_the_encoding_then_guessed(table.saved)):
-        yield _identity(_as_then_read(misread.frame, misread))
+        yield _as_then_read(misread.frame, misread)
 
 
 def on_its_sheet(identity: dict[str, Any], table: Table) -> Table | None:
@@ -53,7 +78,7 @@ def on_its_sheet(identity: dict[str, Any], table: Table) -> Table | None:
     for name in (name for name in saved.sheets if name != saved.sheet):
         with contextlib.suppress(Refusal):
             other = prepare(replace(saved.file, sheet=name))
-            if len(other) == identity.get("rows") and identity in identities(other):
+            if positions_now(identity, other) is not None:
                 return other
     return None
 

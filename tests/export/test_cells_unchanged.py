@@ -103,6 +103,34 @@ def test_numbers_from_text_are_numbers_in_excel_and_show_their_units():
     assert cells == [(6.9, '0.0"%"'), (52.09, '0.00" €"')]
 
 
+def test_a_workbook_s_number_formats_are_kept_cell_by_cell():
+    rng, book = np.random.default_rng(0), openpyxl.Workbook()
+    for row in [["Shops"], [], ["zip", "share", "price", "day"]]:
+        book.active.append(row)
+    for i in range(40):
+        numbers = [1000 + 2000 * i, *rng.normal([0.5, 20], 0.05).round(3)]
+        book.active.append([*numbers, datetime.datetime(2024, 1, 1 + i % 28)])
+        formats = ["00000", "0.00%", ['#,##0.00 "€"', '"<$>"0.0'][i % 2], "dd.mm.yyyy"]
+        for cell, code in zip(book.active[i + 4], formats, strict=True):
+            cell.number_format = code
+    book.save(buffer := io.BytesIO())
+    report = nbo.detect(buffer.getvalue())
+    assert report.table.columns == ["share", "price"]
+    review = nbo.Review(report)
+    review.mark("keep", positions=np.arange(40))
+    review.mark("reject", positions=[0])
+    review.correct(2, "share", 0.25)
+    book.active["B6"] = 0.25
+
+    cleaned = openpyxl.load_workbook(io.BytesIO(report.to_excel(review=review, cleaned=True)))
+    written, saved = (
+        [[(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows(first)]
+        for sheet, first in ((cleaned.active, 2), (book.active, 5))
+    )
+    assert written == saved
+    assert csv_rows(report.to_csv())[1][0] == report.annotated()["zip"][0] == "01000"
+
+
 def test_cells_stored_as_text_stay_text():
     report = nbo.detect(SAVED / "textids.xlsx")
     expected = [["001", "1.1", "+447700900100"], ["002", "1.10", "+447700900101"]]

@@ -223,6 +223,8 @@ def test_one_typo_does_not_turn_thousands_into_fractions():
         ('"n" "x" "y"\n"Li, A" 1 2.5\n"Wu, B" 3 4\n', {"n": ["Li, A", "Wu, B"], "x": [1, 3]}),
         ("seat,x\n12A,1\n14A,2\n", {"seat": ["12A", "14A"], "x": [1, 2]}),
         ('size,x\n5" nail,1\nbolt,2\n', {"size": ['5" nail', "bolt"], "x": [1, 2]}),
+        ('t,x\n"a \\"b\\", c",1\n"d",2\n', {"t": ['a "b", c', "d"]}),
+        ('t,x\n"C:\\",1\n"d",2\n', {"t": ["C:\\", "d"]}),
         ("k,x,y\na,?,oops\nb,1,5\nc,2,7\nd,4,1\n", {"y": ["oops", 5, 7, 1]}),
         ("k,x,y\na,abc,2\nb,1,5\nc,2,7\nd,4,1\n", {"x": ["abc", 1, 2, 4]}),
         ("x,y\nabc,2\n1,5\n2,7\n4,1\n", {"x": ["abc", 1, 2, 4]}),
@@ -230,6 +232,58 @@ def test_one_typo_does_not_turn_thousands_into_fractions():
 )
 def test_small_files(text, expected):
     assert read(text)[list(expected)].to_dict("list") == expected
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "country,2020,2019,2018",
+        "sample,400nm,450nm,520nm",
+        "runner,1st,2nd,3rd",
+        "subject,0,15,60",
+        "athlete,100m,400m,Javelin",
+        "country,2020",
+    ],
+)
+def test_headings_that_look_like_numbers(header):
+    values = np.random.default_rng(0).normal(50, 5, (30, header.count(",")))
+    body = pd.DataFrame(values).rename("r{}".format).to_csv(header=False, float_format="%.2f")
+    assert list(read(f"{header}\n{body}")) == header.split(",")
+    assert len(read(body)) == 30
+
+
+RECORDS = "".join(f"r{i},{['York', 'Hull'][i % 2]},{i % 7}.5,{i % 5}.1\n" for i in range(30))
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "r99,Bath,refused,absent",
+        "Ann,Bath,ERR,ERR",
+        "Ann,York,n.m.,tbd\nBob,Bath,tbd,tbd",
+        "NA,NA,NA,NA",
+    ],
+)
+def test_a_first_record_without_numbers_is_neither_header_nor_units(first):
+    frame = read(f"name,town,x,y\n{first}\n{RECORDS}")
+    assert (list(frame), len(frame)) == (["name", "town", "x", "y"], 31 + first.count("\n"))
+
+
+@pytest.mark.parametrize("units", ["id,text,kg,years", ",,Stück,Tage", "-,-,[a],[b]"])
+def test_a_row_of_units_is_no_record(units):
+    assert read(f"name,town,x,y\n{units}\n{RECORDS}").equals(read(f"name,town,x,y\n{RECORDS}"))
+
+
+@pytest.mark.parametrize(
+    ("last", "n_rows"),
+    [("Average,York,5.5,0.1", 31), ("Average,,3.3,2.1", 30), ("NA,NA,NA,NA", 31)],
+)
+def test_a_last_row_is_dropped_only_if_it_sums_up_the_others(last, n_rows):
+    assert len(read(f"name,town,x,y\n{RECORDS}{last}\n")) == n_rows
+
+
+def test_gains_and_losses_that_add_up_to_the_last_one_have_no_total():
+    assert len(read("x\n" + "4\n-4\n" * 8 + "3\n3\n")) == 18
 
 
 @pytest.mark.parametrize("mark", ["", "NA", "n/a", "N/A", "NULL", "-", "?", ".", "#DIV/0!", " "])

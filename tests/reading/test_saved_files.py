@@ -43,6 +43,21 @@ def test_digits_do_not_drown_the_encoding(first, second, towns, n_rows):
     pd.testing.assert_frame_equal(frame, table, check_dtype=False)
 
 
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("cp1252", "Genève Paris Lyon Marseille Bordeaux Toulouse"),
+        ("cp1252", "Logroño Madrid Sevilla Valencia Bilbao Granada"),
+        ("cp1252", "Næstved Odense Aalborg Jensen Nielsen Hansen"),
+        ("cp1250", "Poznań Warszawa Katowice Lublin Szczecin"),
+        ("cp1251", "Москва London Paris Berlin Madrid"),
+    ],
+)
+def test_one_accented_name_among_plain_ones(encoding, names):
+    content = "name,x\n" + "".join(f"{name},1.5\n" for name in names.split())
+    assert nbo.read_table(content.encode(encoding))["name"].tolist() == names.split()
+
+
 @pytest.mark.parametrize("name", ["Smith", "José", "Müller"])
 def test_prices_in_pounds_stay_numbers_beside_any_name(name):
     frame = nbo.read_table(f"name,price\n{name},£12.50\nJones,-£7.25\n".encode("cp1252"))
@@ -81,6 +96,12 @@ def test_reviews_by_the_first_release_open_on_their_files(saved):
     review = nbo.Review.load(saved, file)
     assert review.decisions([0, 1, 2, 3]) == ["", "reject", "", "keep"]
     assert review.notes([1]) == ["Measured twice"]
+
+
+@pytest.mark.parametrize("name", ["numbered-headings", "word-rows"])
+def test_a_first_release_review_finds_its_row_where_the_rows_are_now_others(name):
+    review = nbo.Review.load(SAVED / "reviews-1-moved" / f"{name}.json", SAVED / f"{name}.csv")
+    assert review.table.frame["name"][review.positions("reject")].tolist() == ["r5"]
 
 
 def test_a_first_release_review_refuses_a_file_with_one_other_cell():

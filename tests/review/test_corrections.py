@@ -108,3 +108,18 @@ def test_whole_findings_are_accepted_and_undone_as_one_step(review):
     assert state(review) == before
     with pytest.raises(ValueError, match="suggests no value"):
         review.accept(puzzle)
+
+
+@pytest.mark.parametrize(
+    ("mark", "typed", "value"),
+    [
+        (",", "48,856", 48.856),
+        (",", "48.856", 48.856),
+        (",", "1.250,5", 1250.5),
+        (".", "1,250", 1250),
+    ],
+)
+def test_a_typed_comma_means_what_it_does_in_the_file(penguins, mark, typed, value):
+    review = nbo.Review(penguins.to_csv(index=False, sep=";", decimal=mark).encode())
+    review.correct(1, "bill_length_mm", typed)
+    assert review.corrected([1]) == {(1, "bill_length_mm"): value}
