@@ -12,6 +12,7 @@ from .._numeric import progress
 from .._numeric.arrays import Ints, row_blocks
 from ..reading import Dialect, SavedTable
 from ..reading.sources import distinct_names
+from ..reading.text import as_text
 from .frames import Outcome
 from .spelling import ColumnStyle
 
@@ -198,6 +199,10 @@ def _as_saved(column: FileColumn, saved: SavedTable, days: np.ndarray | None) ->
     column = replace(column, heading=saved.headings.get(name, name))
     if isinstance(cells, pd.Series):
         if len(rows):
+            # Among numbers or dates that are stored as text, a new one is spelled as they are.
+            if set(map(type, cells)) - {type(None)} == {str}:
+                style = ColumnStyle(as_text(cells), saved.frame[name], days, saved.decimal or ".")
+                new = [style.write(value) or None for value in new]
             cells = cells.astype(object)
             cells.iloc[rows] = np.array(new, dtype=object)
         return replace(column, values=cells, formats=saved.formats.get(name))

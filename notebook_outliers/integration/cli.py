@@ -87,15 +87,14 @@ def _made_ready(file: str, analysis: Analysis, review: str, settings_file: str |
     Another review's settings are copied into this one, where the explorer finds them.
     """
     from ..reading import AmbiguousNumbers, with_options
-    from ..review import Review
+    from ..review import Review, as_reviewed
     from ..tables import column_names, prepare
 
     if analysis.reference:
         existing_file(analysis.reference)
-    own = settings_in(review, same_table=True) if Path(review).exists() else {}
     others = settings_in(settings_file, same_table=False) if settings_file else {}
     reading = with_saved_files(analysis, others).reading if others else analysis.reading
-    source = with_options(file, **own.get("reading", {}) | reading)
+    source = as_reviewed(with_options(file, **reading), review)
     try:
         analysis = analysis.naming(source)
         given = analysis.keywords

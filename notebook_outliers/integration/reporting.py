@@ -40,8 +40,7 @@ def report_command(prog: str, arguments: list[str]) -> int:
     inputs = [name for name in (options.file, options.review) if name not in (None, _STREAM)]
     settings = settings_in(options.review, same_table=True) if options.review else {}
     if options.settings:
-        others = settings_in(options.settings, same_table=False)
-        settings |= others | {"reading": settings.get("reading") or others["reading"]}
+        settings |= settings_in(options.settings, same_table=False)
     analysis = with_saved_files(Analysis.of(options), settings)
     for name in filter(None, (*inputs, analysis.reference)):
         existing_file(str(name))
@@ -124,9 +123,12 @@ def _check(
 ) -> "tuple[Report, Review | None]":
     from ..reading import with_options
     from ..report import detect
+    from ..review import as_reviewed
     from ..tables import prepare
 
     source = with_options(_source(options.file), **analysis.reading)
+    if options.review:
+        source = as_reviewed(source, options.review)
     data, keywords = completed(source, analysis, settings)
     if analysis.reference:
         try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ..messages.remedies import Refusal, Remedy
@@ -16,7 +17,10 @@ _TRANSFERABLE = (
 
 
 def settings_in(review_file: str, *, same_table: bool) -> dict[str, Any]:
-    """Return a review's settings, or only those that carry over to another table."""
+    """Return a review's settings, or only those that carry over to another table.
+
+    How the same table's file is read is for `as_reviewed` to say.
+    """
     from ..review import saved_settings
 
     settings = saved_settings(existing_file(review_file))
@@ -24,8 +28,12 @@ def settings_in(review_file: str, *, same_table: bool) -> dict[str, Any]:
         if not isinstance(settings.setdefault(name, {}), dict | None):
             raise Refusal(f'This review is damaged: "{name}" in its settings is not an object.')
         settings[name] = settings[name] or {}
+    # A scheduled job seldom runs in the folder of the notebook that named the reference.
+    if isinstance(reference := settings.get("reference"), str) and not Path(reference).exists():
+        beside = Path(review_file).parent / reference
+        settings["reference"] = str(beside) if beside.exists() else reference
     if same_table:
-        return settings
+        return settings | {"reading": {}}
     reading = {name: value for name, value in settings["reading"].items() if name != "sheet"}
     return {name: settings[name] for name in _TRANSFERABLE if name in settings} | {
         "reading": reading

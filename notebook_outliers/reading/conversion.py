@@ -68,8 +68,9 @@ def convert(cells: Cells, mark: str | None, typed_beside: bool) -> pd.Series | P
     empty = [isinstance(c, str) and (not c.strip() or c in (*_ERRORS, "#N/A")) for c in cells]
     cells = cells.mask(empty, None)
     kinds = set(map(type, cells)) - {type(None)}
-    if kinds <= {datetime.date, datetime.datetime}:
-        return pd.Series(np.array(cells.tolist(), dtype="datetime64[us]"))
+    if kinds - {str} <= {datetime.date, datetime.datetime} and _only_marks(cells):
+        moments = [None if isinstance(cell, str) else cell for cell in cells]
+        return pd.Series(np.array(moments, dtype="datetime64[us]"))
     if kinds.isdisjoint((int, float)):
         return cells.infer_objects()
     numbers = NumberText.of(cells)
@@ -77,6 +78,10 @@ def convert(cells: Cells, mark: str | None, typed_beside: bool) -> pd.Series | P
         return Pending(numbers)
     whole = [int(c) if isinstance(c, float) and c.is_integer() else c for c in cells]
     return pd.Series(whole, dtype=object)
+
+
+def _only_marks(cells: pd.Series) -> bool:
+    return all(is_missing(cell.strip()) for cell in cells if isinstance(cell, str))
 
 
 def _plain_numbers(text: pa.ChunkedArray, mark: str | None) -> pd.Series | None:

@@ -1,9 +1,11 @@
 """Read a review's file of data as it was read when the decisions were made."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ..messages.remedies import Refusal
 from ..reading import TableFile, with_options
 from ..reading.files import OPTIONS
 from ..reading.saving import Destination
@@ -33,9 +35,14 @@ def as_then_opened(data: Any, saved: Document | FirstVersion) -> Any:
             return file
         table = prepare(file)
         return (version_1.on_its_sheet(saved.table, table) or table).origin
-    # Another file, such as the cleaned one, has a layout of its own.
-    is_same = saved.settings.get("file") == file.file_name
-    return with_saved_options(file, saved.settings.get("reading")) if is_same else file
+    recalled = with_saved_options(file, saved.settings.get("reading"))
+    if recalled == file or saved.settings.get("file") == file.file_name:
+        return recalled
+    # A copy under another name needs those options too. The cleaned file has a layout of its own.
+    with suppress(Refusal):
+        if set(recalled.read().columns) == set(saved.parts[0].table.columns):
+            return recalled
+    return file
 
 
 def with_saved_options(file: TableFile, saved: Any) -> TableFile:

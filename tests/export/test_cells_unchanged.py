@@ -15,6 +15,7 @@ from python_calamine import CalamineWorkbook
 
 import notebook_outliers as nbo
 
+from ..reading.test_layouts import workbook
 from .awkward_labels import FORMATS, N_ROWS, delimited, draw
 
 SAVED = Path(__file__).parents[1] / "data" / "saved-files"
@@ -129,6 +130,16 @@ def test_a_workbook_s_number_formats_are_kept_cell_by_cell():
     )
     assert written == saved
     assert csv_rows(report.to_csv())[1][0] == report.annotated()["zip"][0] == "01000"
+
+
+def test_a_correction_among_a_workbook_s_text_is_spelled_like_it():
+    rows = [[f"48,{i * 37 % 100:02}", f"{i % 28 + 1:02}.03.2024", i * 7 % 11] for i in range(40)]
+    report = nbo.detect(workbook(Data=[["north", "day", "x"], *rows]))
+    review = nbo.Review(report)
+    review.correct(0, "north", 48.5)
+    review.correct(0, "day", "2024-03-09")
+    assert sheet_rows(report.to_excel(review=review))[1][:2] == ["48,50", "09.03.2024"]
+    assert csv_rows(report.to_csv(review=review))[1][:2] == ["48,50", "09.03.2024"]
 
 
 def test_cells_stored_as_text_stay_text():

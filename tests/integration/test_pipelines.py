@@ -203,3 +203,23 @@ def test_a_review_brings_its_settings_and_options_outrank_them(folder):
     assert (fewer["detector"], fewer["counts"]["flagged_rows"]) == ("Consensus", 3)
     other = findings("--review", "birds.review.json", "-m", "threshold", "-c", "depth, mm")
     assert (other["detector"], other["table"]["measured"]) == ("ThresholdGraph", ["depth, mm"])
+
+
+def test_a_review_s_reading_options_serve_a_copy_but_not_the_cleaned_file(folder, frame):
+    content = "Birds\n\n" + frame.to_csv(index=False, sep=";")
+    for name in ("titled.csv", "copy.csv"):
+        Path(name).write_text(content)
+    review = nbo.Review(nbo.detect("titled.csv", header=3, separator=";"))
+    review.mark("keep", positions=[7, 20])
+    review.save("review.json")
+    for file in ("titled.csv", "copy.csv", "birds.csv"):
+        counts = findings("--review", "review.json", file=file)["counts"]
+        assert (counts["rows"], counts["undecided"]) == (60, 0)
+    assert nbo.Review.load("review.json", "copy.csv").table.origin.header == 3
+
+
+def test_a_saved_reference_is_found_from_another_folder(folder, monkeypatch):
+    nbo.Review(nbo.detect("birds.csv", reference="birds.csv")).save("review.json")
+    Path("jobs").mkdir()
+    monkeypatch.chdir("jobs")
+    assert main(["report", "../birds.csv", "--settings", "../review.json"]) == 0

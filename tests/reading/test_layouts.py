@@ -157,6 +157,12 @@ def test_a_workbook_keeps_every_digit_and_its_dates():
     assert frame["when"].tolist() == table["when"].tolist()
 
 
+def test_a_mark_for_a_gap_leaves_a_workbook_s_dates_dates():
+    day = pd.Timestamp("2024-03-01")
+    frame = nbo.read_table(workbook(Data=[["day", "x"], [day, 1], ["NA", 2], [day, 4]]))
+    assert frame["day"].tolist() == [day, pd.NaT, day]
+
+
 @pytest.mark.parametrize(
     ("text", "cell"),
     [
