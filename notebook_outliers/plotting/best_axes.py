@@ -29,8 +29,12 @@ def exposing_axes(report: Assessment, finding: Finding, shown: tuple[str, str]) 
     if len(finding.positions) == 1 and set(blamed) <= set(table.columns):
         explanation = report.explain(int(finding.positions[0]))
         far_out = explanation.profile["deviation"].abs() > _PLAIN
-        if len(blamed) == 1 and blamed[0] in shown and far_out[blamed[0]]:
-            return shown
+        if len(blamed) == 1 and far_out[blamed[0]]:
+            # Any pair with that column shows it, and a plot that keeps an axis is easier to follow.
+            if blamed[0] in shown:
+                return shown
+            if shown[0] in table.columns:
+                return shown[0], blamed[0]
         best = explanation.columns if len(table.columns) > 2 else None
         if best is not None:
             return shown if set(best) == set(shown) else best
@@ -67,7 +71,7 @@ def best_columns(report: Assessment) -> tuple[str, str] | None:
     if len(rows) == 0 and len(groups) == 1 and len(table.columns) > _COLUMNS_TO_TRY:
         # No pair of so many columns has a claim to stand for the table.
         return None
-    merit = _merits(table.matrix[report.yardstick.sample])
+    merit = _merits(report.yardstick.table.matrix[report.yardstick.sample])
     if len(rows) == 0:
         medians = np.array([peers.median for peers in groups])
         parting = np.ptp(medians, axis=0) / np.mean([peers.scale for peers in groups], axis=0)

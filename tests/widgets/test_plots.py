@@ -305,3 +305,10 @@ def test_a_profile_leads_with_an_odd_date_or_spelling(explore, penguins):
         explorer.selection = [row]
         after_the_styles = user.words(explorer).rpartition("}")[2]
         assert " ".join(after_the_styles.split()).startswith(start)
+
+
+def test_a_cell_that_is_far_out_by_itself_turns_one_axis_only(explorer):
+    explorer.x, explorer.y = "bill_length_mm", "flipper_length_mm"
+    for row in (17, 250):
+        explorer.selection = [row]
+        assert (explorer.x, explorer.y) == ("bill_length_mm", PLANTED[row][0])

@@ -97,3 +97,17 @@ def test_slider_moves_leak_neither_widgets_nor_reports(explore, X):
     (*early, early_objects), (*late, late_objects) = after_moves(8), after_moves(80)
     assert late == early
     assert late_objects - early_objects < 80
+
+
+def test_opening_sends_each_widget_once_and_finished(explore, X, monkeypatch):
+    updated = []
+
+    def note(widget, message, buffers=None):
+        if widget.comm is not None:
+            updated.append(widget)
+
+    monkeypatch.setattr(Widget, "_send", note)
+    before = user.open_widgets()
+    explorer = explore(X[:200])
+    assert updated == [explorer]
+    assert len(user.open_widgets() - before) <= 85

@@ -9,7 +9,7 @@ from ..panels.method_view import MethodView
 from ..panels.tabs import Tab, Tabs
 from ..plots.scatterplot import Layer, Scatterplot
 from ..plots.score_plot import ScorePlot
-from ..runtime import More, Scheduler, View, auto_slider, checkbox, choice, steps
+from ..runtime import More, Scheduler, View, auto_slider, checkbox, choice, lean, steps
 from ..state import ExplorerState
 from .choosing_k import CombinationGrid, CriterionPlot
 from .groups import GroupTable
@@ -42,8 +42,12 @@ class ClusterView(MethodView):
         if self.state.result is not None and not self.state.has_fit:
             # No rows were clustered, and only the checks of cells have a setting.
             return [strictness]
-        k = ipywidgets.IntSlider(
-            min=1, max=10, description="Clusters, k", tooltip="How many clusters to look for"
+        k = lean(
+            ipywidgets.IntSlider,
+            min=1,
+            max=10,
+            description="Clusters, k",
+            tooltip="How many clusters to look for",
         )
         return [
             choice(

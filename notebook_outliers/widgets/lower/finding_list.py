@@ -64,8 +64,8 @@ class FindingList(View[ExplorerState]):
         self._lines = FindingLines(state)
         self._entries: list[ListEntry] | None = None
         content = "lists listed page member_page stability review_edits unfolded"
-        self.watch(content, self._rewrite)
-        self.follow("selected finding order falling", self._redraw)
+        self.watch(content, self._forget_page)
+        self.follow(f"{content} selected finding order falling", self._redraw)
 
     @property
     def _listing(self) -> Listing:
@@ -140,9 +140,8 @@ class FindingList(View[ExplorerState]):
         else:
             step(state, self._listing, lines)
 
-    def _rewrite(self) -> None:
+    def _forget_page(self) -> None:
         self._entries = None
-        self._redraw()
 
     def _page(self) -> list[ListEntry]:
         listing, start = self._listing, self.pane.page * PAGE_LINES

@@ -3,7 +3,7 @@
 import ipywidgets
 
 from ...report import Options
-from ..runtime import Scheduler, View, bind
+from ..runtime import Scheduler, View, bind, lean
 from ..state import ExplorerState
 
 
@@ -12,7 +12,8 @@ class CellChecksBox(View[ExplorerState]):
 
     def __init__(self, state: ExplorerState, scheduler: Scheduler) -> None:
         super().__init__(state, scheduler)
-        tick = ipywidgets.Checkbox(
+        tick = lean(
+            ipywidgets.Checkbox,
             description="Check cells",
             tooltip="Also look for single odd cells. Untick it to see the method alone",
             indent=False,

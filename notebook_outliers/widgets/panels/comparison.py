@@ -9,7 +9,7 @@ from ...report import Report
 from ...report.comparison import true_outliers
 from ...tables import Table
 from ..plots.scatterplot import Scatterplot
-from ..runtime import LiveHtml, Scheduler, View, bind, box, tag
+from ..runtime import LiveHtml, Scheduler, View, bind, box, lean, tag
 from ..state import ExplorerState
 from .toolbar import Toolbar
 
@@ -34,7 +34,8 @@ class ComparisonStage(View[ExplorerState]):
         if not names:
             return []
         # A dropdown whose value is None is blank, so "" stands for no labels.
-        dropdown = ipywidgets.Dropdown(
+        dropdown = lean(
+            ipywidgets.Dropdown,
             options=[("none", ""), *zip(names, names, strict=True)],
             description="True labels",
             tooltip="A column that marks the true outliers, for precision and recall",

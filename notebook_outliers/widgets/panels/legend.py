@@ -8,7 +8,7 @@ from ...plotting.colouring import colour_choices
 from ...plotting.emphasis import MAX_MARKED_IN_BULK, has_gaps
 from ...plotting.palette import BULK_COLOUR, CLUSTER_COLOURS, NEUTRAL_COLOUR
 from ...tables import Table
-from ..runtime import LiveHtml, Scheduler, View, bind, box, tag
+from ..runtime import LiveHtml, Scheduler, View, bind, box, lean, tag
 from ..state import ExplorerState
 from .toolbar import swatch
 
@@ -33,8 +33,10 @@ class Legend(View[ExplorerState]):
         state = self.state
         if self._picker is not None or not colour_choices(state.table):
             return
-        self._picker = picker = ipywidgets.Dropdown(
-            description="Colour", tooltip="Colour the rows by cluster, or by a label column"
+        self._picker = picker = lean(
+            ipywidgets.Dropdown,
+            description="Colour",
+            tooltip="Colour the rows by cluster, or by a label column",
         )
 
         # A dropdown whose value is None is blank, so the choices stand in tuples.

@@ -8,7 +8,7 @@ import ipywidgets
 from ...plotting.geometry import axis_choices
 from ...plotting.palette import cluster_colour
 from ..rules.axes import useful_options
-from ..runtime import LiveHtml, Scheduler, View, bind, box, button, segments, tag
+from ..runtime import LiveHtml, Scheduler, View, bind, box, button, lean, segments, tag
 from ..state import ExplorerState
 
 MODES = [
@@ -43,7 +43,9 @@ class Toolbar(View[ExplorerState]):
         self.follow("mode window x y log_axes jitter y_per_x result", self._draw_modes)
 
     def _axis(self, name: str, direction: str) -> ipywidgets.Widget:
-        dropdown = ipywidgets.Dropdown(description=name, tooltip=f"What runs {direction} the plot")
+        dropdown = lean(
+            ipywidgets.Dropdown, description=name, tooltip=f"What runs {direction} the plot"
+        )
 
         def offer(_: str) -> None:
             if (choices := tuple(axis_choices(self.state.table))) != dropdown.options:

@@ -11,7 +11,7 @@ from traitlets import HasTraits
 from ...plotting.names import shortened
 from ...plotting.ticks import Ticks, number_ticks
 from ...plotting.window import Window
-from ..runtime import Ruler, View, box
+from ..runtime import ChartFrame, View, lean
 
 MARGIN = {"top": 8, "bottom": 38, "left": 54, "right": 16}
 INK = "var(--jp-ui-font-color1)"
@@ -23,7 +23,7 @@ _MAX_TICK_LETTERS = 16
 
 def make_mark(kind: type, scales: dict[str, bqplot.Scale], **traits: Any) -> bqplot.Mark:
     """Return a mark that leaves the limits of the axes alone."""
-    return kind(scales=scales, preserve_domain={"x": True, "y": True}, **traits)
+    return lean(kind, scales=scales, preserve_domain={"x": True, "y": True}, **traits)
 
 
 def draw(mark: bqplot.Mark | bqplot.Axis, **traits: Any) -> None:
@@ -54,14 +54,15 @@ class Chart(View[HasTraits]):
         self, parent: View[HasTraits], x_label: str = "", y_label: str = "", whole_x: bool = False
     ) -> None:
         super().__init__(parent.state, parent.scheduler)
-        self.scales = {name: bqplot.LinearScale(allow_padding=False) for name in "xy"}
+        self.scales = {name: lean(bqplot.LinearScale, allow_padding=False) for name in "xy"}
         self.axes = {
-            "x": bqplot.Axis(scale=self.scales["x"], label=x_label, label_offset="31px"),
-            "y": bqplot.Axis(
-                scale=self.scales["y"], label=y_label, label_offset="41px", side="left"
+            "x": lean(bqplot.Axis, scale=self.scales["x"], label=x_label, label_offset="31px"),
+            "y": lean(
+                bqplot.Axis, scale=self.scales["y"], label=y_label, label_offset="41px", side="left"
             ),
         }
-        self.figure = bqplot.Figure(
+        self.figure = lean(
+            bqplot.Figure,
             axes=list(self.axes.values()),
             scale_x=self.scales["x"],
             scale_y=self.scales["y"],
@@ -69,8 +70,7 @@ class Chart(View[HasTraits]):
             padding_y=0,
             display_toolbar=False,
         )
-        self.ruler = Ruler()
-        self.widget = box([self.figure, self.ruler], "nbo-chart")
+        self.widget = self.frame = ChartFrame(self.figure, type(parent))
         self._marks: list[bqplot.Mark] = []
         self.titles = {"x": x_label, "y": y_label}
         # Each gives the ticks between two limits, of which there is room for about so many.
@@ -82,13 +82,13 @@ class Chart(View[HasTraits]):
         # True while the limits change from Python, as against by the user's pan or zoom.
         self.moving = False
         self._window: Window | None = None
-        self.watch("size", self._place_ticks, self.ruler)
+        self.watch("size", self._place_ticks, self.frame)
         parent.adopt(self)
 
     @property
     def size(self) -> tuple[int, int]:
         """The width and height in pixels of the area between the axes."""
-        (width, height), margin = self.ruler.size, self.figure.fig_margin
+        (width, height), margin = self.frame.size, self.figure.fig_margin
         return (
             max(width - margin["left"] - margin["right"], 40),
             max(height - margin["top"] - margin["bottom"], 40),

@@ -7,7 +7,7 @@ from traitlets import HasTraits
 
 from ...plotting.raster import as_png
 from ...plotting.window import Window
-from ..runtime import View
+from ..runtime import View, lean
 from .chart import Chart, draw
 
 
@@ -16,7 +16,7 @@ class Picture(View[HasTraits]):
 
     def __init__(self, chart: Chart, label: str = "raster") -> None:
         super().__init__(chart.state, chart.scheduler)
-        self._images = [ipywidgets.Image(format="png")]
+        self._images = [lean(ipywidgets.Image, format="png")]
         self.mark = chart.mark(
             bqplot.Image, image=self._images[0], pixelated=False, visible=False, labels=[label]
         )
@@ -28,7 +28,7 @@ class Picture(View[HasTraits]):
             return
         if (png := as_png(picture)) != self._images[0].value:
             if len(self._images) == 1:
-                self._images.append(ipywidgets.Image(format="png"))
+                self._images.append(lean(ipywidgets.Image, format="png"))
             self._images.reverse()
             self._images[0].value = png
         draw(self.mark, image=self._images[0], x=window[:2], y=window[2:], visible=True)

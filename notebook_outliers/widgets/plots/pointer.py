@@ -14,7 +14,7 @@ from ...plotting.window import Window
 from ...report import Report
 from ...tables import Table
 from ...tables.columns import cell_text
-from ..runtime import Scheduler, View, tag
+from ..runtime import Scheduler, View, lean, tag
 from ..state import NO_ROWS, ExplorerState
 from .chart import Chart, draw
 
@@ -73,7 +73,7 @@ class Pointer(View[ExplorerState]):
         self._brush: BrushSelector | None = None
         self._pan_zoom: bqplot.PanZoom | None = None
         self._brushed = NO_ROWS
-        self._tooltip = ipywidgets.HTML()
+        self._tooltip = lean(ipywidgets.HTML)
         gesture = self.scheduler.gesture
         for mark in points:
             draw(mark, tooltip=self._tooltip, tooltip_style={"opacity": 1})

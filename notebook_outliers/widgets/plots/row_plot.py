@@ -82,7 +82,7 @@ class RowPlot(View[ExplorerState]):
         targets = [self._dots, self._hollow, self._outliers]
         self._pointer = self.adopt(Pointer(self, targets, self._picture.mark, zooms))
         self.watch("selected", self._highlight)
-        self.watch("size", self.resize, chart.ruler)
+        self.watch("size", self.resize, chart.frame)
 
     def underlay(self, marks: list[bqplot.Mark]) -> None:
         """Draw these marks over the `backdrop` and the raster, and under the points."""

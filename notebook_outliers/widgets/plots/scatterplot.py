@@ -93,7 +93,7 @@ class Scatterplot(RowPlot):
         width, height = self.chart.size
         if state.y_per_x:
             window = window.with_shape(state.y_per_x * height / width)
-        placed = (points_key, id(points), window, tuple(self.chart.ruler.size))
+        placed = (points_key, id(points), window, tuple(self.chart.frame.size))
         if placed != self._placed:
             self._placed = placed
             for name, axis in zip("xy", projection.axes, strict=True):

@@ -43,13 +43,12 @@ class ReviewBar(View[ExplorerState]):
         self._turn = 0
         self._boxes: dict[str, tuple[str, Callable[[str], None]]] = {}
         self.watch("selected finding review", self._next_turn)
-        self.follow("result review_edits", self._redraw)
+        self.follow("selected finding review result review_edits", self._redraw)
 
     def _next_turn(self) -> None:
         last = f"{self._turn} "
         self._boxes = {key: box for key, box in self._boxes.items() if key.startswith(last)}
         self._turn += 1
-        self._redraw()
 
     def _cells(self) -> dict[str, Ints]:
         """Return the rows to correct in each column: the odd cells, then the rest of a lone row."""

@@ -2,7 +2,8 @@
 
 from .browser_store import BrowserStore, Kept, Shelf
 from .controls import More, auto_slider, bind, checkbox, choice, steps, typed, typed_number
-from .live_html import LiveHtml, Ruler, Scripted, box, script, stylesheet
+from .lean import lean
+from .live_html import ChartFrame, LiveHtml, Scripted, box, script, stylesheet
 from .markup import button, file_input, join, menu, segments, tag
 from .pacing import FramePacer
 from .scheduling import Lane, Scheduler
@@ -12,13 +13,13 @@ from .view import Rule, View, close_widgets
 
 __all__ = [
     "BrowserStore",
+    "ChartFrame",
     "FramePacer",
     "Kept",
     "Lane",
     "LiveHtml",
     "More",
     "Rule",
-    "Ruler",
     "Scheduler",
     "Scripted",
     "Shelf",
@@ -35,6 +36,7 @@ __all__ = [
     "display_with_still",
     "file_input",
     "join",
+    "lean",
     "menu",
     "script",
     "segments",

@@ -8,6 +8,7 @@ import ipywidgets
 from traitlets import HasTraits
 
 from ...reading.numbers import parse_number
+from .lean import lean
 from .live_html import LiveHtml, box
 from .markup import button, tag
 from .view import View
@@ -80,7 +81,7 @@ def choice(
 
     A value set from code that is not among the options joins them.
     """
-    widget = kind(options=list(options.items()), description=label, tooltip=tooltip)
+    widget = lean(kind, options=list(options.items()), description=label, tooltip=tooltip)
 
     def offer(value: Any) -> None:
         if not any(value == known for _, known in widget.options):
@@ -139,8 +140,12 @@ def steps(
     A number that is typed or set from code joins the others in its place.
     """
     holder = view.holder_of(name)
-    slider = ipywidgets.SelectionSlider(
-        options=values, description=label, tooltip=tooltip, readout=False
+    slider = lean(
+        ipywidgets.SelectionSlider,
+        options=values,
+        description=label,
+        tooltip=tooltip,
+        readout=False,
     )
     sign = 1 if float(values[-1]) > float(values[0]) else -1
 
@@ -174,7 +179,9 @@ def steps(
 
 def checkbox(view: View[HasTraits], name: str, label: str, tooltip: str) -> ipywidgets.Widget:
     """Return a tick box."""
-    return bind(view, ipywidgets.Checkbox(description=label, tooltip=tooltip, indent=False), name)
+    return bind(
+        view, lean(ipywidgets.Checkbox, description=label, tooltip=tooltip, indent=False), name
+    )
 
 
 def auto_slider(
@@ -205,7 +212,7 @@ def auto_slider(
         value = getattr(holder, name)
         return value if isinstance(value, int | float) else chosen()
 
-    auto = ipywidgets.Checkbox(description="auto", tooltip=tooltip, indent=False)
+    auto = lean(ipywidgets.Checkbox, description="auto", tooltip=tooltip, indent=False)
     bind(view, slider, name, read=number, prepare=widen, also="result")
     bind(view, auto, name, read=is_auto, write=set_auto)
     return box([slider, auto], "nbo-auto-slider")

@@ -4,12 +4,13 @@ import uuid
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import Any, ClassVar
 
 import anywidget
 import ipywidgets
-from traitlets import Instance, Int, List, Unicode
+from traitlets import Bunch, Instance, Int, List, Unicode, observe
 
+from .lean import Deferred, Styled, lean
 from .markup import join
 from .scheduling import Scheduler
 
@@ -26,21 +27,9 @@ def _styles() -> str:
     return script(*sorted(file.name for file in _STATIC.iterdir() if file.name.endswith(".css")))
 
 
-class _Styled(ipywidgets.DOMWidget):
-    """The stylesheet lays it out, so it needs no Layout: each is one more widget to open."""
-
-    layout = Instance(ipywidgets.Layout, allow_none=True).tag(
-        sync=True, **ipywidgets.widget_serialization
-    )
-
-
-class _Box(_Styled, ipywidgets.Box):
-    pass
-
-
 def box(children: Iterable[ipywidgets.Widget], *classes: str) -> ipywidgets.Box:
     """Return a container that the stylesheet lays out, such as "nbo-row" or "nbo-column"."""
-    return _Box(list(children), _dom_classes=classes)
+    return lean(ipywidgets.Box, children=list(children), _dom_classes=classes)
 
 
 class _Channel(ipywidgets.Widget):
@@ -53,7 +42,7 @@ class _Channel(ipywidgets.Widget):
     value = Unicode().tag(sync=True)
 
 
-class _Acting(_Styled):
+class _Acting(Styled):
     """Runs the handler that a message from the browser names, as a gesture."""
 
     def __init__(
@@ -115,7 +104,7 @@ class Scripted(_Acting, anywidget.AnyWidget):
         return self.channel
 
 
-class _Driver(_Styled, anywidget.AnyWidget):
+class _Driver(Styled, anywidget.AnyWidget):
     """Brings to life every `_Driven` element in the box of class "nbo" that it stands in.
 
     The browser takes milliseconds to load a script, and would load one for each widget that had
@@ -127,21 +116,17 @@ class _Driver(_Styled, anywidget.AnyWidget):
 
 def stylesheet() -> ipywidgets.Widget:
     """Return the styles and the script, as an invisible child for a box of class "nbo"."""
-    return box([ipywidgets.HTML(f"<style>{_styles()}</style>"), _Driver()], "nbo-hidden")
-
-
-class _Driven(_Styled):
-    """An empty element, whose classes tell the driver what it is and which model is behind it."""
-
-    _view_name = Unicode("DOMWidgetView").tag(sync=True)
-    _view_module = Unicode("@jupyter-widgets/base").tag(sync=True)
-    _view_module_version = Unicode(ipywidgets.DOMWidget._model_module_version.default()).tag(
-        sync=True
+    return box(
+        [lean(ipywidgets.HTML, value=f"<style>{_styles()}</style>"), _Driver()], "nbo-hidden"
     )
 
-    def __init__(self, classes: Iterable[str]) -> None:
+
+class _Driven(Deferred, Styled):
+    """An element whose classes tell the driver what it is and which model is behind it."""
+
+    def __init__(self, classes: Iterable[str], **traits: Any) -> None:
         model_id = uuid.uuid4().hex
-        super().__init__(model_id=model_id, _dom_classes=[*classes, f"nbo-of-{model_id}"])
+        super().__init__(model_id=model_id, _dom_classes=[*classes, f"nbo-of-{model_id}"], **traits)
 
 
 class LiveHtml(_Acting, _Driven):
@@ -164,6 +149,11 @@ class LiveHtml(_Acting, _Driven):
     and whatever is being typed in it. An input that is left alone shows the `value` last drawn.
     """
 
+    _view_name = Unicode("DOMWidgetView").tag(sync=True)
+    _view_module = Unicode("@jupyter-widgets/base").tag(sync=True)
+    _view_module_version = Unicode(ipywidgets.DOMWidget._model_module_version.default()).tag(
+        sync=True
+    )
     value = Unicode().tag(sync=True)
 
     def __init__(
@@ -209,10 +199,20 @@ class LiveHtml(_Acting, _Driven):
                 self.tell({"answered": True})
 
 
-class Ruler(_Driven):
-    """Reports the width and height in pixels of the box that it is put in."""
+class ChartFrame(_Driven, ipywidgets.Box):
+    """A box that a bqplot figure fills, and that reports its width and height in pixels.
 
-    size = List(Int(), default_value=[520, 320]).tag(sync=True, echo_update=False)
+    It starts with the size last reported for its `place`, so that most plots are drawn only once.
+    """
 
-    def __init__(self) -> None:
-        super().__init__(["nbo-ruler"])
+    size = List(Int()).tag(sync=True, echo_update=False)
+    _last_sizes: ClassVar[dict[type, list[int]]] = {}
+
+    def __init__(self, figure: ipywidgets.Widget, place: type) -> None:
+        self._place = place
+        size = self._last_sizes.get(place, [520, 320])
+        super().__init__(["nbo-chart"], children=[figure], size=size)
+
+    @observe("size")
+    def _remember(self, change: Bunch) -> None:
+        self._last_sizes[self._place] = change.new

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 _VOID_TAGS = {"input", "br", "hr"}
 
@@ -14,27 +14,36 @@ def tag(name: str, /, *children: Any, **attributes: Any) -> Markup:
     `name` may carry classes, as in "td.number". A child may be a list. In attribute names an
     underscore stands for a hyphen.
     """
-    name, *classes = name.split(".")
+    name, _, classes = name.partition(".")
     if classes:
-        attributes["class"] = " ".join(classes)
-    listed = "".join(
-        f' {key.replace("_", "-")}="{"" if value is True else escape(value)}"'
+        attributes["class"] = classes.replace(".", " ")
+    listed = [
+        f' {key.replace("_", "-")}="{"" if value is True else _written(value)}"'
         for key, value in attributes.items()
         if value is not None and value is not False
-    )
+    ]
     closing = "" if name in _VOID_TAGS else f"</{name}>"
-    return Markup(f"<{name}{listed}>{join(*children)}{closing}")
+    return _trusted(f"<{name}{''.join(listed)}>{''.join(map(_written, children))}{closing}")
 
 
 def join(*parts: Any) -> Markup:
     """Return tags and escaped text, one after another."""
-    return Markup(
-        "".join(
-            join(*part) if isinstance(part, list) else escape(part)
-            for part in parts
-            if part is not None
-        )
-    )
+    return _trusted("".join(map(_written, parts)))
+
+
+def _written(part: Any) -> str:
+    """A list has a thousand parts, and markupsafe's `escape` would make an object of each."""
+    if isinstance(part, Markup):
+        return part
+    if isinstance(part, list):
+        return "".join(map(_written, part))
+    text = "" if part is None else str(part).replace("&", "&amp;")
+    text = text.replace("<", "&lt;").replace(">", "&gt;")
+    return text.replace('"', "&#34;").replace("'", "&#39;")
+
+
+def _trusted(html: str) -> Markup:
+    return str.__new__(Markup, html)
 
 
 def button(label: Any, action: str, value: Any = "", *, tooltip: str, **attributes: Any) -> Markup:

@@ -21,10 +21,11 @@ _TURNS = itertools.count()
 
 def close_widgets(*roots: ipywidgets.Widget) -> None:
     """Close widgets and all that they refer to: children, marks, scales, layouts and styles."""
-    waiting = list(roots)
+    waiting, seen = list(roots), set()
     while waiting:
         widget = waiting.pop()
-        if widget.comm is not None:
+        if widget not in seen:
+            seen.add(widget)
             waiting += _widgets_in(getattr(widget, key) for key in widget.keys)
             ipywidgets.Widget.close(widget)
 

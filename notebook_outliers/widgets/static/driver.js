@@ -12,19 +12,21 @@ function keepPlainKeys({ target, key, ctrlKey, metaKey, altKey, shiftKey }) {
 // After a click on a plot the keyboard would otherwise be the cell's, where R makes it Raw.
 const keepFocusInside = (root) => root.setAttribute("tabindex", "-1");
 
-function driveRuler(view) {
+function driveFrame(view) {
   const { model, el } = view;
   let timer;
   const report = () => {
     if (el.clientWidth > 0 && el.clientHeight > 0 && model.comm_live) {
       model.set("size", [el.clientWidth, el.clientHeight]);
-      model.save_changes();
+      if (model.hasChanged("size")) model.save_changes();
     }
   };
-  const observer = new ResizeObserver(() => {
+  const observer = new ResizeObserver(async () => {
     clearTimeout(timer);
     // The first size is wanted at once, and later ones when the window has stopped moving.
     timer = setTimeout(report, timer === undefined ? 0 : 80);
+    // Left to itself, bqplot keeps its old size for a third of a second.
+    (await view.children_views.views[0])?.relayout();
   });
   observer.observe(el);
   view.once("remove", () => {
@@ -53,7 +55,7 @@ async function drive(manager, el) {
   if (!view) return;
   const [listen, stop] = listeners();
   view.once("remove", stop);
-  (el.classList.contains("nbo-ruler") ? driveRuler : driveHtml)(view, listen);
+  (el.classList.contains("nbo-chart") ? driveFrame : driveHtml)(view, listen);
 }
 
 function render({ model, el }) {
@@ -63,11 +65,12 @@ function render({ model, el }) {
   const observer = new MutationObserver((changes) =>
     changes.forEach(({ target }) => target.matches(DRIVEN) && take(target)),
   );
-  let timer;
+  let frame;
   const start = () => {
     const root = el.closest(".nbo");
     if (!root) {
-      timer = setTimeout(start, 10);
+      // A timer would have to wait until the plots are painted.
+      frame = requestAnimationFrame(start);
       return;
     }
     keepFocusInside(root);
@@ -77,7 +80,7 @@ function render({ model, el }) {
   start();
   listen(window, "keydown", keepPlainKeys, true);
   return () => {
-    clearTimeout(timer);
+    cancelAnimationFrame(frame);
     observer.disconnect();
     stop();
   };

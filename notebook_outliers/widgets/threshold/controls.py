@@ -17,6 +17,7 @@ from ..runtime import (
     box,
     checkbox,
     choice,
+    lean,
     steps,
     typed,
     typed_number,
@@ -73,13 +74,14 @@ def _threshold_slider(view: View[ExplorerState]) -> ipywidgets.Widget:
     and sends that back as if the user had chosen it.
     """
     state = view.state.part(ThresholdState)
-    slider = ipywidgets.IntSlider(
+    slider = lean(
+        ipywidgets.IntSlider,
         max=_NOTCHES - 1,
         readout=False,
         description="Distance, T",
         tooltip="Rows within this distance are linked. Further right flags fewer rows",
     )
-    auto = ipywidgets.Checkbox(description="auto", tooltip="Search for T", indent=False)
+    auto = lean(ipywidgets.Checkbox, description="auto", tooltip="Search for T", indent=False)
 
     def threshold() -> float:
         fixed = isinstance(state.threshold, int | float) and math.isfinite(state.threshold)
@@ -114,8 +116,12 @@ def _notches(lengths: Floats) -> Floats:
 
 
 def _fitness_controls(view: View[ExplorerState]) -> list[ipywidgets.Widget]:
-    size = ipywidgets.IntSlider(
-        min=2, max=30, description="Smallest cluster", tooltip="Smaller groups are outliers"
+    size = lean(
+        ipywidgets.IntSlider,
+        min=2,
+        max=30,
+        description="Smallest cluster",
+        tooltip="Smaller groups are outliers",
     )
     return [
         choice(view, "objective", "Fitness", OBJECTIVES, "What makes one T better than another"),
@@ -134,8 +140,11 @@ def _fitness_controls(view: View[ExplorerState]) -> list[ipywidgets.Widget]:
 
 def _genetic_controls(view: View[ExplorerState]) -> list[ipywidgets.Widget]:
     rates = tuple(tenths / 10 for tenths in range(11))
-    seed = ipywidgets.BoundedIntText(max=2**32, description="Seed", tooltip="Picks another run")
-    stall = ipywidgets.IntText(
+    seed = lean(
+        ipywidgets.BoundedIntText, max=2**32, description="Seed", tooltip="Picks another run"
+    )
+    stall = lean(
+        ipywidgets.IntText,
         description="Stall limit (0: none)",
         tooltip="Stop after this many generations with no better T",
     )

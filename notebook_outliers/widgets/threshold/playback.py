@@ -2,7 +2,7 @@
 
 import ipywidgets
 
-from ..runtime import LiveHtml, Scheduler, View, bind, box, button, choice, tag
+from ..runtime import LiveHtml, Scheduler, View, bind, box, button, choice, lean, tag
 from ..state import ExplorerState
 from .commands import SearchCommands
 from .state import ThresholdState
@@ -21,8 +21,11 @@ class Playback(View[ExplorerState]):
         commands |= {"step": search.step, "reset": search.reset}
         self._buttons = LiveHtml(scheduler, actions={"command": lambda name: commands[name]()})
         speed = choice(self, "speed", "", SPEEDS, "Generations per second")
-        self._scrubber = ipywidgets.IntSlider(
-            max=1, description="Generation", tooltip="Go back over past generations"
+        self._scrubber = lean(
+            ipywidgets.IntSlider,
+            max=1,
+            description="Generation",
+            tooltip="Go back over past generations",
         )
         # The range grows before the value is sent and shrinks after it. Given both at once, the
         # browser may hold the value to the old range, and send that back as a gesture.

@@ -8,7 +8,7 @@ from traitlets import HasTraits
 from ...plotting.ticks import Ticks, compact
 from ...plotting.window import Window
 from ..plots.chart import Chart
-from ..runtime import LiveHtml, View, box
+from ..runtime import LiveHtml, View, box, lean
 
 
 class SmallChart(Chart):
@@ -21,7 +21,7 @@ class SmallChart(Chart):
             self.tickers["x"] = _decade_ticks
             self._linear_x, self.scales["x"] = (
                 self.scales["x"],
-                bqplot.LogScale(min=1, max=10, allow_padding=False),
+                lean(bqplot.LogScale, min=1, max=10, allow_padding=False),
             )
             self.axes["x"].scale = self.figure.scale_x = self.scales["x"]
         self.title = LiveHtml(self.scheduler, "nbo-chart-title")
