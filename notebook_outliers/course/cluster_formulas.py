@@ -62,6 +62,9 @@ class Distance(FunctionTask):
             "You measure from the origin. Subtract the centre.": (
                 self.solve(X, 0 * centre, covariance)
             ),
+            "That sums down the columns. Sum along each row, with axis=1.": (
+                (deviations @ inverse * deviations).sum(axis=0)
+            ),
             "This matrix pairs every row with every other. You want only its diagonal.": (
                 deviations @ inverse @ deviations.T
             ),
@@ -94,6 +97,13 @@ class Limit(FunctionTask):
             "That is Bonferroni's alpha / n: close, and a little too cautious. Use the exact "
             "chance that n independent rows all stay inside.": chi2.isf(alpha / n, p),
             "That is the lower tail. Outliers have large distances.": chi2.ppf(level, p),
+            "That is the lower tail, and for one row. Outliers have large distances.": (
+                chi2.ppf(alpha, p)
+            ),
+            "Put brackets around 1 / n: ** comes before /.": chi2.ppf((1 - alpha) / n, p),
+            "You raise 1 - alpha to the power n. Solve q ** n = 1 - alpha for q instead.": (
+                chi2.ppf((1 - alpha) ** n, p)
+            ),
             "You have swapped alpha and 1 - alpha.": self.solve(1 - alpha, n, p),
             "Leave out the square root: the distances are squared.": chi2.isf(level, p) ** 0.5,
             "The degrees of freedom are p, not p - 1.": chi2.isf(level, p - 1),
@@ -134,6 +144,12 @@ class EveryCluster(FunctionTask):
             "that it is not in.": beyond.any(axis=0),
             "That is the wrong way round: True should mean an outlier.": ~beyond.all(axis=0),
             "The limits are for squared distances. Take no root.": self.solve(*model, limits**2),
+            "That gives one answer for each cluster. Combine along the other axis.": (
+                beyond.all(axis=1)
+            ),
+            "These are the positions of the outliers. Return True or False for every row.": (
+                np.flatnonzero(beyond.all(axis=0))
+            ),
             "Only the first cluster is tested.": beyond[0],
             "Only the last cluster counts. Does your loop overwrite its result?": beyond[-1],
         }

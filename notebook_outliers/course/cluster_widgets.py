@@ -25,7 +25,7 @@ class TwoSmallGroups(ExplorerTask):
     name = "groups"
     hints = (
         "One ellipse cannot describe this table. Count the groups by eye, the small ones too.",
-        "Set k to 5 and open the Groups tab. Compare the spread of the two small groups.",
+        "Set k to 5 and open the Groups tab. In the plot, compare how the small groups spread.",
         "A stuck gauge repeats one reading. Flag the tight group, and Keep the one with a spread.",
     )
 

@@ -14,6 +14,10 @@ from .panel import GUEST, FollowingDesks, Keeping, Panel, PanelState
 from .progress import Progress
 from .widget_task import WidgetTask
 
+_NOT_RESTORED_YET = (
+    "Or did you do it before? Then it comes back when all cells have run: see the lab's panel."
+)
+
 
 class Lab(Standalone[PanelState]):
     """One student's lab. Display it to see progress, and to download or restore it.
@@ -55,7 +59,12 @@ class Lab(Standalone[PanelState]):
 
     def check(self, task: str, answer: Any) -> Feedback:
         """Say whether a function, a value or a widget answers a task, and if not, what is wrong."""
-        return self._classroom.check(self._desk, task, answer, _running_cell())
+        feedback = self._classroom.check(self._desk, task, answer, _running_cell())
+        # The browser answers only once the kernel is idle, which under Run All is after this.
+        awaited = self.scheduler.live and self.state.browser == "waiting"
+        if feedback.status == "unanswered" and awaited and self.progress.student != GUEST:
+            return feedback._replace(message=f"{feedback.message} {_NOT_RESTORED_YET}")
+        return feedback
 
     def hint(self, task: str) -> Feedback:
         """Return the next of three hints."""

@@ -112,4 +112,6 @@ class Breakdown(_PlaygroundTask):
                 f"MCD is fooled, but you changed {changed.mean():.0%} of the points. It can be "
                 "done with 35% or less."
             )
-        return f"MCD misses all {far.sum()} far points, which are {far.mean():.0%} of the table."
+        return (
+            f"With {changed.mean():.0%} of the points changed, MCD misses all {far.sum()} far ones."
+        )

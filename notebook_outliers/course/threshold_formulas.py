@@ -131,6 +131,17 @@ class Components(_ChainTask):
         "labels[labels == labels[j]] = labels[i] does that.",
     )
 
+    def __init__(self, rng: np.random.Generator) -> None:
+        super().__init__(rng)
+        # Relabelling two rows at a time mends a short chain, if it passes each link twice.
+        chain = rng.permutation(np.column_stack([np.arange(40.0), np.zeros(40)]))
+        self.calls = [*self.calls, (chain, 1.5)]
+
+    def judge(self, evidence: Any) -> str:
+        # An answer in a file of format 1 was not tried on the long chain.
+        self.calls = self.calls[: max(len(evidence), 2)]
+        return super().judge(evidence)
+
     def solve(self, *arguments: Any) -> Any:
         X, threshold = arguments
         return _components(cdist(X, X) <= threshold)
@@ -141,7 +152,10 @@ class Components(_ChainTask):
     def difference(self, given: Floats, wanted: Floats) -> str:
         i, j = np.argwhere(_together(given) != _together(wanted))[0]
         if wanted[i] == wanted[j]:
-            return f"A chain of links joins rows {i} and {j}, but their labels differ."
+            return (
+                f"A chain of links joins rows {i} and {j}, but their labels differ. When two "
+                "groups meet, do all their rows get one label?"
+            )
         return f"No chain of links joins rows {i} and {j}, but they share a label."
 
     def slips(self, *arguments: Any) -> dict[str, Any]:

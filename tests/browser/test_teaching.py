@@ -12,6 +12,7 @@ PLAYGROUND = """
 playground = lab.widget("masking")
 playground
 """
+CHECK = 'lab.check("masking", playground)'
 
 
 def press(widget, label):
@@ -93,6 +94,7 @@ def come_back_after_a_restart(notebook, panel, playground):
     notebook.run_all()
     expect(panel).to_contain_text("1 of 8 tasks right")
     expect(panel).to_contain_text("Restored. Your progress is kept in this browser")
+    expect(notebook.page.get_by_text("it comes back when all cells have run")).to_be_visible()
     expect(share).to_have_value("12%")
     assert notebook.evaluate("playground.points.tolist()") == points
 
@@ -130,7 +132,7 @@ def stop_and_resume(notebook, study):
 
 def test_a_student_drags_points_saves_progress_and_runs_the_study(run_notebook):
     """One notebook serves all three widgets, since opening it takes longer than using them."""
-    notebook = run_notebook(LAB, PLAYGROUND, "study = SimulationLab(); study")
+    notebook = run_notebook(LAB, PLAYGROUND, "study = SimulationLab(); study", CHECK)
     panel, playground, study = (notebook.page.locator(".nbo").nth(place) for place in range(3))
     play_with_points(notebook, playground)
     remove_two_points_at_once(notebook, playground)

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import chi2, multivariate_normal
 from sklearn.cluster import DBSCAN
 
-from notebook_outliers.course.progress import LABS
+from notebook_outliers.course.progress import LABS, Progress
 
 from .answers import LAB_OF, solve
 
@@ -33,9 +33,9 @@ def aic(
     return function
 
 
-def relabel_two_rows(X, T):
+def relabel_two_rows(X, T, pairs=np.triu):
     labels = np.arange(len(X))
-    for i, j in np.argwhere(np.triu(cdist(X, X) <= T)):
+    for i, j in np.argwhere(pairs(cdist(X, X) <= T)):
         labels[[i, j]] = labels[[i, j]].min()
     return labels
 
@@ -80,7 +80,12 @@ WRONG_FUNCTIONS = [
     ("every-cluster", lambda *given: beyond(*given, power=0.5).all(axis=0), "no root"),
     ("every-cluster", lambda *given: beyond(*given)[0], "first cluster"),
     ("every-cluster", lambda *given: beyond(*given)[-1], "last cluster"),
-    ("every-cluster", lambda *given: beyond(*given).all(axis=1), "not 2 values"),
+    ("every-cluster", lambda *given: beyond(*given).all(axis=1), "the other axis"),
+    ("every-cluster", lambda *given: np.flatnonzero(beyond(*given).all(axis=0)), "positions"),
+    ("distance", lambda X, c, S: ((X - c) @ inv(S) * (X - c)).sum(axis=0), "axis=1"),
+    ("limit", lambda a, n, p: chi2.ppf(a, p), "lower tail"),
+    ("limit", lambda a, n, p: chi2.ppf((1 - a) ** 1 / n, p), "brackets"),
+    ("limit", lambda a, n, p: chi2.ppf((1 - a) ** n, p), "power n"),
     ("aic", aic(price=lambda k, p, n: 0), "missing"),
     ("aic", aic(fit=2), "wrong sign"),
     ("aic", aic(fit=-1), "by -2"),
@@ -184,6 +189,13 @@ def test_links_with_a_false_diagonal_are_right_and_told_what_follows(new_lab):
     feedback = new_lab("threshold").check("links", other_links)
     assert feedback
     assert "a lone row has no True" in feedback.message
+
+
+def test_relabelling_two_rows_fails_even_if_each_link_is_passed_twice():
+    for student in range(40):
+        progress = Progress("threshold", student)
+        feedback = progress.check("components", lambda X, T: relabel_two_rows(X, T, np.asarray))
+        assert "When two groups meet" in feedback.message
 
 
 def test_order(new_lab):
