@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from ..assessment import Assessment
 from ..messages.wording import count
@@ -164,5 +165,15 @@ def _as_parquet(frame: pd.DataFrame) -> bytes | None:
     if frame.size > MAX_BYTES_IN_CODE:
         return None
     # Parquet takes no column of numbers and words, which mean the same when all are text.
-    mixed = [name for name, cells in frame.items() if "mixed" in pd.api.types.infer_dtype(cells)]
-    return frame.astype(dict.fromkeys(mixed, "string")).to_parquet()
+    others = [name for name, cells in frame.items() if not _fits_parquet(cells)]
+    return frame.astype(dict.fromkeys(others, "string")).to_parquet()
+
+
+def _fits_parquet(cells: pd.Series) -> bool:
+    if "mixed" in pd.api.types.infer_dtype(cells):
+        return False
+    try:
+        cells.to_frame().to_parquet(index=False)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return False
+    return True

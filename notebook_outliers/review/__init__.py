@@ -3,7 +3,7 @@
 from .editing import has_suggestion
 from .entries import DECISIONS
 from .holdings import Matched, UnrelatedTable
-from .reopening import as_reviewed, saved_settings
+from .reopening import as_reviewed, for_its_sheet, saved_settings
 from .review import Review
 from .settings import usable
 
@@ -13,6 +13,7 @@ __all__ = [
     "Review",
     "UnrelatedTable",
     "as_reviewed",
+    "for_its_sheet",
     "has_suggestion",
     "saved_settings",
     "usable",

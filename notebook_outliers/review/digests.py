@@ -53,6 +53,7 @@ def cell_digests(cells: pd.Series) -> Digests:
 
 def value_digests(values: list[Any]) -> Digests:
     """Return the digest that a cell would have with each of these values."""
+    values = [v.total_seconds() if isinstance(v, pd.Timedelta) else v for v in values]
     return cell_digests(pd.Series(values, dtype=object))
 
 

@@ -1,8 +1,10 @@
 """Read a review's file of data as it was read when the decisions were made."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ..messages.remedies import Refusal
@@ -58,6 +60,25 @@ def as_reviewed(data: Any, review: Destination) -> Any:
     if not (isinstance(data, TableFile) and path.is_file() and (content := path.read_bytes())):
         return data
     return as_then_opened(data, document.parsed(content))
+
+
+def for_its_sheet(review: Destination, table: Table) -> Path:
+    """Return the review's path, or one beside it if that is of another sheet of this workbook.
+
+    Sheets of one month each may share their keys, and must still not share their decisions.
+    """
+    path, saved = local_path(review), table.saved
+    if not (saved and saved.sheet and path.is_file() and path.stat().st_size):
+        return path
+    settings = saved_settings(path)
+    reading = settings.get("reading")
+    sheet = reading.get("sheet") if isinstance(reading, dict) else None
+    is_sibling = settings.get("file") == saved.file.file_name and sheet in saved.sheets
+    if not is_sibling or sheet == saved.sheet:
+        return path
+    stem = path.stem.removesuffix(".review")
+    name = "-".join([stem, *re.findall(r"\w+", saved.sheet)])
+    return path.with_name(name + path.name.removeprefix(stem))
 
 
 def saved_settings(review: Destination) -> dict[str, Any]:

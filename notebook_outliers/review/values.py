@@ -3,7 +3,7 @@
 import datetime
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -16,6 +16,12 @@ from ..tables import Table
 from ..tables.columns import Column
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_OWN_TYPES: dict[str, Callable[[Any], Any]] = {
+    "decimal": lambda value: Decimal(str(value)),
+    "date": lambda value: datetime.date.fromisoformat(str(value).removesuffix(" 00:00:00")),
+    "time": lambda value: datetime.time.fromisoformat(str(value)),
+    "period": lambda value: pd.Period(str(value)),
+}
 _EXAMPLES = {
     "number": "a number such as 12.5",
     "date": "a date such as 2024-03-31",
@@ -74,7 +80,9 @@ def _converted(value: Any, kind: str, cells: pd.Series, mark: str | None) -> Any
     if kind == "yes/no":
         return _TRUTHS[str(value).lower().removesuffix(".0")]
     if kind == "duration":
-        return plain(pd.Timedelta(value, **({} if isinstance(value, str) else {"unit": "s"})))
+        return plain(
+            pd.Timedelta(value, **({"unit": "s"} if isinstance(value, int | float) else {}))
+        )
     if kind == "date":
         # Any other spelling may put the day or the month first.
         moment = pd.to_datetime(str(value), format="ISO8601")
@@ -105,11 +113,24 @@ def with_values(frame: pd.DataFrame, cells: Iterable[tuple[int, str, Any]]) -> p
         by_column[column][position] = value
     result = frame.copy(deep=False)
     for column, values in by_column.items():
-        new = list(values.values())
-        edited = frame[column].astype(_dtype_for(frame[column], new)).copy()
+        old = frame[column]
+        old = old.sparse.to_dense() if isinstance(old.dtype, pd.SparseDtype) else old
+        new = _like(old, list(values.values()))
+        edited = old.astype(_dtype_for(old, new)).copy()
         edited.iloc[list(values)] = pd.array(new, dtype=edited.dtype)
         result.isetitem(frame.columns.get_loc(column), edited)
     return result
+
+
+def _like(cells: pd.Series, values: list[Any]) -> list[Any]:
+    """Give plain values the type that a column's cells have, so that it can be saved as before."""
+    kind = pd.api.types.infer_dtype(cells) if cells.dtype.kind == "O" else ""
+    if kind not in _OWN_TYPES:
+        return values
+    try:
+        return [None if value is None else _OWN_TYPES[kind](value) for value in values]
+    except (ValueError, ArithmeticError):
+        return values
 
 
 def _dtype_for(cells: pd.Series, values: list[Any]) -> Any:
@@ -123,13 +144,18 @@ def _dtype_for(cells: pd.Series, values: list[Any]) -> Any:
         if not all(limits.min <= value <= limits.max for value in given):
             return "Int64" if all(abs(value) < 2**63 for value in given) else object
         # A nullable type keeps 64-bit IDs exact beside a gap, where floats would not.
-        return cells.iloc[:0].convert_dtypes().dtype if has_gap else dtype
+        needs_gaps = has_gap and isinstance(dtype, np.dtype)
+        return cells.iloc[:0].convert_dtypes().dtype if needs_gaps else dtype
     if dtype.kind in "iuf" and types <= {int, float}:
         return (
             dtype if dtype.kind == "f" else np.float64 if isinstance(dtype, np.dtype) else "Float64"
         )
     if dtype.kind == "b" and types <= {bool}:
         return "boolean" if has_gap else dtype
+    if isinstance(dtype, pd.PeriodDtype) and all(
+        getattr(v, "freq", 0) == dtype.freq for v in given
+    ):
+        return dtype
     own = {"M": pd.Timestamp, "m": pd.Timedelta}.get(dtype.kind, str)
     fits = dtype.kind in "Mm" or isinstance(dtype, pd.StringDtype)
     return dtype if fits and types <= {own} else object

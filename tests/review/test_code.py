@@ -44,6 +44,12 @@ def test_a_table_with_no_file_and_no_name_travels_in_the_code(penguins, is_uploa
     assert state(again["review"]) == state(review)
 
 
+def test_columns_that_parquet_refuses_travel_as_text(penguins):
+    table = penguins.assign(band=pd.cut(penguins.index, 3), serial=[10**25 + i for i in range(344)])
+    again = run(script_with(nbo.detect(table), None, None, None))["report"]
+    assert again.table.frame["serial"][1] == str(10**25 + 1)
+
+
 def test_the_columns_of_an_array_are_known_in_code_that_holds_it():
     report = nbo.detect(np.random.default_rng(0).normal(size=(60, 2)), ranges={0: (-1, None)})
     again = run(script_with(report, None, None, None))["report"]

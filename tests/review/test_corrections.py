@@ -1,3 +1,7 @@
+import datetime
+import io
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,3 +127,32 @@ def test_a_typed_comma_means_what_it_does_in_the_file(penguins, mark, typed, val
     review = nbo.Review(penguins.to_csv(index=False, sep=";", decimal=mark).encode())
     review.correct(1, "bill_length_mm", typed)
     assert review.corrected([1]) == {(1, "bill_length_mm"): value}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pd.Series([Decimal(f"{i}.25") for i in range(9)]),
+        pd.Series([datetime.date(2024, 1, 1 + i) for i in range(9)]),
+        pd.Series([datetime.time(i, 30) for i in range(9)]),
+        pd.Series(pd.period_range("2024-01", periods=9, freq="M")),
+        pd.Series(pd.to_timedelta(range(9), unit="s")),
+        pd.Series(range(9), dtype="int64[pyarrow]"),
+    ],
+    ids=lambda cells: type(cells[0]).__name__,
+)
+def test_a_corrected_column_keeps_its_type(cells):
+    review = nbo.Review(pd.DataFrame({"x": np.sqrt(np.arange(9)), "c": cells}))
+    review.correct(3, "c", cells[4])
+    review.correct(5, "c", None)
+    corrected = pd.read_parquet(io.BytesIO(review.corrected_frame().to_parquet()))["c"]
+    assert (corrected.dtype, corrected[3], pd.isna(corrected[5])) == (cells.dtype, cells[4], True)
+    again = nbo.Review.load(review.to_bytes(), review.corrected_frame().iloc[::-1])
+    assert again.summary == "2 cells corrected"
+
+
+def test_a_sparse_column_can_be_corrected():
+    review = nbo.Review(pd.DataFrame({"x": pd.arrays.SparseArray([0, 1.5, 0, 2.5, 4])}))
+    review.correct(0, "x", 3)
+    assert review.corrected_frame()["x"].tolist() == [3, 1.5, 0, 2.5, 4]

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import notebook_outliers as nbo
-from notebook_outliers.tables import TableFile
+from notebook_outliers.review import for_its_sheet
+from notebook_outliers.tables import TableFile, prepare
 
 from .conftest import state
 
@@ -210,3 +211,15 @@ def test_a_file_is_read_again_with_the_options_that_it_had(penguins, tmp_path):
     review.mark("reject", positions=[3])
     again = nbo.Review.load(review.to_bytes(), path)
     assert (len(again.table), again.decisions([3])) == (144, ["reject"])
+
+
+def test_each_sheet_of_a_workbook_has_a_review_of_its_own(penguins, tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "years.xlsx") as writer:
+        for sheet in ("2023", "2024 (draft)"):
+            penguins.to_excel(writer, sheet_name=sheet, index=False)
+    first, second = (prepare(TableFile(book, sheet=sheet)) for sheet in (0, 1))
+    path = tmp_path / "years.review.json"
+    assert for_its_sheet(path, second) == path
+    nbo.Review.open(path, first).mark("reject", positions=[3])
+    assert for_its_sheet(path, first) == for_its_sheet(path, prepare(penguins)) == path
+    assert for_its_sheet(path, second).name == "years-2024-draft.review.json"
