@@ -138,7 +138,7 @@ def test_a_typed_comma_means_what_it_does_in_the_file(penguins, mark, typed, val
         pd.Series([datetime.time(i, 30) for i in range(9)]),
         pd.Series(pd.period_range("2024-01", periods=9, freq="M")),
         pd.Series(pd.to_timedelta(range(9), unit="s")),
-        pd.Series(range(9), dtype="int64[pyarrow]"),
+        pd.Series([1, 2, 3] * 3, dtype="int64[pyarrow]"),
     ],
     ids=lambda cells: type(cells[0]).__name__,
 )
