@@ -1,9 +1,9 @@
 """Where cell evidence and row evidence meet, as log odds that each row is wrong.
 
-On a *tidy* table, of plain normal clusters, the row method's limits are exact and it decides all
-but the plainest cells. On any other it knows nothing of ties, tails and labels, and nine in ten of
-the rows that it alone flags are sound, so it only lifts the doubt that a clean table casts on
-an odd cell.
+On a *tidy* table, with no heavy ties, skew or telling labels, the row method's flags stand. If its
+clusters are normal too, its limits are exact and it decides all but the plainest cells. On any
+other table nine in ten of the rows that it alone flags are sound, so it only lifts the doubt that a
+clean table casts on an odd cell.
 """
 
 from collections.abc import Sequence
@@ -29,8 +29,7 @@ def is_tidy(models: CellModels, result: DetectorResult) -> bool:
     if not models.numbers.blocks:
         return True
     is_skewed = result.space is not None and bool(result.space.logs)
-    is_normal = result.tail_stretch < _NORMAL_STRETCH and not is_skewed
-    return is_normal and not models.layout.by and models.numbers.is_plain
+    return not is_skewed and not models.layout.by and models.numbers.is_plain
 
 
 def joint_log_odds(
@@ -55,7 +54,9 @@ def joint_log_odds(
     elif result.groups is None:
         log_odds[rows] = np.maximum(cells, whole)
     elif is_tidy(models, result):
-        log_odds[rows] = np.where(is_plain, np.maximum(cells, whole), whole)
+        # Limits that a heavy tail has moved out are too rough to clear a cell.
+        stands = is_plain | (result.tail_stretch > _NORMAL_STRETCH)
+        log_odds[rows] = np.where(stands, np.maximum(cells, whole), whole)
     else:
         lifted = np.where(whole > 0, np.minimum(whole, cells - inspection.prior_shift), cells)
         log_odds[rows] = np.maximum(cells, lifted)

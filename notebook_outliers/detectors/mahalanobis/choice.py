@@ -38,6 +38,8 @@ def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search
         # Clusters of unequal size make a column lopsided too, and a logarithm breaks a relation
         # such as total = a + b. Only the criterion can tell.
         other = searched(sample.with_logs(dict(sorted((sure | doubtful).items()))))
+        # A search can miss its best partition, which must not pass for a gain of the other scale.
+        search.try_labels(other.best.labels)
         gain = search.rank(search.best) - other.rank(other.best)
         if gain > CLEAR_GAIN or search.best.has_broken_down:
             search = other
