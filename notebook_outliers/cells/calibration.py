@@ -3,22 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
 
 from .._numeric.arrays import Floats
 from ..findings import Finding
 from .numbers.blame import VALUE, Blame
 from .numbers.blocks import TableModel
-from .numbers.model import ERROR_SHARE
+from .numbers.model import shift_of_prior
 
 # Errors explain this many suspects in a column, and this share of its rows more.
 _FEW_ERRORS, _COLUMN_SHARE = 3, 0.003
 # Past that, the odds fall as this power of the excess.
 _STEEPNESS = 2.5
-# The log odds at which a row counts as half an error seen.
-_BEYOND_DOUBT = 4.0
-# A table that shows no error is taken to show this many.
-_BENEFIT_OF_DOUBT = 0.1
 # A false flag costs a reader more than a doubtful cell that is left in the ranking.
 _CAUTION = 0.5
 
@@ -35,14 +30,9 @@ def misfit_discounts(blamed: Blame, model: TableModel, n_columns: int) -> Floats
 
 
 def prior_shift(blamed: Blame, findings: Sequence[Finding]) -> float:
-    """Return the log odds to add throughout, which is below 0 in a table that shows few errors.
-
-    So a long clean table, with its many chances of a rare value, is as quiet as a short one.
-    """
-    n_seen = special.expit(blamed.log_odds[blamed.log_odds > 0] - _BEYOND_DOUBT).sum()
-    n_seen += sum(finding.flags and finding.score > 1 for finding in findings)
-    n_due = ERROR_SHARE * len(blamed.log_odds) / 3
-    return float(np.log(min((n_seen + _BENEFIT_OF_DOUBT) / (n_due + 1), 1))) - _CAUTION
+    """Return the log odds to add throughout, given all the errors that the table shows."""
+    n_exact = sum(finding.flags and finding.score > 1 for finding in findings)
+    return shift_of_prior(blamed.log_odds, n_exact) - _CAUTION
 
 
 def discounted(blamed: Blame, by_column: Floats, matrix: Floats) -> Blame:

@@ -15,8 +15,6 @@ from .model import NO_EVIDENCE, Batch, NumberModel, Weighing
 from .wrong import FACTORS
 
 VALUE, DECIMAL, CODE, SWAP = range(4)
-# Most rows have no cell that is even a little likelier wrong than right, and are spared the rest.
-_WORTH_WEIGHING = -0.5
 # A looser Strictness or the row method can lift these log odds to a flag.
 _WORTH_NAMING = -2.5
 # A repair is suggested if it has this chance of being the one.
@@ -45,12 +43,13 @@ class Blame(NamedTuple):
     suspects: np.ndarray
 
 
-def blame(model: NumberModel, batch: Batch) -> Blame:
-    """Weigh every row, and name the culprits of those that any Strictness might flag."""
-    ratios = model.rough_log_ratios(batch)
-    log_odds = (ratios + model.log_priors).max(axis=0)
-    rows = np.flatnonzero(ratios.max(axis=0) > _WORTH_WEIGHING)
-    batch, found = batch.take(rows), [np.empty(0, dtype=SUSPECT)]
+def blame(model: NumberModel, batch: Batch, shift: float) -> Blame:
+    """Weigh every row, and name the culprits of those that any Strictness might flag.
+
+    `shift` is about what the table's prior will add to the log odds.
+    """
+    rows = np.arange(batch.numbers.shape[1])
+    log_odds, found = np.empty(len(rows)), [np.empty(0, dtype=SUSPECT)]
     for round_ in range(_MOST_CULPRITS):
         if not len(rows):
             break
@@ -58,7 +57,8 @@ def blame(model: NumberModel, batch: Batch) -> Blame:
         totals = log_sum(weighing.log_odds)
         if round_ == 0:
             log_odds[rows] = totals
-        chosen = np.flatnonzero(weighing.log_odds.max(axis=0) > (0 if round_ else _WORTH_NAMING))
+        least = 0 if round_ else min(_WORTH_NAMING - shift, _WORTH_NAMING / 2)
+        chosen = np.flatnonzero(weighing.log_odds.max(axis=0) > least)
         if not len(chosen):
             break
         rows, batch = rows[chosen], batch.take(chosen)

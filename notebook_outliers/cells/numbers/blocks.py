@@ -12,11 +12,13 @@ from ..._numeric.progress import checkpoint
 from ..._numeric.threads import for_each_block
 from ..rows import Rows, places_in, quantiles
 from .blame import SUSPECT, Blame, blame
-from .model import NO_EVIDENCE, NumberModel
+from .model import NO_EVIDENCE, Batch, NumberModel, shift_of_prior
 
 FEWEST_CELLS = 20
 # The work of a fit grows with the square of the columns that it takes together.
 _BLOCK_COLUMNS = 32
+# Most rows have no cell that is even a little likelier wrong than right, and are spared the rest.
+_WORTH_WEIGHING = -0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,26 +56,44 @@ class TableModel:
     def blame(self, rows: Rows, positions: Ints | None) -> Blame:
         """Weigh rows, which stand at `positions` of the fitted table or are new."""
         log_odds, found = np.full(len(rows), NO_EVIDENCE), [np.empty(0, dtype=SUSPECT)]
-
-        def blame_part(part: slice) -> None:
-            some = rows.take(part)
-            at = np.full(len(some), -1) if positions is None else positions[part]
-            places, own = places_in(self.fitted, at), places_in(self.for_levels, at) >= 0
-            for columns, model in self.blocks:
-                batch = model.batch(some.of_columns(columns), places, own)
-                odds, suspects = blame(model, batch)
-                log_odds[part] = np.logaddexp(log_odds[part], odds)
-                suspects["row"] += part.start
-                for field in ("column", "partner"):
-                    suspects[field] = np.append(columns, -1)[suspects[field]]
-                found.append(suspects)
-
-        n_features = max(
-            (len(model.right.predictor.bounds[0]) for _, model in self.blocks), default=1
-        )
-        for_each_block(blame_part, len(rows), max(n_features // 4, 16), stage="Checking cells")
+        for columns, model in self.blocks:
+            odds, suspects = self._blame_block(model, rows, columns, positions)
+            log_odds = np.logaddexp(log_odds, odds) if len(self.blocks) > 1 else odds
+            for field in ("column", "partner"):
+                suspects[field] = np.append(columns, -1)[suspects[field]]
+            found.append(suspects)
         suspects = np.concatenate(found)
         return Blame(log_odds, suspects[np.lexsort((-suspects["log_odds"], suspects["row"]))])
+
+    def _blame_block(
+        self, model: NumberModel, rows: Rows, columns: Ints, positions: Ints | None
+    ) -> Blame:
+        """Take a rough look at every row, and then weigh those that may be wrong."""
+
+        def batch_of(chosen: Ints | slice) -> Batch:
+            some = rows.take(chosen).of_columns(columns)
+            at = np.full(len(some), -1) if positions is None else positions[chosen]
+            return model.batch(
+                some, places_in(self.fitted, at), places_in(self.for_levels, at) >= 0
+            )
+
+        def screen(part: slice) -> None:
+            ratios = model.rough_log_ratios(batch_of(part))
+            log_odds[part], highest[part] = (ratios + model.log_priors).max(0), ratios.max(0)
+
+        def weigh(part: slice) -> None:
+            chosen = doubtful[part]
+            log_odds[chosen], suspects = blame(model, batch_of(chosen), shift)
+            suspects["row"] = chosen[suspects["row"]]
+            found.append(suspects)
+
+        (log_odds, highest), found = np.empty((2, len(rows))), [np.empty(0, dtype=SUSPECT)]
+        width = max(len(model.right.predictor.bounds[0]) // 4, 16)
+        for_each_block(screen, len(rows), width, stage="Checking cells")
+        shift = shift_of_prior(log_odds)
+        doubtful = np.flatnonzero(highest + shift > _WORTH_WEIGHING)
+        for_each_block(weigh, len(doubtful), 16 * len(columns), stage="Weighing odd cells")
+        return Blame(log_odds, np.concatenate(found))
 
 
 def _related(X: Floats, columns: Ints) -> list[Ints]:

@@ -1,6 +1,7 @@
 """What a row's categories and dates say about its numbers, as features for the regressions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..._numeric.arrays import Floats, Ints, Mask
 from ..rows import UNKNOWN, Rows
 from .baselines import Baseline, Expectation
-from .scales import LOGARITHMIC, NORMAL_SCORES, PLAIN, Scales
+from .scales import LOGARITHMIC, N_SCALES, NORMAL_SCORES, PLAIN, Scales
 
 # A category gives a column its baseline if it explains this share of its variance.
 _TELLING = 0.05
@@ -34,12 +35,13 @@ class Context:
     baselines: dict[int, tuple[int, Baseline]]  # by column: the category, and its baseline
     indicators: list[tuple[int, Ints]]  # a category, and some of its levels
     date_scales: Scales | None
+    dates: list[int]  # those that are features
 
     @classmethod
     def fit(cls, rows: Rows, sample: Rows, scales: Scales) -> Self:
         """Choose on `sample`, and fit the baselines to `rows`, where small levels are whole."""
         date_scales = Scales.fit(np.array(sample.dates)) if sample.dates else None
-        context = cls(scales, {}, indicators_of(sample), date_scales)
+        context = cls(scales, {}, indicators_of(sample), date_scales, [*range(len(sample.dates))])
         if not rows.levels:
             return context
         categories = np.zeros(len(rows.numbers), dtype=np.intp)
@@ -52,6 +54,17 @@ class Context:
             baseline = Baseline.fit(values, rows.levels[categories[column]], times, floor)
             context.baselines[column] = int(categories[column]), baseline
         return context
+
+    def narrowed(self, is_used: Mask) -> tuple[Self, Mask]:
+        """Return the context without its idle dates and indicators, and the features it keeps."""
+        sizes = [N_SCALES * len(self.baselines), 2 * len(self.dates)]
+        sizes += [len(levels) for _, levels in self.indicators]
+        centres, dates, *levels = np.split(is_used, np.cumsum(sizes)[:-1])
+        dates = dates.reshape(2, -1).any(axis=0)
+        pairs = zip(self.indicators, levels, strict=True)
+        indicators = [(category, own[used]) for (category, own), used in pairs if used.any()]
+        context = replace(self, indicators=indicators, dates=list(compress(self.dates, dates)))
+        return context, np.concatenate([np.ones_like(centres), dates, dates, *levels])
 
     def _times(self, rows: Rows) -> Floats:
         """Return the date along which each group has a trend, standardised, or else zeros."""
@@ -84,9 +97,10 @@ class Context:
                 centres[line] = self.scales.restore(expectation.centres, LOGARITHMIC, column)
                 log_spreads[column] = expectation.log_spreads
             parts.extend(self.scales.of_columns(list(expected)).apply(centres)[0])
-        if self.date_scales:
-            dates = self.date_scales.apply(np.array(rows.dates))[0][[PLAIN, NORMAL_SCORES]]
-            parts.extend(np.clip(dates, -4, 4))
+        if self.date_scales and self.dates:
+            dates = np.array([rows.dates[line] for line in self.dates])
+            scaled = self.date_scales.of_columns(self.dates).apply(dates).values
+            parts.extend(np.clip(scaled[[PLAIN, NORMAL_SCORES]], -4, 4))
         for category, levels in self.indicators:
             labels = rows.levels[category]
             parts.append(np.where(labels == UNKNOWN, np.nan, labels == levels[:, None]))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import special
 
 from ..._numeric.arrays import Floats, Ints, Mask
 from ..rows import Rows
@@ -13,11 +14,15 @@ from .habits import Habits
 from .laws import log_sum
 from .predictor import Prediction
 from .right import RightCells
-from .scales import Scaled, Scales
+from .scales import N_SCALES, Scaled, Scales
 from .wrong import WrongCells
 
 # The share of rows that hold an error, before the table has had its say.
 ERROR_SHARE = 0.02
+# The log odds at which a row counts as half an error seen.
+_BEYOND_DOUBT = 4.0
+# A table that shows no error is taken to show this many.
+_BENEFIT_OF_DOUBT = 0.1
 NO_EVIDENCE = -60.0
 # A tail thins out, so it has fewer cells beyond the second distance than between the two.
 _TAIL, _WILD = 3.0, 4.5
@@ -87,7 +92,12 @@ class NumberModel:
         log_wrong = wrong.log_plain(judged, scales.apply(judged)) + np.log(prior)
         fit = fit_right_cells(sample.numbers, judged, around, scales, log_wrong, sample.grouped)
         log_priors = wrong.log_shares + np.log(prior * len(judged))
-        return cls(context, fit.law, wrong, fit.shifts, log_priors, sample.grouped), fit.surprise
+        # A long table would spend most of its time on features that no regression has taken.
+        predictor = fit.law.predictor
+        n_own = 1 + N_SCALES * len(judged)
+        context, kept = context.narrowed(predictor.regressions.is_used[n_own:])
+        law = replace(fit.law, predictor=predictor.of_features(np.append([True] * n_own, kept)))
+        return cls(context, law, wrong, fit.shifts, log_priors, sample.grouped), fit.surprise
 
     def batch(self, rows: Rows, places: Ints, own: Mask) -> Batch:
         """Prepare rows, given their `places` in the sample or -1, and the baselines' `own`."""
@@ -108,7 +118,9 @@ class NumberModel:
         scaled = self.right.scales.apply(batch.numbers)
         right = self.right.rough_log_density(scaled, batch.around, batch.shifts)
         right[self.wrong.habits.is_spike(batch.numbers)] = np.nan
-        return np.fmax(np.log(self.wrong.any_number(scaled) + 1e-300) - right, NO_EVIDENCE)
+        wrong = np.log(self.wrong.any_number(scaled) + 1e-300)
+        wrong += self.wrong.log_remoteness(batch.numbers, scaled) / (3 if self.grouped else 1)
+        return np.fmax(wrong - right, NO_EVIDENCE)
 
     def weigh(self, batch: Batch) -> Weighing:
         """Set every kind of error against each cell's being right."""
@@ -123,6 +135,17 @@ class NumberModel:
         code = self.wrong.log_code(X) + weights
         wrong = log_sum(np.array([plain + strangeness, code, *slips]))
         return Weighing(prediction, right, wrong, slips, code, plain, strangeness)
+
+
+def shift_of_prior(log_odds: Floats, n_other_errors: int = 0) -> float:
+    """Return the log odds to add to every row, which is below 0 where the rows show few errors.
+
+    So a long clean table, with its many chances of a rare value, is as quiet as a short one.
+    """
+    n_seen = special.expit(log_odds[log_odds > 0] - _BEYOND_DOUBT).sum() + n_other_errors
+    return float(
+        np.log(min((n_seen + _BENEFIT_OF_DOUBT) / (ERROR_SHARE * len(log_odds) / 3 + 1), 1))
+    )
 
 
 def _wild_share(surprise: Floats) -> float:

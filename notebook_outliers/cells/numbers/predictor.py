@@ -1,6 +1,6 @@
 """The centre and variance of each *target*, which is one column on one scale, in any row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -56,6 +56,11 @@ class Predictor:
         """Return the predictor of some of the targets."""
         chosen = self.columns[targets], self.regressions.of_targets(targets)
         return type(self)(*chosen, self.bounds, self.span[targets], self.spread_terms[targets])
+
+    def of_features(self, kept: Mask) -> Self:
+        """Return the same predictor on fewer features, among which are all that it uses."""
+        regressions = self.regressions.of_features(kept)
+        return replace(self, regressions=regressions, bounds=self.bounds[:, kept])
 
     def predict(self, features: Features) -> Prediction:
         """Predict every target."""

@@ -1,6 +1,6 @@
 """Many sparse weighted regressions on one set of features, fitted in one batch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -87,6 +87,16 @@ class Regressions:
         parts = self.terms[targets], self.coefficients[targets], self.products[targets]
         return type(self)(*parts, self.n_features)
 
+    def of_features(self, kept: Mask) -> Self:
+        """Return the same regressions on fewer features, among which are all that they use."""
+        places = np.cumsum(kept) - 1
+        return replace(self, terms=places[self.terms], n_features=int(kept.sum()))
+
+    @cached_property
+    def is_used(self) -> Mask:
+        """Which features are a term of any regression."""
+        return np.bincount(self.terms.ravel(), minlength=self.n_features) > 0
+
     @cached_property
     def _dense_coefficients(self) -> Floats:
         return self.spread_out(self.coefficients)
@@ -105,7 +115,7 @@ class Regressions:
         """
         predictions = self._dense_coefficients @ features
         doubts = np.zeros_like(predictions)
-        gappy = np.flatnonzero(gaps.any(axis=1))
+        gappy = np.flatnonzero(gaps.any(axis=1) & self.is_used)
         if not len(gappy):
             return predictions, doubts
         n_terms = self.terms.shape[1]

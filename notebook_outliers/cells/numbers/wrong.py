@@ -89,15 +89,19 @@ class WrongCells:
         """
         due = self.habits.sizes * _own_law(scaled) * self.scales.steps
         heaping = np.log(np.maximum(self.habits.repeats(X) - 1, 1) / (due + 1))
+        return self.log_remoteness(X, scaled) - 0.6 * np.maximum(heaping, -2.5)
+
+    def log_remoteness(self, X: Floats, scaled: Scaled) -> Floats:
+        """Return the part of that evidence that comes from the ends of the column."""
         low, low_inner, high, high_inner = self.habits.edges
         margin = 0.05 * self.scales.spreads[PLAIN]
         with np.errstate(over="ignore"):
             below = (low - X) / (low_inner - low + margin)
             above = (X - high) / (high - high_inner + margin)
         # The last value of any tail lies about one and a half such steps out.
-        past_the_end = np.log1p(np.clip(np.maximum(below, above) - 1.5, 0, 1e12))
-        in_the_tail = np.log1p(np.maximum(np.abs(scaled.values[NORMAL_SCORES]) - 3, 0))
-        return 2 * past_the_end + in_the_tail - 0.6 * np.maximum(heaping, -2.5)
+        past_the_end = np.clip(np.maximum(below, above) - 0.5, 1, 1e12)
+        in_the_tail = np.maximum(np.abs(scaled.values[NORMAL_SCORES]) - 2, 1)
+        return np.log(past_the_end * past_the_end * in_the_tail)
 
 
 def _own_law(scaled: Scaled) -> Floats:
