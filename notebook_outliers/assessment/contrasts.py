@@ -126,7 +126,7 @@ class Comparer:
             values = self._ordinary_values(column)
             if rows:
                 same = [self._table.parsed[name].has_level(level) for name, level in rows.levels]
-                values = values[np.logical_and.reduce(same)]
+                values = values.compress(np.logical_and.reduce(same))
             self._ranges[column, rows] = _range(values, _FEWEST_ROWS if rows else 1)
         return self._ranges[column, rows]
 
@@ -141,7 +141,9 @@ class Comparer:
     def _near(self, plain: Contrast, partner: str, own: float) -> Contrast:
         keys, parsed = self._column(partner), self._table.parsed[partner]
         if (order := _orders.get(parsed)) is None:
-            order = _orders[parsed] = np.argsort(keys)[: np.count_nonzero(~np.isnan(keys))]
+            # NumPy sorts several times faster where there is no NaN.
+            present = np.flatnonzero(~np.isnan(keys))
+            order = _orders[parsed] = present[np.argsort(keys[present])]
         values = self._ordinary_values(plain.column)
 
         def rank(key: float, side: str) -> int:

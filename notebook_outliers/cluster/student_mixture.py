@@ -67,6 +67,13 @@ class StudentMixtures:
         checkpoint("Clustering", 0.5)
         return self._partitions(self._run(best, self._features, self._log_noise, 2 * SHORT_RUN))
 
+    def refit(self, partitions: list[Partition]) -> list[Partition]:
+        """Return the mixtures that start from these, of the same rows on other scales."""
+        parts = zip(*(partition.mixture for partition in partitions), strict=True)
+        starts = Mixtures(*map(np.concatenate, parts))
+        starts = starts._replace(log_likelihoods=np.full(len(partitions), -np.inf))
+        return self._partitions(self._run(starts, self._features, self._log_noise, SHORT_RUN))
+
     def of_labels(self, labels: Ints) -> Partition:
         """Return the mixture that has these clusters."""
         count = np.array([labels.max() + 1])

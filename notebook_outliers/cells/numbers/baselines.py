@@ -1,6 +1,7 @@
 """What the other rows of a level say about a number: their centre, trend and spread."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -65,18 +66,26 @@ class Baseline:
         fewer rows than `out_below`.
         """
         levels = np.where((levels >= 0) & (levels < len(self.reaches)), levels, -1)
-        sums, (sizes, totals) = self.sums.take(levels, 1), self.spread_sums.take(levels, 1)
-        rows = np.flatnonzero(own & ~np.isnan(values) & (sizes > 0))
+        centres, log_spreads, slopes = (part.take(levels) for part in self._of_levels)
+        rows = np.flatnonzero(own)
+        rows = rows[~np.isnan(values[rows]) & (self.spread_sums[0, levels[rows]] > 0)]
         values, among, when = values[rows], levels[rows], times[rows]
+        sums, (sizes, totals) = self.sums.take(among, 1), self.spread_sums.take(among, 1)
         deviations = values - self.starts[0, among] - self.starts[1, among] * when
-        terms = _terms(values, when, deviations / self.reaches[among])
-        sums[:, rows] -= terms * (sizes[rows] < out_below)
-        logs = np.log(np.abs(deviations) + self.floor) - self.common_log_spread
-        totals[rows] -= logs * (sizes[rows] > 1)
-        sizes[rows] -= 1
-        heights, slopes = _line(sums)
-        centres = np.where(sums[0] > 0.1, heights + slopes * times, np.nan)
-        return Expectation(centres, totals / (sizes + _BORROWED_ROWS))
+        sums -= _terms(values, when, deviations / self.reaches[among]) * (sizes < out_below)
+        totals -= (np.log(np.abs(deviations) + self.floor) - self.common_log_spread) * (sizes > 1)
+        centres[rows], log_spreads[rows], slopes[rows] = _summary(sums, sizes - 1, totals)
+        return Expectation(centres + slopes * times, log_spreads)
+
+    @cached_property
+    def _of_levels(self) -> tuple[Floats, Floats, Floats]:
+        return _summary(self.sums, *self.spread_sums)
+
+
+def _summary(sums: Floats, sizes: Floats, totals: Floats) -> tuple[Floats, Floats, Floats]:
+    """Return the height of each line, or NaN if no row is behind it, its log spread and slope."""
+    heights, slopes = _line(sums)
+    return np.where(sums[0] > 0.1, heights, np.nan), totals / (sizes + _BORROWED_ROWS), slopes
 
 
 def _medians(values: Floats, levels: Ints, sizes: Ints) -> Floats:

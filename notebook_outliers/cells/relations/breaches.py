@@ -85,14 +85,17 @@ def relation_notes(table: Table, relations: Sequence[Relation]) -> list[str]:
     notes = []
     for relation in relations[:_MOST_NOTES]:
         tally, _ = _checked(relation, table)
-        failing = np.flatnonzero(relation.misses(relation.values(table)) > 1.001)
-        if len(failing) == tally.n_failing == 1:
+        if tally.n_failing == 1 and len(failing := _failing(relation, table)) == 1:
             notes.append(f"Except in {table.row_names(failing)[0]}, {tally}.")
         else:
             notes.append(f"{tally}.")
     if more := [relation.formula.subject for relation in relations[_MOST_NOTES:]]:
         notes.append(f"Other columns follow from the rest too: {listing(more)}.")
     return notes
+
+
+def _failing(relation: Relation, table: Table) -> Ints:
+    return np.flatnonzero(relation.misses(relation.values(table)) > 1.001)
 
 
 def _checked(relation: Relation, table: Table) -> tuple[Tally, Ints]:

@@ -23,26 +23,23 @@ def run_search(sample: Sample, settings: Settings, shared: SharedWork) -> Search
     """Search the plain columns and, where some are lopsided, their logarithms too."""
     first, *later = RANGE_TOPS if settings.max_clusters == "auto" else [int(settings.max_clusters)]
 
-    def searched(rows: Sample) -> Search[Any]:
-        search: Search[Any] = (
-            MixtureSearch(rows, settings)
-            if settings.is_robust_mixture
-            else RoundsSearch(rows, settings, shared)
-        )
-        search.try_up_to(first)
-        return search
+    def search_with(logs: dict[int, ShiftedLog]) -> Search[Any]:
+        rows = sample.with_logs(dict(sorted(logs.items())))
+        if settings.is_robust_mixture:
+            return MixtureSearch(rows, settings)
+        return RoundsSearch(rows, settings, shared)
 
     sure, doubtful = _logs_for(sample) if settings.shape == "auto" else ({}, {})
-    search = searched(sample.with_logs(sure))
+    search = search_with(sure | doubtful)
+    search.try_up_to(first)
     if doubtful:
         # Clusters of unequal size make a column lopsided too, and a logarithm breaks a relation
         # such as total = a + b. Only the criterion can tell.
-        other = searched(sample.with_logs(dict(sorted((sure | doubtful).items()))))
-        # A search can miss its best partition, which must not pass for a gain of the other scale.
-        search.try_labels(other.best.labels)
-        gain = search.rank(search.best) - other.rank(other.best)
-        if gain > CLEAR_GAIN or search.best.has_broken_down:
-            search = other
+        plain = search_with(sure)
+        plain.try_like(search)
+        gain = plain.rank(plain.best) - search.rank(search.best)
+        if gain <= CLEAR_GAIN and not plain.best.has_broken_down:
+            search = plain
     for top in later:
         # One cluster can beat a few pieces of a ring, and still lose to many.
         several = [one for k, one in search.candidates.items() if k > 1]

@@ -44,11 +44,20 @@ class MixtureSearch(Search[Partition]):
             labels = _completed(labels, self.sample.filled)
         return calibrated_rounds(labels, estimation, None, self.least) or one_cluster(estimation)
 
+    def try_like(self, other: Search[Partition]) -> None:
+        # Starting from its partitions is quicker, and neither scale then wins by a lucky start.
+        self.top = other.top
+        partitions = self._mixtures.refit([one.fit for one in other.candidates.values()])
+        self.candidates = self._best_by_k(self._candidates(partitions))
+
     def _try(self, counts: Ints) -> list[Candidate[Partition]]:
         if counts[-1] == self.most_clusters < self.head.n_distinct:
             # A short table has no room for another cluster, but may have for a clump.
             counts = np.append(counts, counts[-1] + 1)
-        return [self._candidate(one, one.mixture.labels()[0]) for one in self._mixtures.fit(counts)]
+        return self._candidates(self._mixtures.fit(counts))
+
+    def _candidates(self, partitions: list[Partition]) -> list[Candidate[Partition]]:
+        return [self._candidate(one, one.mixture.labels()[0]) for one in partitions]
 
     def _from_labels(self, labels: Ints) -> list[Candidate[Partition]]:
         return [self._candidate(self._mixtures.of_labels(labels), labels)]

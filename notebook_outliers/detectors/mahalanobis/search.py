@@ -60,9 +60,9 @@ class Search(ABC, Generic[Fit]):
             self.top = int(counts[-1])
             self.candidates = self._best_by_k([*self.candidates.values(), *self._try(counts)])
 
-    def try_labels(self, labels: Ints) -> None:
-        """Try a partition of the same rows that was found elsewhere."""
-        self.candidates = self._best_by_k([*self.candidates.values(), *self._from_labels(labels)])
+    def try_like(self, other: "Search[Fit]") -> None:
+        """Try each k that a search of the same rows on other scales has tried."""
+        self.try_up_to(other.top)
 
     def candidate_for(self, k: int) -> Candidate[Fit]:
         """Return the candidate with `k` clusters, or with as many as can be large enough."""
