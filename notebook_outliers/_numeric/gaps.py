@@ -22,6 +22,11 @@ class Completion(NamedTuple):
     log_determinants: Floats  # (batch, m), of `covariances`
 
 
+def gaps_a_row(gaps: Mask) -> Ints:
+    """Count each row's gaps. They are few, and NumPy is slow to sum along short rows."""
+    return np.bincount(np.flatnonzero(gaps) // gaps.shape[1], minlength=len(gaps))
+
+
 def completions(centres: Floats, whiteners: Floats, Z: Floats, gaps: Mask) -> Iterator[Completion]:
     """Yield every row of `Z` that has a gap, completed under each Gaussian of a batch.
 
@@ -29,7 +34,7 @@ def completions(centres: Floats, whiteners: Floats, Z: Floats, gaps: Mask) -> It
     then the marginal one. That is a least-squares problem, solved by QR so that an exact relation
     among the columns costs no digits.
     """
-    counts = gaps.sum(axis=1)
+    counts = gaps_a_row(gaps)
     for n_gaps in (np.flatnonzero(np.bincount(counts)[1:]) + 1).tolist():
         alike = np.flatnonzero(counts == n_gaps)
         for block in row_blocks(len(alike), centres.size * n_gaps // 4):

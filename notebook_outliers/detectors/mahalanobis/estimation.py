@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from ..._numeric.arrays import Floats, Ints, Mask
-from ..._numeric.gaps import completions
+from ..._numeric.gaps import completions, gaps_a_row
 from ..._numeric.gaussians import Gaussians
 from ..._numeric.likelihood import smallest_cluster
 from ..._numeric.limits import chi_square_limit, member_limit, newcomer_limit, per_row_level
@@ -43,7 +43,7 @@ class Clusters(NamedTuple):
 def count_gaps(Z: Floats) -> Ints:
     """Return each row's number of gaps, or a single 0 that serves for all if there are none."""
     gaps = np.isnan(Z)
-    return gaps.sum(axis=1) if gaps.any() else np.zeros(1, dtype=np.intp)
+    return gaps_a_row(gaps) if gaps.any() else np.zeros(1, dtype=np.intp)
 
 
 @dataclass(frozen=True)
