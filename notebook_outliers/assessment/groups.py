@@ -8,12 +8,12 @@ import numpy as np
 from .._numeric.arrays import Floats, Ints
 from ..cells.grouping import rows_by_code
 from ..cells.inspection import Inspection
-from ..cells.rows import quantiles
 from ..detectors.result import DetectorResult
 from ..findings import Finding
 from ..findings.groups import GroupRange, SeparateGroup
 from ..messages.wording import count, listing
 from ..tables import Table
+from .apartness import is_beyond_doubt, mingles
 from .evidence import is_tidy
 from .peers import thinned
 from .yardstick import Yardstick
@@ -68,28 +68,15 @@ def judged_groups(
             groups.append(group)
         elif kind := _class_of(table, group.positions, apart):
             notes.append(f"{kind} lie apart from the rest, and were judged against their own kind.")
-        elif group.flags and not trusted and not _is_beyond_doubt(group, rest, inspection):
-            groups.append(group._replace(score=1.0, flags=False))
-        else:
+        elif (
+            trusted
+            or group.number in verdicts
+            or is_beyond_doubt(group.positions, rest, inspection)
+        ):
             groups.append(group)
+        elif not mingles(group.positions, rest, result, inspection):
+            groups.append(group._replace(score=min(group.score, 1.0), flags=False))
     return groups, notes
-
-
-def _is_beyond_doubt(group: Group, rest: Ints, inspection: Inspection) -> bool:
-    """Return whether the group's cells are odd too, or it is a whole range clear in a column.
-
-    Ties and zeros make many a small, tight group among the sound rows of a real table.
-    """
-    if np.median(inspection.log_odds[group.positions]) > inspection.prior_shift or not len(rest):
-        return True
-    matrix = inspection.rows.numbers
-    own = quantiles(matrix[:, thinned(group.positions, _SAMPLE_ROWS)], (0.05, 0.95))
-    low, high = quantiles(matrix[:, rest], (0.005, 0.995)).T
-    is_present = ~np.isnan(matrix[:, group.positions[:_SAMPLE_ROWS]]).all(axis=1)
-    ends = np.array([*own.T, low, high])[:, is_present & (high > low)]
-    # A batch in a larger unit lies near 0, and is far from the rest only by its ratio.
-    own_low, own_high, low, high = np.hstack([ends, np.log(ends[:, (ends > 0).all(axis=0)])])
-    return bool((np.maximum(own_low - high, low - own_high) > high - low).any())
 
 
 def _class_of(table: Table, members: Ints, apart: Ints) -> str:

@@ -21,7 +21,7 @@ from ..tables import Table, column_names, prepare, without_sparse
 from .assessment import Assessment, Standard
 from .found import Found
 from .groups import group_finding
-from .labels import label_finding
+from .labels import label_findings
 from .lone_rows import LoneRows
 from .options import Options
 from .reference import paired_with_reference
@@ -177,7 +177,7 @@ def _conclude(
         *changes,
         *verdicts.listed,
         *(group_finding(table, group, yardstick) for group in verdicts.groups),
-        *(label_finding(table, checked.layout, *pair, yardstick) for pair in verdicts.labels),
+        *label_findings(table, checked.layout, verdicts.labels, yardstick),
     ]
     lone = LoneRows(table, verdicts.lone, verdicts.lone_scores, yardstick, verdicts.suspects)
     return Assessment(

@@ -59,14 +59,13 @@ def _unscored(table: Table, unscored: Ints) -> list[str]:
     if not len(unscored):
         return []
     names = listing(table.row_names(unscored[:5]), len(unscored))
-    verb = "have missing or infinite values and were"
-    if len(unscored) == 1:
-        verb = "has a missing or infinite value and was"
-    note = f"{count(len(unscored), 'row')} {verb} not scored: {names}."
-    if len(unscored) > 5:
+    gaps = np.isnan(table.matrix[unscored])
+    fault = "no measurement" if gaps.all() else "a missing or infinite value"
+    has, was = ("has", "was") if len(unscored) == 1 else ("have", "were")
+    note = f"{count(len(unscored), 'row')} {has} {fault} and {was} not scored: {names}."
+    if len(unscored) > 5 and not gaps.all():
         # A user may choose to do without the columns that cost the most rows.
-        n_gaps = np.isnan(table.matrix[unscored]).sum(axis=0).tolist()
-        gaps = Counter(dict(zip(table.columns, n_gaps, strict=True))).most_common()
-        worst = listing([f"{name} ({n:,})" for name, n in gaps if n], limit=4)
+        counts = Counter(dict(zip(table.columns, gaps.sum(axis=0).tolist(), strict=True)))
+        worst = listing([f"{name} ({n:,})" for name, n in counts.most_common() if n], limit=4)
         note += f" The gaps are in {worst}." if worst else ""
     return [note]

@@ -1,5 +1,7 @@
 """Rows that repeat an earlier row, where their values are too particular for that to be chance."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
@@ -46,8 +48,11 @@ def duplicate_rows(table: Table, reference: Table | None = None) -> list[Finding
     copies, originals = rows[is_copy], rows[first][group][is_copy]
     if not len(copies):
         return []
-    examples = tuple(zip(copies[:3].tolist(), originals[:3].tolist(), strict=True))
-    evidence = Duplicates(len(copies), examples, tuple(numbering))
+    pairs = np.array([copies[:3], originals[:3]]).T
+    lines = table.saved.lines if table.saved else None
+    examples = tuple(map(tuple, (pairs if lines is None else lines[pairs]).tolist()))
+    place: Literal["position", "line"] = "position" if lines is None else "line"
+    evidence = Duplicates(len(copies), examples, tuple(numbering), place)
     return [Finding("duplicates", (), copies, float(score_of(0.0)), evidence, flags=False)]
 
 

@@ -18,7 +18,7 @@ from .numbers.blocks import TableModel
 from .relations import Relation, broken_relations, find_relations
 from .rows import Rows
 from .sampling import draw_samples
-from .suspects import cells_of, gaps_at, in_batches, with_labels_settled
+from .suspects import cells_of, gaps_at, in_batches, with_labels_settled, with_moved_points
 from .units import unit_batches
 
 # A cell with these log odds is a gap to the row method, which has its say on any less plain.
@@ -117,6 +117,7 @@ def inspect(
     blamed, contradictions = with_labels_settled(blamed, contradictions, rows, numbers, own)
     blamed = discounted(blamed, discounts, matrix)
 
+    findings = with_moved_points(findings, table, rows, numbers, own)
     shift = models.prior_shift if models and is_part else prior_shift(blamed, findings)
     suspects = blamed.suspects
     suspects["log_odds"] += shift

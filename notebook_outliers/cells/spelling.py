@@ -132,8 +132,9 @@ def _like_pairs(counts: Mapping[str, int]) -> Iterator[tuple[str, str, _Slip]]:
                 shortened[key].append(looks)
     near = {pair: None for group in shortened.values() for pair in combinations(group[:40], 2)}
     for common, rare in near:
+        found, meant = by_looks[rare][0], by_looks[common][0]
         if slip := _slip_between(rare, common):
-            yield by_looks[rare][0], by_looks[common][0], slip
+            yield found, meant, _OTHER_MARK if _differ_in_an_initial(found, meant) else slip
 
 
 def _slip_between(found: str, meant: str) -> _Slip | None:
@@ -148,6 +149,12 @@ def _slip_between(found: str, meant: str) -> _Slip | None:
     if found[at : at + 2] == meant[at : at + 2][::-1] and found[at + 2 :] == meant[at + 2 :]:
         return _MARK if len(meant) <= 3 or meant[at : at + 2].isdigit() else _EXCHANGE
     return None
+
+
+def _differ_in_an_initial(found: str, meant: str) -> bool:
+    """Whether each has another capital straight after a word, as "GasA" and "GasW" have."""
+    masked = {re.sub(r"(?<=[a-z])[A-Z](?![a-z])", "?", text) for text in (found, meant)}
+    return len(masked) == 1
 
 
 def _is_in_a_word(text: str, at: int) -> bool:

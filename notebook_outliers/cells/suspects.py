@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 
 from .._numeric.arrays import Floats, Ints, Mask
+from ..findings import Finding
+from ..tables import Table
 from .labels import Contradiction
-from .numbers.blame import SWAP, Blame
+from .numbers.blame import DECIMAL, SWAP, Blame
 from .numbers.blocks import TableModel
 from .numbers.model import ERROR_SHARE
 from .rows import UNKNOWN, Rows
@@ -57,6 +60,34 @@ def with_labels_settled(
     suspects = np.append(others, again.suspects)
     suspects = suspects[np.argsort(suspects["row"], kind="stable")]
     return Blame(log_odds, suspects), list(by_row.values())
+
+
+def with_moved_points(
+    findings: list[Finding], table: Table, rows: Rows, model: TableModel, own: bool
+) -> list[Finding]:
+    """Suggest the repair of each lone value outside its declared range, if it has a likely one."""
+    lone = [
+        finding
+        for finding in findings
+        if finding.kind == "range" and len(finding.positions) == 1
+        if table.roles[finding.columns[0]] == "measurement"
+        if table.parsed[finding.columns[0]].kind == "number"
+    ]
+    if not lone:
+        return findings
+    positions = np.concatenate([finding.positions for finding in lone])
+    columns = np.array([table.columns.index(finding.columns[0]) for finding in lone])
+    some = rows.take(positions)
+    some.numbers[columns, np.arange(len(lone))] = table.matrix[positions, columns].clip(-1e99, 1e99)
+    suspects = model.blame(some, positions if own else None).suspects
+    mended = {}
+    for one in suspects[
+        (suspects["kind"] == DECIMAL) & (suspects["column"] == columns[suspects["row"]])
+    ]:
+        finding, value = lone[one["row"]], float(f"{one['suggestion']:.12g}")
+        if finding.cells[0].low <= value <= finding.cells[0].high:
+            mended[finding] = replace(finding, cells=(replace(finding.cells[0], suggestion=value),))
+    return [mended.get(finding, finding) for finding in findings]
 
 
 def in_batches(suspects: np.ndarray, matrix: Floats, model: TableModel) -> Mask:

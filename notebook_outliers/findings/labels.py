@@ -8,7 +8,10 @@ from .values import Contrast
 
 @dataclass(frozen=True)
 class LabelAgainstLabel:
-    """Of the `n_rows` other rows whose `witness` is `key`, `n_agreeing` have `expected`."""
+    """`size` rows have `level`, where most of the other rows whose `witness` is `key` do not.
+
+    Of those `n_rows`, `n_agreeing` have `expected`.
+    """
 
     column: str
     level: str
@@ -18,12 +21,14 @@ class LabelAgainstLabel:
     n_rows: int
     n_agreeing: int
     in_reference: bool = False
+    size: int = 1
 
     def words(self, table: Table) -> str:
         how_many = "all" if self.n_agreeing == self.n_rows else f"{self.n_agreeing:,} of the"
         rows = f"{self.n_rows:,} {'reference' if self.in_reference else 'other'} rows"
+        held = f" in {self.size:,} rows" if self.size > 1 else ""
         return (
-            f'{self.column} is "{self.level}", but {how_many} {rows} with '
+            f'{self.column} is "{self.level}"{held}, but {how_many} {rows} with '
             f'{self.witness} = {self.key} have "{self.expected}"'
         )
 

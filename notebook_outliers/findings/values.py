@@ -80,7 +80,7 @@ class Contrast:
 
 def _rows_of_levels(levels: tuple[tuple[str, str], ...], rows: str) -> str:
     """Return "Gentoo rows", or "rows with dose = 2" where the level is no name by itself."""
-    level = levels[0][1]
+    level = levels[0][1].strip()
     is_name = len(level) > 2 and level[0].isalpha() and level.lower() not in _BARE_ANSWERS
     if is_name and len(levels) == 1:
         return f"{level} {rows}"
@@ -130,7 +130,10 @@ class MovedPoint:
     suggestion: float
 
     def words(self, table: Table) -> str:
-        mended = table.write(self.contrast.column, self.suggestion)
+        column = table.parsed[self.contrast.column]
+        mended = column.write(self.suggestion)
+        if round(self.suggestion, column.decimals) != self.suggestion:
+            mended = f"{self.suggestion:.12g}"
         return f"{self.contrast.words(table)}. With the decimal point moved, {mended} would fit"
 
 

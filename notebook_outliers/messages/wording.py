@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 
+_MOST_DIGITS = 15
+
 
 def count(number: int, noun: str) -> str:
     """Return "1 row" or "1,200 rows"."""
@@ -29,8 +31,9 @@ def number(value: float, decimals: int) -> str:
         return f"{value + 0.0:.{min(max(decimals, 0), 3)}f}"
     if size < 1e-4 or size >= 1e15:
         digits = math.floor(math.log10(size)) + decimals
-        return f"{value:.{min(max(digits, 2), 15)}e}"
-    decimals = max(decimals, 0)
+        return f"{value:.{min(max(digits, 2), _MOST_DIGITS)}e}"
+    # A column of very unequal values must not pad its large ones past what a float holds.
+    decimals = max(min(decimals, _MOST_DIGITS - math.ceil(math.log10(size))), 0)
     if size < 10.0 ** (1 - decimals) and abs(round(value, decimals) - value) > 0.01 * size:
         return f"{value:.3g}"
     return f"{value:{',' if size >= 10_000 else ''}.{decimals}f}"
@@ -40,8 +43,10 @@ def score(value: float) -> str:
     """Write an outlier score, with enough digits to show on which side of 1 it lies."""
     if math.isnan(value):
         return ""
-    if abs(value) >= 1e5 or 0 < abs(value) < 0.01:
+    if abs(value) >= 1e5 or 0 < abs(value) < 0.001:
         return f"{value:.1e}"
+    if 0 < abs(value) < 0.01:
+        return f"{value:.3f}"
     if abs(value) >= 10:
         return f"{value:,.{int(abs(value) < 100)}f}"
     return f"{max(value, 1.01) if value > 1 else value:.2f}"

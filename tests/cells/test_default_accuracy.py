@@ -1,6 +1,7 @@
 """The whole default, cell checks and row method together, against planted errors."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -11,6 +12,7 @@ from tests.benchmarks.accuracy_routine import any_flags
 from tests.benchmarks.other_errors import spoil_otherwise
 
 from .claims import Reader
+from .real_tables import real_table
 
 SEEDS = range(30_000, 30_012)
 
@@ -114,3 +116,47 @@ def test_the_order_of_rows_changes_no_verdict():
     _, _, table, _ = next(case for case in accuracy_dirty.tables(every=18) if len(case[1]) > 2000)
     shuffled = table.sample(frac=1, random_state=0)
     assert set(shuffled.index[nbo.detect(shuffled).flagged]) == set(nbo.detect(table).flagged)
+
+
+def test_the_same_wrong_label_in_several_rows_is_one_finding():
+    towns = np.random.default_rng(0).integers(6, size=900)
+    frame = pd.DataFrame({"town": [f"town {'ABCDEF'[t] * 3}" for t in towns]})
+    frame["region"] = np.where(towns < 3, "north", "south")
+    wrong = np.flatnonzero(towns == 0)[:2]
+    frame.loc[wrong, "region"] = "south"
+    report = nbo.detect(frame)
+    assert report.findings()["positions"].tolist() == [wrong.tolist()]
+    assert Reader(frame, report).faults() == []
+
+
+def test_a_declared_range_keeps_the_repair():
+    penguins = nbo.datasets.load_penguins()
+    penguins.loc[20, "bill_length_mm"] = 378
+    cells = nbo.detect(penguins, ranges={"bill_length_mm": (20, 70)}).cells()
+    assert cells.loc[0, ["position", "kind", "suggestion"]].tolist() == [20, "range", 37.8]
+
+
+def test_the_next_count_after_the_highest_is_no_error():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(3000, 2)).round(2), columns=[*"ab"])
+    frame["baths"] = np.repeat([0, 1, 2, 3], [1500, 1300, 197, 3])
+    assert not nbo.detect(frame).is_outlier[-3:].any()
+
+
+def test_a_zero_that_is_a_logarithm_of_one_is_not_called_a_code():
+    cells = nbo.detect(real_table("wooldridge", "cps78_85")).cells()
+    assert "code" not in set(cells["kind"])
+
+
+def test_duplicates_in_a_file_are_named_by_their_lines(tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 4)).round(3), columns=[*"abcd"])
+    frame.iloc[40] = frame.iloc[10]
+    frame.to_csv(tmp_path / "twice.csv", index=False)
+    reasons = nbo.detect(tmp_path / "twice.csv").findings().set_index("kind")["reason"]
+    assert reasons["duplicates"].endswith("line 42 repeats 12")
+
+
+@pytest.mark.parametrize(("number", "seed"), [(2, 40_058), (2, 40_127), (4, 40_008), (4, 40_095)])
+def test_a_chance_skew_or_tail_does_not_hide_a_clump(number, seed):
+    X, planted, _ = families.situation(number, seed)
+    assert nbo.detect(X).is_outlier[planted].all()

@@ -65,3 +65,7 @@ def test_new_customers_and_a_new_month_flag_no_row():
         reference = prepare(frame(known))
         [finding] = new_levels(prepare_like(frame(new), reference), reference)
         assert not finding.flags
+
+
+def test_levels_that_differ_in_an_initial_are_both_meant():
+    assert misspelt_levels(prepare(frame({"GasA": 2885, "GasW": 27, "Grav": 9, "Wall": 6}))) == []

@@ -95,3 +95,20 @@ def test_a_group_inside_the_range_of_the_rest_is_told_what_parts_it(centres, wor
     report = nbo.detect(frame)
     assert words in report.findings().query("kind == 'group'")["reason"].item()
     assert Reader(frame, report).faults() == []
+
+
+@pytest.mark.parametrize(
+    "name", [("wooldridge", "bwght2"), ("ISLR", "Wage"), ("nlme", "Phenobarb")]
+)
+def test_rows_that_only_share_a_value_are_no_group(name):
+    assert "group" not in set(nbo.detect(real_table(*name)).findings()["kind"])
+
+
+@pytest.mark.parametrize("size", [20, 60, 150])
+def test_a_group_off_a_thin_relation_is_heard_of_beside_a_tied_column(size):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=1000)
+    y = x + rng.normal(0, 0.1, 1000) + 1.5 * (np.arange(1000) < size)
+    frame = pd.DataFrame({"x": x, "y": y, "rating": rng.binomial(4, 0.5, 1000)}).round(2)
+    named = nbo.detect(frame).findings()["positions"].sum()
+    assert np.isin(np.arange(size), named).mean() > 0.9

@@ -109,6 +109,8 @@ def _culprits(model: NumberModel, batch: Batch, weighing: Weighing) -> np.ndarra
     moved &= (factors < 1) | ~is_stub
     suspects["suggestion"] = np.where(moved, values * factors, np.nan)
     is_code = np.exp(weighing.code[columns, every] - total) > 0.5
+    if is_code.any():
+        is_code &= model.wrong.stands_apart(batch.numbers)[columns, every]
     suspects["kind"] = np.where(moved, DECIMAL, np.where(is_code, CODE, VALUE))
     if len(odds) > 1:
         _try_swaps(model, batch, weighing, suspects)

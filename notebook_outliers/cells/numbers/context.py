@@ -60,7 +60,7 @@ class Context:
         sizes = [N_SCALES * len(self.baselines), 2 * len(self.dates)]
         sizes += [len(levels) for _, levels in self.indicators]
         centres, dates, *levels = np.split(is_used, np.cumsum(sizes)[:-1])
-        dates = dates.reshape(2, -1).any(axis=0)
+        dates = np.logical_or(*dates.reshape(2, -1))
         pairs = zip(self.indicators, levels, strict=True)
         indicators = [(category, own[used]) for (category, own), used in pairs if used.any()]
         context = replace(self, indicators=indicators, dates=list(compress(self.dates, dates)))

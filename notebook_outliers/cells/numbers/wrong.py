@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..._numeric.arrays import Floats
+from ..._numeric.arrays import Floats, Mask
 from ..codes import CODES
 from .habits import Habits
 from .laws import log_student
@@ -82,6 +82,13 @@ class WrongCells:
         is_code[is_code] = (X[is_code, None] == CODES).any(axis=1)
         return np.where(is_code, np.log(_CODE / 8 / self.scales.steps), _NEVER)
 
+    def stands_apart(self, X: Floats) -> Mask:
+        """Return which values have a sign that only codes have, or lie beyond any tail."""
+        low, low_inner, high, high_inner = self.habits.edges
+        below, above = low - 2 * (low_inner - low), high + 2 * (high - high_inner)
+        unsigned = [[np.isin(own[own < 0], CODES).all()] for own in self.habits.distinct]
+        return (below > X) | (above < X) | ((X < 0) & unsigned)
+
     def log_strangeness(self, X: Floats, scaled: Scaled) -> Floats:
         """Return the evidence against each value that a smooth law of residuals cannot see.
 
@@ -94,7 +101,8 @@ class WrongCells:
     def log_remoteness(self, X: Floats, scaled: Scaled) -> Floats:
         """Return the part of that evidence that comes from the ends of the column."""
         low, low_inner, high, high_inner = self.habits.edges
-        margin = 0.05 * self.scales.spreads[PLAIN]
+        # The next count after the highest is no leap, however many rows share the highest.
+        margin = np.maximum(0.05 * self.scales.spreads[PLAIN], self.scales.steps)
         with np.errstate(over="ignore"):
             below = (low - X) / (low_inner - low + margin)
             above = (X - high) / (high - high_inner + margin)

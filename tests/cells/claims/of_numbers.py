@@ -134,14 +134,15 @@ def apart_in_no_column(reader):
 
 
 @claim(
-    r'(?P<column>COLUMN) is "(?P<level>.*?)", but (?:all|(?P<agreeing>[\d,]+) of the) '
+    r'(?P<column>COLUMN) is "(?P<level>.*?)"(?: in (?P<size>[\d,]+) rows)?, '
+    r"but (?:all|(?P<agreeing>[\d,]+) of the) "
     r"(?P<n>[\d,]+) "
     r"(?:other|(?P<trusted>reference)) rows with (?P<witness>COLUMN) = (?P<key>.+?) "
     r'have "(?P<usual>.*?)"'
 )
-def label_against_label(reader, column, level, agreeing, n, trusted, witness, key, usual):
-    reader.text(column, level)
-    reader.text(witness, key)
+def label_against_label(reader, column, level, size, agreeing, n, trusted, witness, key, usual):
+    reader.text(column, level, size)
+    reader.text(witness, key, size)
     cells = reader.cells(trusted)
     others = (cells.labels(witness) == key) & cells.frame[column].notna().to_numpy()
     others[[] if trusted else reader.rows] = False
