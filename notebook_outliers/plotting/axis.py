@@ -42,6 +42,8 @@ class Axis:
         How far an edge is from the nearest tame value.
     gap_place : float or None
         Where rows that have no value are drawn, if there are any.
+    moves_rows : bool
+        False if every row's place is its value, which spares a copy of a long column.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Axis:
     edges: tuple[float, float] = (-np.inf, np.inf)
     lane: float = 0.0
     gap_place: float | None = None
+    moves_rows: bool = True
 
     @classmethod
     def of(
@@ -81,28 +84,36 @@ class Axis:
         return cls(name, is_dated=column.kind == "date", is_angle=column.compass is not None)
 
     def _fitted(self, tables: list[Table], log: bool, jitter: bool) -> Self:
-        table = tables[-1]
-        values = np.concatenate([self.values(one) for one in tables])
+        table, columns = tables[-1], [self.values(one) for one in tables]
+        values = columns[0] if len(columns) == 1 else np.concatenate(columns)
         gaps = np.isnan(values)
         # A row with no measurement at all has no place on any plot, so it earns no lane.
         gap_rows = table.matrix[gaps[len(values) - len(table) :]]
         has_gaps = len(gap_rows) > 0 and not (table.columns and np.isnan(gap_rows).all())
         if self.levels is not None or gaps.all():
             return replace(self, jitter=_JITTER * jitter, gap_place=-1.0 if has_gaps else None)
-        values = values[~gaps].clip(-_LARGEST, _LARGEST)
-        sample = values[:: len(values) // _SAMPLE_ROWS + 1]
+        values = values[~gaps] if gaps.any() else values
+        sample = values[:: len(values) // _SAMPLE_ROWS + 1].clip(-_LARGEST, _LARGEST)
         is_number = table.parsed[self.name].kind == "number" and not self.is_angle
         axis = replace(self, log=LogAxis.suiting(sample) if log and is_number else None)
         tame = _tame_range(sample, _WILD_ON_LOG if axis.log else _WILD)
-        usual = values[(values >= tame[0]) & (values <= tame[1])]
-        low, high = axis.place(np.array([usual.min(), usual.max()])).tolist()
-        step = _rating_step(axis.place(sample.clip(usual.min(), usual.max()))) * jitter
+        ends = np.array([values.min(), values.max()])
+        has_less, has_more = ends[0] < tame[0], ends[1] > tame[1]
+        is_plain = not axis.log and np.abs(ends).max() <= _LARGEST
+        if has_less or has_more:
+            usual = values[(values >= tame[0]) & (values <= tame[1])]
+            ends = np.array([usual.min(), usual.max()]) if len(usual) else np.array(tame)
+        low, high = axis.place(ends.clip(-_LARGEST, _LARGEST)).tolist()
+        step = _rating_step(axis.place(sample.clip(*ends))) * jitter
         lane = max(_LANE * (high - low), step) or max(_LANE * abs(low), 1.0)
-        has_less, has_more = values.min() < tame[0], values.max() > tame[1]
-        edges = (low - lane if has_less else -np.inf, high + lane if has_more else np.inf)
-        gap_place = low - lane * (1 + has_less) if has_gaps else None
         return replace(
-            axis, tame=tame, edges=edges, lane=lane, jitter=_JITTER * step, gap_place=gap_place
+            axis,
+            tame=tame,
+            edges=(low - lane if has_less else -np.inf, high + lane if has_more else np.inf),
+            lane=lane,
+            jitter=_JITTER * step,
+            gap_place=low - lane * (1 + has_less) if has_gaps else None,
+            moves_rows=not is_plain or bool(has_less or has_more or has_gaps or step),
         )
 
     @property
@@ -133,6 +144,8 @@ class Axis:
 
     def place_rows(self, values: Floats, shifts: Floats | float) -> Floats:
         """Return where rows with these values are drawn. `shifts` run from -1 to 1."""
+        if not self.moves_rows:
+            return values
         places = self.place(values)
         if np.isfinite(self.edges).any():
             places[values < self.tame[0]], places[values > self.tame[1]] = self.edges

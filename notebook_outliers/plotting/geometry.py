@@ -67,7 +67,7 @@ class Projection:
             for side, (axis, column) in enumerate(zip(self.axes, values, strict=True))
         )
         if any(axis.gap_place is not None for axis in self.axes):
-            x[np.isnan(values[0]) & np.isnan(values[1])] = np.nan
+            x = np.where(np.isnan(values[0]) & np.isnan(values[1]), np.nan, x)
         return x, y
 
     def _components(self, table: Table, rows: Ints | slice) -> tuple[Floats, Floats]:

@@ -18,6 +18,7 @@ _LEVELS = len(_OPACITIES)
 _BORDER = 4
 _LONE_RADIUS = 2.7
 _RUNS = 101
+_BLOCK_ROWS = 12_000
 
 
 def _dot_radius(n_rows: int) -> float:
@@ -83,10 +84,15 @@ class Raster:
         return _image(inner, palette)
 
     def _cells_of(self, rows: Ints) -> Ints:
-        window = self._window
-        across = (self._x[rows] - window.left) * (self._width / window.width)
-        down = (window.top - self._y[rows]) * (self._height / window.height)
-        return (down.astype(np.intp) + _BORDER) * self._stride + across.astype(np.intp) + _BORDER
+        window, cells = self._window, np.empty(len(rows), dtype=np.intp)
+        # Fresh memory for a million intermediate values would cost more than the arithmetic.
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            block = slice(start, start + _BLOCK_ROWS)
+            across = (self._x[rows[block]] - window.left) * (self._width / window.width)
+            down = (window.top - self._y[rows[block]]) * (self._height / window.height)
+            cells[block] = down.astype(np.intp) * self._stride + across.astype(np.intp)
+        cells += _BORDER * (self._stride + 1)
+        return cells
 
     def _disc(self, radius: float) -> list[tuple[int, float]]:
         """Return the offset of each pixel of a dot and how much of it is covered, rim first."""

@@ -1,5 +1,7 @@
 """The explorer outside JupyterLab: in Notebook 7, in Voila, and on a page with no kernel."""
 
+import re
+
 import nbformat
 from nbclient import NotebookClient
 from nbconvert import HTMLExporter
@@ -7,11 +9,30 @@ from playwright.sync_api import expect
 
 from notebook_outliers.integration import notebooks
 
+from .explorer_page import ExplorerPage
 from .harness import TIMEOUT, Tab, jupyter_server
 from .test_extension import expect_planted_row, right_click, write_table
 
 
+def expect_table_and_columns(page):
+    screen = ExplorerPage(page)
+    screen.button("Table").click()
+    cursor = screen.root.locator("[data-cursor]")
+    cursor.click()
+    page.keyboard.press("n")
+    expect(cursor).to_have_attribute("data-look", re.compile("high|low"))
+    assert cursor.evaluate("cell => cell.scrollWidth <= cell.clientWidth")
+    page.keyboard.type("42\n")
+    expect(cursor).to_have_attribute("data-look", re.compile("corrected"))
+    page.keyboard.press("z")
+    screen.button("Columns").click()
+    expect(screen.root.locator(".nbo-bars").first).to_be_visible()
+    assert screen.root.evaluate("root => root.scrollWidth <= root.clientWidth")
+    screen.button("Findings").click()
+
+
 def expect_live_controls(page):
+    expect_table_and_columns(page)
     page.locator(".nbo").get_by_role("button", name="Threshold", exact=True).click()
     expect(page.locator(".nbo").get_by_text("Clusters, k", exact=True)).to_be_hidden()
     expect_planted_row(page)

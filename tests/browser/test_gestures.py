@@ -124,6 +124,7 @@ def test_a_pyod_detector_is_compared_with_comms_over_subshells(browser, tmp_path
 
         screen.button("Clusters").click()
         screen.slide("Clusters, k", "ArrowLeft")
+        expect(screen.root.get_by_role("slider", name="Clusters, k")).to_be_focused()
         expect(screen.summary).to_contain_text("2 clusters")
         screen.brush((0.1, 0.1), (0.6, 0.9))
         screen.button("Threshold").click()

@@ -114,3 +114,17 @@ def test_a_file_that_its_options_can_mend_is_shown_with_them(explore, penguins):
     assert explorer.report.table.columns == ["7", "1", "4"]
     with pytest.raises(ValueError, match="damaged"):
         explore(b"PAR1 broken")
+
+
+def test_each_sheet_keeps_a_review_of_its_own(explore, tmp_path):
+    path = tmp_path / "quarter.review.json"
+    explorer = explore(SAVED / "quarter.xlsx", review=path)
+    explorer.review.mark("reject", positions=[1])
+    choose(explorer, "Sheet", "February")
+    explorer.review.mark("keep", positions=[2])
+    assert explorer.question is None
+
+    again = explore(SAVED / "quarter.xlsx", review=path)
+    assert again.review.decisions([1, 2]) == ["reject", ""]
+    choose(again, "Sheet", "February")
+    assert again.review.decisions([1, 2]) == ["", "keep"]

@@ -154,7 +154,11 @@ class FindingListing:
         return len(self._ranked)
 
     def __getitem__(self, lines: slice) -> list[Finding]:
-        return [self._found[place] for place in self._ranked.numbers[lines].tolist()]
+        places = self._ranked.numbers[lines]
+        # Findings are made when they are first read, and one read alone brings many after it.
+        if len(places) and (np.diff(places) == 1).all():
+            return self._found[places[0] : places[-1] + 1]
+        return [self._found[place] for place in places.tolist()]
 
     def rank_of(self, selected: Ints, finding: Finding | None) -> int | None:
         """Return the first line of a selection, or None unless all of it is here."""

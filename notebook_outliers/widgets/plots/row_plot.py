@@ -105,7 +105,10 @@ class RowPlot(View[ExplorerState]):
 
     def _bin(self) -> tuple[tuple[Floats, Floats], Ints, Raster | None]:
         x, y, window = self.x, self.y, self.window
-        visible = np.flatnonzero(window.holds(x, y))
+        inside = window.holds(x, y)
+        # The views of a long table mostly show all of it, and can share one list of its rows.
+        is_whole = len(self.visible) == len(x) and inside.all()
+        visible = self.visible if is_whole else np.flatnonzero(inside)
         crowded = len(visible) > MAX_POINTS
         return (x, y), visible, Raster(x, y, visible, window, self.chart.size) if crowded else None
 

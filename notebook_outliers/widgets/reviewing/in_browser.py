@@ -10,7 +10,7 @@ from ..review_state import ReviewingState
 from ..runtime import BrowserStore, Kept, Rule, Scheduler
 from ..session import running_cell
 from ..state import ExplorerState
-from .keeper import announce
+from .keeper import SETTLING_TIME, announce
 from .kept_file import FileKeeper, ReferenceKeeper
 
 _MOST_TAGS = 50
@@ -40,6 +40,7 @@ class BrowserKeeper(Rule[ExplorerState]):
 
     def _begin(self) -> None:
         state, review = self.state, self.state.review
+        self.scheduler.forget(self._save_settled)
         for kind in ("review", "settings"):
             self._store.drop(kind)
         if self.own.in_file:
@@ -76,7 +77,10 @@ class BrowserKeeper(Rule[ExplorerState]):
         if self.scheduler.in_gesture and self.state.result is not None:
             was, self._settings = self._settings, self._present_settings()
             if was != self._settings:
-                self._save("settings")
+                self.scheduler.later(SETTLING_TIME, self._save_settled)
+
+    def _save_settled(self) -> None:
+        self._save("settings")
 
     def _settings_content(self) -> bytes:
         """A blank review carries them, so that they come back only to a related table."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...messages.remedies import Refusal
 from ...reading import TableFile
-from ...review import Matched, Review, UnrelatedTable, saved_settings, usable
+from ...review import Matched, Review, UnrelatedTable, for_its_sheet, saved_settings, usable
 from ...review.reopening import with_saved_options
 from ...review.settings import settings_of
 from ..review_state import ReviewingState
@@ -17,8 +17,8 @@ from ..voice import on_screen
 
 # Recognising a longer table takes long enough to feel, so it is done ahead of the first decision.
 _MAX_CELLS_UNPREPARED = 200_000
-# A slider or an animation gives many results a second.
-_SETTLING_TIME = 0.3
+# A slider or an animation gives many results a second, and a save would hold up their painting.
+SETTLING_TIME = 0.3
 _NO_REFERENCE = "This review was made against a trusted table that has no file. Choose it again."
 _UNSET: dict[str, Any] = {"cells": "auto", "by": None, "ranges": None, "missing": None, "roles": {}}
 
@@ -62,7 +62,7 @@ class ReviewKeeper(Rule[ExplorerState]):
         if not path:
             return Review(state.source)
         try:
-            return Review.open(path, state.source)
+            return Review.open(path := for_its_sheet(path, state.source), state.source)
         except UnrelatedTable as error:
             settings, origin = saved_settings(path), state.source.origin
             # Last month's file of the same name is no mistake, and its settings still serve.
@@ -125,7 +125,7 @@ class ReviewKeeper(Rule[ExplorerState]):
         if self.state.result is None:
             return
         if self.scheduler.in_gesture and self._has_recorded and self.own.in_file:
-            self.scheduler.later(_SETTLING_TIME, self._record)
+            self.scheduler.later(SETTLING_TIME, self._record)
         else:
             self._record()
 

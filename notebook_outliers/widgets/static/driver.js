@@ -12,6 +12,13 @@ function keepPlainKeys({ target, key, ctrlKey, metaKey, altKey, shiftKey }) {
 // After a click on a plot the keyboard would otherwise be the cell's, where R makes it Raw.
 const keepFocusInside = (root) => root.setAttribute("tabindex", "-1");
 
+// ipywidgets ties a slider's label to nothing, so a screen reader would find no name for it.
+function nameSlider({ target }) {
+  if (!target.matches(".noUi-handle")) return;
+  const label = target.closest(".widget-slider")?.querySelector(".widget-label");
+  if (label) target.setAttribute("aria-label", label.textContent);
+}
+
 function driveFrame(view) {
   const { model, el } = view;
   let timer;
@@ -74,6 +81,7 @@ function render({ model, el }) {
       return;
     }
     keepFocusInside(root);
+    listen(root, "focusin", nameSlider);
     observer.observe(root, { subtree: true, attributeFilter: ["class"] });
     root.querySelectorAll(DRIVEN).forEach(take);
   };
