@@ -22,6 +22,8 @@ from ..findings import log_odds_of
 _NORMAL_STRETCH = 2.2
 # The rows at which the F law of a new distance falls half as fast as its limit, the chi-square.
 _SHORT_FIT = 40
+# Log odds that are near a flag.
+_NEAR = -2.0
 
 
 def is_tidy(models: CellModels, result: DetectorResult) -> bool:
@@ -45,7 +47,7 @@ def joint_log_odds(
     # Only a row near either limit can change its verdict, and a long table has few of them.
     # Consensus is chosen for its ranking, which holds for every row that has no flagged cell.
     is_ranking = isinstance(detector, Consensus)
-    rows = np.flatnonzero((scores > 0.8) | (((log_odds > -2) | is_ranking) & (scores >= 0)))
+    rows = np.flatnonzero((scores > 0.8) | (((log_odds > _NEAR) | is_ranking) & (scores >= 0)))
     whole, cells = log_odds_of(scores[rows]), log_odds[rows]
     whole -= 0 if inspection.is_part else _further_chances(len(scores), len(models.layout.table))
     is_plain = np.isin(rows, inspection.blanked)
@@ -56,15 +58,20 @@ def joint_log_odds(
     elif is_tidy(models, result):
         # Limits that a heavy tail has moved out are too rough to clear a cell.
         stands = is_plain | (result.tail_stretch > _NORMAL_STRETCH)
-        log_odds[rows] = np.where(stands, np.maximum(cells, whole), whole)
+        log_odds[rows] = np.where(stands, np.maximum(cells, whole), _cleared(cells, whole))
     else:
         lifted = np.where(whole > 0, np.minimum(whole, cells - inspection.prior_shift), cells)
         log_odds[rows] = np.maximum(cells, lifted)
     # The odd cells that a group's rows share are the group's finding, and not one for each.
     for members in groups:
         shared = np.setdiff1d(members[log_odds[members] > -1], inspection.blanked)
-        log_odds[shared] = np.minimum(log_odds[shared], log_odds_of(scores[shared]))
+        log_odds[shared] = np.minimum(log_odds[shared], _cleared(log_odds[shared], log_odds_of(scores[shared])))
     return log_odds
+
+
+def _cleared(cells: Floats, whole: Floats) -> Floats:
+    """Return the row method's log odds, but keep a row with odd cells ahead of those with none."""
+    return np.maximum(whole, np.minimum(cells, _NEAR))
 
 
 def _further_chances(n_rows: int, n_fitted: int) -> float:

@@ -176,9 +176,13 @@ class ClusterMahalanobis(Detector):
             lone = np.flatnonzero(rows.labels < 0)
             fit = with_rarer_clumps(fit, X[lone[np.argsort(rows.scores[lone])]], search)
         self._scorer = fit.scorer
-        if self.group_verdicts or self.contamination != "auto":
-            groups = fit.scorer.groups.with_verdicts(self.group_verdicts or {})
-            self._scorer = fit.scorer._replace(groups=groups, cut=self._cut(rows.scores))
+        if self.contamination != "auto":
+            # The share is met by moving the limits, so only distances from those may count.
+            plain = fit.scorer._replace(ranks_groups=False)
+            self._scorer = plain._replace(cut=self._cut(plain.examine(X).scores))
+        if self.group_verdicts:
+            groups = fit.scorer.groups.with_verdicts(self.group_verdicts)
+            self._scorer = self._scorer._replace(groups=groups)
         if self._scorer is not by_rule:
             rows = self._scorer.examine(X, _clusterers_labels(fit, search))
 

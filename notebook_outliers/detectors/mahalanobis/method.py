@@ -117,7 +117,8 @@ def _scorer(clusters: Clusters, is_modelled: Mask, search: Search[Any]) -> tuple
     """Judge the groups and number them: the kept ones first, and larger ones first."""
     groups = judge_groups(clusters, is_modelled, search.sample.n_table_rows, _level(search))
     order = np.lexsort((-clusters.sizes, groups.flagged))
-    return Scorer(search.sample.space, clusters.take(order), groups.take(order)), np.argsort(order)
+    parts = clusters.take(order), groups.take(order)
+    return Scorer(search.sample.space, *parts, not search.settings.as_published), np.argsort(order)
 
 
 def _level(search: Search[Any]) -> float:

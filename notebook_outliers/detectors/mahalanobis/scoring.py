@@ -27,6 +27,7 @@ class Scorer(NamedTuple):
     space: ColumnSpace
     clusters: Clusters
     groups: Groups
+    ranks_groups: bool  # whether a lesser group's rows rank above those of the main groups
     cut: float = 1.0  # divides the scores, where a share of the rows is to be flagged
 
     def ellipsoids(self) -> Ellipsoids:
@@ -66,6 +67,9 @@ class Scorer(NamedTuple):
 
         # The rule's verdicts set the yardstick, so a user's verdict moves no other group's rows.
         scores = np.sqrt(ratios[~by_rule].min(axis=0)) if by_rule.any() else own_scores.copy()
+        if self.ranks_groups and not (groups.main | by_rule).all():
+            from_main = ratios[groups.main].min(axis=0)
+            scores = np.maximum(scores, np.sqrt(from_main / (1 + from_main)))
         kept = np.flatnonzero(~groups.flagged)
         in_flagged = np.append(groups.flagged, False)[labels]
         out = np.flatnonzero(in_flagged | (labels < 0))
