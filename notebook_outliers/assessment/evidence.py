@@ -22,8 +22,8 @@ from ..findings import log_odds_of
 _NORMAL_STRETCH = 2.2
 # The rows at which the F law of a new distance falls half as fast as its limit, the chi-square.
 _SHORT_FIT = 40
-# Log odds that are near a flag.
-_NEAR = -2.0
+# Log odds that are near a flag, and the most that a row is given for its rank alone.
+_NEAR, _MERE_RANK = -2.0, -3.0
 
 
 def is_tidy(models: CellModels, result: DetectorResult) -> bool:
@@ -65,7 +65,14 @@ def joint_log_odds(
     # The odd cells that a group's rows share are the group's finding, and not one for each.
     for members in groups:
         shared = np.setdiff1d(members[log_odds[members] > -1], inspection.blanked)
-        log_odds[shared] = np.minimum(log_odds[shared], _cleared(log_odds[shared], log_odds_of(scores[shared])))
+        log_odds[shared] = np.minimum(
+            log_odds[shared], _cleared(log_odds[shared], log_odds_of(scores[shared]))
+        )
+    # Far below any flag the cells tell rows apart hardly at all, and the row method still does.
+    ranks = result.scores if result.groups else scores
+    rows = np.flatnonzero(ranks > 0.5)
+    floors = np.minimum(log_odds_of(ranks[rows]), 0) + inspection.prior_shift + _MERE_RANK
+    log_odds[rows] = np.maximum(log_odds[rows], floors)
     return log_odds
 
 

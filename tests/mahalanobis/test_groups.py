@@ -124,3 +124,14 @@ def test_a_verdict_on_a_group_changes_exactly_its_rows(X, settings):
         assert_array_equal(detector.group_labels_, by_rule.group_labels_)
         assert (detector.is_outlier_[members] != outlying).all()
         assert_array_equal(detector.outlier_scores_[~members], by_rule.outlier_scores_[~members])
+
+
+def test_a_kept_lesser_group_ranks_above_the_main_one_without_a_flag():
+    rng = np.random.default_rng(0)
+    X = np.vstack([rng.normal(size=(1800, 3)), rng.normal(12, 1, (200, 3))])
+    detector = ClusterMahalanobis().fit(X)
+    assert detector.is_outlier_.sum() <= 1
+    assert detector.outlier_scores_[1800:].min() > np.quantile(
+        detector.outlier_scores_[:1800], 0.99
+    )
+    assert ClusterMahalanobis(contamination=0.02).fit(X).is_outlier_.sum() == 40
