@@ -1,12 +1,13 @@
 """Digits that spell a name, which reading them as a number would change."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .text import matches
+from .text import Bytes, matches
 
 # A leading zero, a dialling code, or more digits than a whole number of 64 bits is sure to hold.
 _SPELLED = r"^(0\d+|\+\d{7,}|\d{19,})$"
@@ -21,13 +22,25 @@ def needs_its_spelling(digits: pa.Array) -> bool:
     return bool(matches(digits, _SPELLED).any())
 
 
-def may_be_codes(digits: pa.ChunkedArray, first: list[str]) -> bool:
-    """A quick test of cells with decimal points, which most measurements fail on their `first`."""
-    if all(re.match(_SECTION, cell) for cell in first) and matches(digits, _TENTHS).any():
-        return True
-    if not any(re.match(r"0\d|\d{3}", cell) for cell in first):
-        return False
-    return bool(matches(digits.filter(pc.starts_with(digits, "0")), r"^0\d").any())
+def code_tests(first: list[str]) -> list[Callable[[Bytes], bool]]:
+    """Return the quick tests for names that a column of plain numbers needs, given its `first`."""
+    # Arrow takes 007 and 0x1F for whole numbers. Classes such as 008.45 have three digits.
+    whole = all(cell.lstrip("-").isdigit() for cell in first)
+    padded = whole or any(re.match(r"0\d|\d{3}", cell) for cell in first)
+    sections = not whole and all(re.match(_SECTION, cell) for cell in first)
+    return [_has_leading_zero] * padded + [_has_tenths] * sections
+
+
+def _has_leading_zero(cells: Bytes) -> bool:
+    zeros = cells.at(0) == ord("0")
+    return bool(zeros.any() and (zeros & (cells.at(1) >= ord("0"))).any())
+
+
+def _has_tenths(cells: Bytes) -> bool:
+    tenths = cells.at(-1) == ord("0")
+    if tenths.any() and (tenths := tenths & (cells.at(-3) == ord("."))).any():
+        tenths &= cells.at(-2) != ord("0")
+    return bool(tenths.any())
 
 
 def are_codes(digits: pa.Array) -> bool:

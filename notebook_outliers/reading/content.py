@@ -15,7 +15,7 @@ from ..messages.remedies import Refusal, Remedy
 from .sources import USE_DASK, local_path
 
 MAX_FILE_BYTES = 4 * 10**9
-# A file up to this size is read at once. Of a larger one, this much is looked at first.
+# This much of a file shows its encoding and its layout.
 START_BYTES = 2**25
 _CHUNK_BYTES = 2**20
 _GZIP_DAMAGE: tuple[Any, ...] = (EOFError, igzip.BadGzipFile, isal_zlib.error)

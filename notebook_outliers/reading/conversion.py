@@ -10,16 +10,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .codes import may_be_codes, needs_its_spelling
+from .._numeric.arrays import Mask
+from .codes import code_tests, needs_its_spelling
 from .numbers import MISSING_MARKS, NumberText, is_missing, is_plain
 from .sheet import Cells
-from .text import as_text, matches
+from .text import Bytes, as_mask, as_text, matches, with_nulls
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NO_NUMBER = pa.array(sorted({f(m) for m in MISSING_MARKS for f in (str, str.upper, str.title)}))
 # In a column of words "None" and "-" may be answers, so fewer marks count as missing there.
 NO_TEXT = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "NaT")
 _ERRORS = ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
+_TEXT_MARKS = pa.array(NO_TEXT + _ERRORS)
+_STARTS_A_MARK = np.isin(np.arange(256), [ord(mark[:1] or "\0") for mark in NO_TEXT + _ERRORS])
 # From here on a whole number is likelier an ID than an amount, and a float would print it badly.
 _LONG_WHOLE = 10**9
 
@@ -90,30 +93,44 @@ def _plain_numbers(text: pa.ChunkedArray, mark: str | None) -> pd.Series | None:
     if not first or not all(is_plain(cell, mark) for cell in first):
         return None
     whole = all(cell.lstrip("-").isdigit() for cell in first)
+    if text.null_count:
+        text = text.fill_null("")
     if mark == "," and not whole:
         if pc.any(pc.match_substring(text, ".")).as_py():
             return None
         text = pc.replace_substring(text, ",", ".")
-    try:
-        numbers = text.cast(pa.int64() if whole else pa.float64())
-    except pa.ArrowInvalid:
-        text = pc.ascii_trim_whitespace(text)
-        text = pc.if_else(pc.is_in(text, _NO_NUMBER), None, text)
-        try:
-            numbers = text.cast(pa.int64() if whole else pa.float64())
-        except pa.ArrowInvalid:
-            return None
-    if whole:
-        # Arrow also takes 007 and 0x1F.
-        exact = pc.all(pc.equal(numbers.cast(text.type), text)).as_py()
-        return _whole_numbers(numbers) if exact else None
-    if may_be_codes(text, first):
-        return None
-    return _whole_if_possible(np.concatenate([part.to_numpy(False) for part in numbers.chunks]))
+    tests = code_tests(first)
+    for find_gaps in (_empty_cells, _marked_cells):
+        with contextlib.suppress(pa.ArrowInvalid):
+            parts = []
+            # A part stays in the processor's cache through all the steps, and fails early.
+            for part, cells, gaps in map(find_gaps, text.chunks):
+                if any(may_be_code(cells) for may_be_code in tests):
+                    return None
+                parts.append(with_nulls(part, gaps).cast(pa.int64() if whole else pa.float64()))
+            if whole:
+                return _whole_numbers(pa.chunked_array(parts))
+            return _whole_if_possible(np.concatenate([part.to_numpy(False) for part in parts]))
+    return None
+
+
+def _empty_cells(text: pa.Array) -> tuple[pa.Array, Bytes, Mask]:
+    cells = Bytes(text)
+    return text, cells, cells.lengths == 0
+
+
+def _marked_cells(text: pa.Array) -> tuple[pa.Array, Bytes, Mask]:
+    """Return the text without its padding, and the cells that stand for a gap."""
+    if (cells := Bytes(text)).may_be_padded():
+        cells = Bytes(text := pc.ascii_trim_whitespace(text))
+    gaps = cells.at(-1) - np.uint8(ord("0")) > 9
+    gaps[gaps] = as_mask(pc.is_in(text.filter(gaps), _NO_NUMBER))
+    return text, cells, gaps
 
 
 def _from_text(saved: pa.ChunkedArray, keep_digits: bool = False) -> pd.Series | Pending:
-    text = pc.utf8_trim_whitespace(saved).cast(pa.large_string())
+    padded = saved.null_count or any(Bytes(part).may_be_padded() for part in saved.chunks)
+    text = (pc.utf8_trim_whitespace(saved) if padded else saved).cast(pa.large_string())
     numbers = NumberText.of(text)
     if numbers is None:
         return _words(text)
@@ -125,31 +142,44 @@ def _from_text(saved: pa.ChunkedArray, keep_digits: bool = False) -> pd.Series |
 
 
 def _words(text: pa.ChunkedArray) -> pd.Series:
-    marks = pc.is_in(text, pa.array(NO_TEXT + _ERRORS))
-    if pc.any(marks).as_py():
+    if _may_have_marks(text) and pc.any(marks := pc.is_in(text, _TEXT_MARKS)).as_py():
         # Among other capitals NA is Namibia, or North America.
-        if matches(text.filter(pc.invert(marks))[:1000], "^[A-Z]{2,5}$").mean() > 0.9:
+        words = text.take(np.flatnonzero(~as_mask(marks))[:1000])
+        if matches(words, "^[A-Z]{2,5}$").mean() > 0.9:
             marks = pc.and_(marks, pc.not_equal(text, "NA"))
         text = pc.if_else(marks, None, text)
-    first = text.drop_null()[:1].to_pylist()
-    if first and _ISO_DATE.match(first[0]):
+    first = (text[:1] if text[:1].null_count == 0 else text.drop_null()[:1]).to_pylist()
+    start = first[0].lower() if first else ""
+    if _ISO_DATE.match(start) or start in ("true", "false"):
+        kind = pa.bool_() if start.isalpha() else pa.timestamp("us")
         with contextlib.suppress(pa.ArrowInvalid):
-            return text.cast(pa.timestamp("us")).to_pandas()
-    if first and first[0].lower() in ("true", "false"):
-        with contextlib.suppress(pa.ArrowInvalid):
-            return text.cast(pa.bool_()).to_pandas()
+            # A cast that fails on every cell is slow, as it does on times with a zone.
+            text[:32].cast(kind)
+            return text.cast(kind).to_pandas()
     return text.to_pandas()
 
 
+def _may_have_marks(text: pa.ChunkedArray) -> bool:
+    starts = (Bytes(part).at(0) for part in text.chunks)
+    return bool(text.null_count) or any(_STARTS_A_MARK.take(part).any() for part in starts)
+
+
 def _whole_numbers(numbers: pa.Array | pa.ChunkedArray) -> pd.Series:
-    low, high = (end or 0 for end in pc.min_max(numbers).as_py().values())
-    if numbers.null_count and max(-low, high) >= _LONG_WHOLE:
-        return numbers.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
-    return pd.Series(np.require(numbers.to_numpy(zero_copy_only=False), requirements="W"))
+    if numbers.null_count:
+        low, high = (end or 0 for end in pc.min_max(numbers).as_py().values())
+        if max(-low, high) >= _LONG_WHOLE:
+            return numbers.to_pandas(types_mapper={pa.int64(): pd.Int64Dtype()}.get)
+    values = np.require(numbers.to_numpy(zero_copy_only=False), requirements="W")
+    return pd.Series(values, copy=False)
 
 
 def _whole_if_possible(values: np.ndarray) -> pd.Series:
+    values = np.require(values, requirements="W")
     for part in (values[:32], values):
-        if not ((part == np.rint(part)) & (np.abs(part) < 2**53) | np.isnan(part)).all():
-            return pd.Series(np.require(values, requirements="W"), copy=False)
-    return _whole_numbers(pa.array(values, from_pandas=True).cast(pa.int64()))
+        gaps = np.isnan(part)
+        if not ((part == np.rint(part)) | gaps).all():
+            return pd.Series(values, copy=False)
+    size = max(-np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0))
+    if size >= 2**53 or (size < _LONG_WHOLE and gaps.any()):
+        return pd.Series(values, copy=False)
+    return pd.Series(values, dtype="Int64") if gaps.any() else pd.Series(values.astype(np.int64))

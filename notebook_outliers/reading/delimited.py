@@ -16,6 +16,8 @@ from .sources import check_lines, check_size
 from .splitting import MAX_ROW_BYTES, regular, row_too_long, split_columns, split_rows
 
 SEPARATORS = ",;\t|"
+# The lines of a larger file are counted before it is held in memory.
+_READ_AT_ONCE = 2**27
 _HEAD_BYTES = 2**12
 _SNIFFED_CHARACTERS, _SNIFFED_LINES = 1500, 12
 _COMMA_NUMBER = re.compile(r"-?[\d.]+,\d+([eE][+-]?\d+)?")
@@ -33,8 +35,8 @@ def preview_delimited(stream: IO[bytes], options: ReadingOptions) -> Preview:
 
 def read_delimited(stream: IO[bytes], options: ReadingOptions) -> Sheet:
     """Return the text of the cells below the header."""
-    content = peek(stream, START_BYTES)
-    if len(content) == START_BYTES:
+    content = peek(stream, _READ_AT_ONCE)
+    if len(content) == _READ_AT_ONCE:
         rows, found, _ = preview_delimited(stream, options)
         n_above = find_layout(rows, options.get("header")).start
         width = _usual_width(rows[n_above:] or rows)

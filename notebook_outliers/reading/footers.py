@@ -73,7 +73,7 @@ def _is_footer(
     lone_text = len(cells) == len(words) == 1 and frame.shape[1] > 1
     if lone_text and (after_gap or _FOOTNOTE.match(words[0]) or len(words[0].split()) > 5):
         return True
-    numbers = [np.asarray(c, dtype=float) for _, c in frame.items() if c.dtype.kind in "if"]
+    numbers = [_as_array(cells) for _, cells in frame.items() if cells.dtype.kind in "if"]
     numbers = [values for values in numbers if np.isfinite(values[-1]) and values[-1] != 0]
     label = words[0].rstrip(":") if words else ""
     # Total is also a company, Max a first name, and Average a rating.
@@ -84,20 +84,27 @@ def _is_footer(
         in_a_block = above_footer or _SUMMARY.fullmatch(str(labels.iloc[-2]))
         central = re.fullmatch(_CENTRE, label, re.I) and all(map(_ends_in_its_centre, numbers))
         return bool((in_a_block or central) and (labels == words[0]).sum() == 1)
-    others = (not (_ends_in_its_sum(v, 1e-4) and _ends_in_a_large_sum(v)) for v in numbers)
+    others = (not (_ends_in_its_largest(v) and _ends_in_its_sum(v, 1e-4)) for v in numbers)
     return bool(numbers) and all(n < len(numbers) / 2 for n in accumulate(others))
+
+
+def _as_array(cells: pd.Series) -> Floats:
+    """Whole numbers stay as they are, since a copy of each column would show in the time."""
+    return np.asarray(cells, dtype=None if isinstance(cells.dtype, np.dtype) else float)
 
 
 def _ends_in_its_sum(values: Floats, tolerance: float) -> bool:
     with np.errstate(invalid="ignore", over="ignore"):
-        total = values[:-1].sum()
+        total = values[:-1].sum(dtype=float)
         total = np.nansum(values[:-1]) if np.isnan(total) else total
         return bool(abs(total - values[-1]) <= tolerance * abs(total) < np.inf)
 
 
-def _ends_in_a_large_sum(values: Floats) -> bool:
+def _ends_in_its_largest(values: Floats) -> bool:
     """A few values, or gains and losses, can add up to an ordinary one by chance."""
-    return bool(np.count_nonzero(values) > 10 and abs(values[-1]) > np.nanmax(np.abs(values[:-1])))
+    if any((np.abs(part) >= abs(values[-1])).any() for part in (values[:-1][:100], values[:-1])):
+        return False
+    return bool(np.count_nonzero(values) > 10)
 
 
 def _ends_in_its_centre(values: Floats) -> bool:

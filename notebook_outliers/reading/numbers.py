@@ -240,8 +240,11 @@ def _split(cells: pd.Series) -> tuple[pa.Array, Floats | None]:
 
 
 def _sample_is_words(text: pa.Array) -> bool:
-    filled = np.flatnonzero(as_mask(pc.not_equal(text, "")))
-    sample = Counter(text.take(filled[:: len(filled) // _SAMPLE_SIZE + 1]).to_pylist())
+    step = len(text) // _SAMPLE_SIZE + 1
+    sample = Counter(text[at].as_py() for at in range(0, len(text), step))
+    if 2 * (sample.pop("", 0) + sample.pop(None, 0)) > _SAMPLE_SIZE:
+        filled = np.flatnonzero(as_mask(pc.not_equal(text, "")))
+        sample = Counter(text.take(filled[:: len(filled) // _SAMPLE_SIZE + 1]).to_pylist())
     counts = {cell: n for cell, n in sample.items() if not is_missing(cell.strip())}
     n_numeric = sum(n for cell, n in counts.items() if looks_numeric(cell.strip()))
     return sum(counts.values()) > max(5, 4 * n_numeric)

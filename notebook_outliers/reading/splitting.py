@@ -13,9 +13,10 @@ import pyarrow.csv
 from .._numeric.arrays import Ints, Mask
 from ..messages.remedies import Refusal, Remedy
 from .sources import check_size
-from .text import matches
+from .text import Bytes, matches
 
 MAX_ROW_BYTES = 2**24
+_BLOCK_BYTES = 2**19
 _OTHER_SEPARATOR = Remedy("if the separator is another", "separator")
 
 
@@ -27,7 +28,7 @@ def regular(content: bytes, separator: str) -> bytes:
     """
     if separator == " ":
         content = re.sub(rb'(?m)("[^"]*")|^ +| +(?=\r?$)|(?<= ) +', rb"\1", content)
-    if b'"' not in content:
+    if b'"' not in content or _quotes_are_in_place(content, separator):
         return content
     edge = re.escape(separator).encode() + rb"\r\n"
     inside = rb'(?:[^"]*+"")*+[^"]*+'
@@ -52,6 +53,20 @@ def regular(content: bytes, separator: str) -> bytes:
         )
 
     return re.sub(rb'(?<![^%b]) *+"(%b)("?)([^%b]*+)' % (edge, inside, edge), mended, content)
+
+
+def _quotes_are_in_place(content: bytes, separator: str) -> bool:
+    """A quick proof that quotation marks open and close fields in turn, or are doubled in them."""
+    codes, n_seen = np.frombuffer(content, np.uint8), 0
+    is_edge = np.isin(np.arange(256), list(f'{separator}"\r\n'.encode()))
+    for start in range(0, len(codes), _BLOCK_BYTES):
+        marks = np.flatnonzero(codes[start : start + _BLOCK_BYTES] == ord('"')) + start
+        marks[n_seen % 2 :: 2] -= 1
+        marks[1 - n_seen % 2 :: 2] += 1
+        if not is_edge[codes.take(marks, mode="clip")].all():
+            return False
+        n_seen += len(marks)
+    return n_seen % 2 == 0
 
 
 def _line_at(content: bytes, offset: int) -> int:
@@ -176,6 +191,8 @@ def _refuse_extra_cells(
 def _blank_lines(table: pa.Table, content: bytes) -> Mask:
     """Tell a blank line from a row of empty cells, which Arrow hands over alike."""
     blank = np.ones(len(table), dtype=bool)
+    if not any((Bytes(part).at(0) <= ord(" ")).any() for part in table.column(0).chunks):
+        return ~blank
     for column in table.columns:
         blank &= pc.binary_length(pc.ascii_trim(column, " ")).to_numpy() == 0
         if not blank.any():

@@ -99,7 +99,15 @@ def test_each_way_to_save_gives_the_clean_table(way):
 def test_the_result_does_not_depend_on_where_blocks_end(way, monkeypatch):
     monkeypatch.setattr(splitting, "MAX_ROW_BYTES", 3000)
     monkeypatch.setattr(delimited, "START_BYTES", 9000)
+    monkeypatch.setattr(delimited, "_READ_AT_ONCE", 9000)
     assert_clean(read(WAYS_TO_SAVE[way]))
+
+
+def test_quotation_marks_are_paired_across_blocks(monkeypatch):
+    monkeypatch.setattr(splitting, "_BLOCK_BYTES", 7)
+    body = '"a ""b""",1\n"",2\n"c,\nd",3\n' * 9
+    assert read(f"t,x\n{body}")["t"].fillna("").tolist() == ['a "b"', "", "c,\nd"] * 9
+    assert read(f't,x\n{body}"Big" Joe,4\n')["t"].iloc[-1] == '"Big" Joe'
 
 
 def test_faults_in_a_later_block(monkeypatch):
@@ -304,6 +312,17 @@ def test_a_stray_far_down_keeps_its_row_and_its_column(word):
     assert table.columns == ["x", "y"]
     assert table.parsed["x"].strays == {400: word}
     assert f'"{word}" in line 402' in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("late", "expected"),
+    [("007", "007"), (" 007", "007"), ("0x1F", "0x1F"), (" 7 ", 7), ("NA", None), ("7.5", 7.5)],
+)
+def test_an_unusual_cell_in_a_later_block_of_plain_numbers(late, expected, monkeypatch):
+    monkeypatch.setattr(splitting, "MAX_ROW_BYTES", 400)
+    cells = read("x,y\n" + "120,a\n340,b\n" * 200 + f"{late},a\n560,b\n")["x"]
+    assert pd.isna(cells[400]) if expected is None else cells[400] == expected
+    assert int(cells[401]) == 560
 
 
 def test_rows_with_nothing_but_a_name_or_a_short_end_stay():

@@ -34,13 +34,13 @@ def test_every_member_of_a_gzip_file_counts(monkeypatch):
     half = len(CSV) // 2
     packed = gzip.compress(CSV[:half].encode()) + gzip.compress(CSV[half:].encode())
     assert_clean(nbo.read_table(packed))
-    monkeypatch.setattr(delimited, "START_BYTES", 2000)
+    monkeypatch.setattr(delimited, "_READ_AT_ONCE", 2000)
     monkeypatch.setattr(content, "MAX_FILE_BYTES", half + 1000)
     assert "unpacks to more than" in refusal(packed)
 
 
 def test_rows_are_counted_before_a_large_file_is_held(monkeypatch):
-    monkeypatch.setattr(delimited, "START_BYTES", 2000)
+    monkeypatch.setattr(delimited, "_READ_AT_ONCE", 2000)
     monkeypatch.setattr(sources, "MAX_CELLS", 342 * 8)
     assert_clean(read("Title\n" + CSV))
     monkeypatch.setattr(sources, "MAX_CELLS", 342 * 8 - 1)
