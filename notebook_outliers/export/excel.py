@@ -1,6 +1,7 @@
 """Workbooks in which numbers and dates are typed, and text stays text."""
 
 import datetime
+import inspect
 import io
 import math
 import re
@@ -25,6 +26,7 @@ from .spelling import NumberStyle
 EXCEL_ROWS, EXCEL_COLUMNS = 1_048_575, 16_384
 _EXCEL_CHARACTERS = 32_767
 _EXCEL_DIGITS = 15
+_ROOM_FOR_A_FORMAT = 8
 # Excel counts days as if 1900 had been a leap year, so it has no true dates before this one.
 _FIRST_DAY, _DAY_ZERO = datetime.datetime(1900, 3, 1), datetime.datetime(1899, 12, 30)
 _DAY = datetime.timedelta(days=1)
@@ -75,6 +77,8 @@ class _SheetWriter:
         self._workbook, self._table = workbook, table
         self._sheet = workbook.add_worksheet(title)
         self._format = cache(self._new_format)
+        # The wrapper only lets a cell be named "B7", and takes a twentieth of the time.
+        self._write_number = inspect.unwrap(type(self._sheet).write_number)
 
     def write(self) -> None:
         table, sheet, row = self._table, self._sheet, int(self._table.has_header)
@@ -93,10 +97,10 @@ class _SheetWriter:
                 row += 1
 
     def _write_row(self, row: int, values: tuple[Any, ...], styles: tuple[Any, ...]) -> None:
-        sheet, write_number = self._sheet, self._sheet.write_number
+        sheet, write_number = self._sheet, self._write_number
         for j, value in enumerate(values):
             if isinstance(value, float):
-                write_number(row, j, value, styles[j])
+                write_number(sheet, row, j, value, styles[j])
             elif type(value) is bool:
                 sheet.write_boolean(row, j, value, styles[j])
             elif value:
@@ -150,6 +154,9 @@ def _width(column: FileColumn) -> int:
     longest = max((len(str(cell)) for cell in first), default=0)
     if column.text is None and column.values.dtype.kind == "f":
         longest = min(longest, 15)
+    if column.formats is not None:
+        # Excel shows #### where a unit, digit groups or a month's name do not fit.
+        longest += _ROOM_FOR_A_FORMAT
     return (
         90
         if column.heading.endswith("reason")

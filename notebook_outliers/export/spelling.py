@@ -1,7 +1,6 @@
 """How a column of a delimited file spells its numbers and dates, to write more of them alike."""
 
 import re
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any, Self
@@ -9,12 +8,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.tseries.api import guess_datetime_format
 
 from ..reading.numbers import NumberText
+from ..review.date_style import DateStyle
 
 _SAMPLE_CELLS = 200
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?)?")
 _PARTS = re.compile(
     r"[-+(−]?(?P<before>[^\d.,+(−-]*)[-+(−]?(?P<digits>[\d.,](?:[\d.,'’\s]*\d)?)"
     r"(?P<exponent>[eE][+-]?\d+)?(?:[.,]?-+)?\)?(?P<after>.*?)\)?"
@@ -87,13 +85,12 @@ class ColumnStyle:
         rows = _spread(np.flatnonzero(~gaps))
         self._cells: list[str] = text.take(rows).to_pylist()
         self._values = view.iloc[rows].tolist()
-        self._days = None if days is None else days[rows]
         gap_marks = Counter(text.take(_spread(np.flatnonzero(gaps))).to_pylist())
         self._gap = gap_marks.most_common(1)[0][0] if gap_marks else ""
         numbers = NumberText.scan(pa.array(self._cells, pa.string()))
         spelled = numbers.text.filter(~(numbers.strays | numbers.censored | numbers.missing))
         self._numbers = NumberStyle.usual(spelled.to_pylist(), numbers.own_mark() or mark)
-        self._date_format = self._find_date_format()
+        self._dates = DateStyle(self._cells, np.zeros(0) if days is None else days[rows])
 
     def write(self, value: Any) -> str:
         if pd.isna(value):
@@ -103,53 +100,7 @@ class ColumnStyle:
             return next(alike, str(value))
         if isinstance(value, int | float | np.number) and np.isfinite(float(value)):
             return self._numbers.write(value.item() if isinstance(value, np.number) else value)
-        if self._date_format and isinstance(value, str) and _ISO_DATE.fullmatch(value):
-            value = pd.Timestamp(value)
-        if isinstance(value, pd.Timestamp):
-            return self._date(value)
-        return str(value)
-
-    def _date(self, moment: pd.Timestamp) -> str:
-        if self._date_format is None:
-            return str(moment).removesuffix(" 00:00:00")
-        spelling, padded = self._date_format
-        if moment != moment.normalize() and "%M" not in spelling:
-            spelling += " %H:%M:%S"
-        return _spelled_date(moment, spelling, padded)
-
-    def _find_date_format(self) -> tuple[str, bool] | None:
-        """Return the format that gives most of the column's cells again from their dates."""
-        if self._days is None:
-            return None
-        known = np.flatnonzero(np.abs(self._days) < 100_000)
-        moments = pd.to_datetime(self._days[known], unit="D").round("s")
-        cells = [self._cells[at].strip() for at in known]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            guesses = {
-                guess_datetime_format(c, first) for c in cells[:9] for first in (True, False)
-            }
-        # pandas makes no guess at a year of two digits.
-        orders = ("%d {0} %m {0} %y", "%m {0} %d {0} %y", "%d {0} %b {0} %y")
-        guesses |= {
-            order.replace(" ", "").format(between) for order in orders for between in "./- "
-        }
-        hits = {
-            (spelling, padded): sum(
-                _spelled_date(moment, spelling, padded) == cell
-                for moment, cell in zip(moments[:40], cells, strict=False)
-            )
-            for spelling in sorted(filter(None, guesses))
-            for padded in (True, False)
-        }
-        best = max(hits, key=hits.__getitem__)
-        return best if hits[best] else None
-
-
-def _spelled_date(moment: pd.Timestamp, spelling: str, padded: bool) -> str:
-    if not padded:
-        spelling = spelling.replace("%d", str(moment.day)).replace("%m", str(moment.month))
-    return str(moment.strftime(spelling))
+        return self._dates.write(value) if isinstance(value, pd.Timestamp) else str(value)
 
 
 def _spread(rows: np.ndarray) -> np.ndarray:

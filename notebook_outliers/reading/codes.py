@@ -1,7 +1,7 @@
 """Digits that spell a name, which reading them as a number would change."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ def needs_its_spelling(digits: pa.Array) -> bool:
     return bool(matches(digits, _SPELLED).any())
 
 
-def code_tests(first: list[str]) -> list[Callable[[Bytes], bool]]:
+def code_tests(first: list[str]) -> Sequence[Callable[[Bytes], bool]]:
     """Return the quick tests for names that a column of plain numbers needs, given its `first`."""
     # Arrow takes 007 and 0x1F for whole numbers. Classes such as 008.45 have three digits.
     whole = all(cell.lstrip("-").isdigit() for cell in first)

@@ -1,5 +1,7 @@
 """Columns of text in Arrow, where a test of every cell needs no Python object for each."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -31,7 +33,8 @@ class Bytes:
     def __init__(self, text: pa.Array) -> None:
         _, offsets, content = text.buffers()
         kind = np.int64 if text.type == pa.large_string() else np.int32
-        self._ends = np.frombuffer(offsets, kind)[text.offset : text.offset + len(text) + 1]
+        ends: NDArray[Any] = np.frombuffer(offsets, kind)
+        self._ends = ends[text.offset : text.offset + len(text) + 1]
         self._content = np.frombuffer(content or b"\0", np.uint8)
         self.lengths = np.diff(self._ends)
         self._found: dict[int, NDArray[np.uint8]] = {}

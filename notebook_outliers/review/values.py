@@ -4,18 +4,22 @@ import datetime
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._numeric.arrays import Floats
 from ..messages.remedies import Refusal, Remedy
 from ..reading.numbers import parse_number
 from ..tables import Table
 from ..tables.columns import Column
+from .date_style import ISO_DATE, DateStyle
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_SAMPLED_DATES = 40
 _OWN_TYPES: dict[str, Callable[[Any], Any]] = {
     "decimal": lambda value: Decimal(str(value)),
     "date": lambda value: datetime.date.fromisoformat(str(value).removesuffix(" 00:00:00")),
@@ -55,6 +59,9 @@ def suited(table: Table, column: str, given: Any) -> Any:
     if value is None:
         return None
     cells = table.frame[column]
+    if table.parsed[column].spelling and ISO_DATE.fullmatch(str(value)):
+        with suppress(ValueError):
+            return _spelled_alike(pd.Timestamp(value), cells, table.values(column))
     if kind == "text" or (
         isinstance(value, str) and _stays_text(table.parsed[column], cells, value)
     ):
@@ -67,6 +74,12 @@ def suited(table: Table, column: str, given: Any) -> Any:
             Remedy(f"give {_EXAMPLES[kind]}"),
             Remedy("leave it empty for a gap"),
         ) from None
+
+
+def _spelled_alike(moment: pd.Timestamp, cells: pd.Series, days: Floats) -> str:
+    rows = np.flatnonzero(~np.isnan(days))
+    rows = rows[:: len(rows) // _SAMPLED_DATES + 1]
+    return DateStyle(list(map(str, cells.iloc[rows])), days[rows]).write(moment)
 
 
 def _stays_text(column: Column, cells: pd.Series, text: str) -> bool:

@@ -156,3 +156,14 @@ def test_a_sparse_column_can_be_corrected():
     review = nbo.Review(pd.DataFrame({"x": pd.arrays.SparseArray([0, 1.5, 0, 2.5, 4])}))
     review.correct(0, "x", 3)
     assert review.corrected_frame()["x"].tolist() == [3, 1.5, 0, 2.5, 4]
+
+
+@pytest.mark.parametrize("given", ["2024-03-09", datetime.date(2024, 3, 9), "09.03.2024"])
+def test_a_corrected_date_is_spelled_as_its_column_and_found_in_the_cleaned_file(given):
+    lines = [f"{i % 28 + 1:02}.03.2024;{i * 7 % 11},5\n" for i in range(40)]
+    report = nbo.detect("".join(["day;x\n", *lines]).encode())
+    review = nbo.Review(report)
+    review.correct(0, "day", given)
+    assert report.cleaned(review)["day"][0] == "09.03.2024"
+    cleaned = report.to_csv(review=review, cleaned=True)
+    assert nbo.Review.load(review.to_bytes(), cleaned).summary == "1 cell corrected"
