@@ -140,7 +140,10 @@ def read_workbook(stream: IO[bytes], options: ReadingOptions) -> Sheet:
         notes.append(f"Skipped {cells} {listing(list(map(address, strays)))}, far from the table.")
     if options.get("sheet") is None and len(workbook.names) > 1:
         others = listing([f'"{other}"' for other in workbook.names if other != name])
-        notes = [Note(f'Sheet "{name}" was read.', Remedy(f"for {others}", "sheet")), *notes]
+        notes = [
+            Note(f'Sheet "{name}" was read.', Remedy(f"to read another: {others}", "sheet")),
+            *notes,
+        ]
     return Sheet(
         layout.names or [""] * len(columns),
         layout.headings,

@@ -38,13 +38,24 @@ def as_then_opened(data: Any, saved: Document | FirstVersion) -> Any:
         table = prepare(file)
         return (version_1.on_its_sheet(saved.table, table) or table).origin
     recalled = with_saved_options(file, saved.settings.get("reading"))
-    if recalled == file or saved.settings.get("file") == file.file_name:
-        return recalled
+    if recalled == file:
+        return file
+    if saved.settings.get("file") == file.file_name:
+        # Next month's workbook may have the name of this one, and other sheets.
+        is_gone = recalled.sheet != file.sheet and not _has_its_sheet(recalled)
+        return replace(recalled, sheet=None) if is_gone else recalled
     # A copy under another name needs those options too. The cleaned file has a layout of its own.
     with suppress(Refusal):
         if set(recalled.read().columns) == set(saved.parts[0].table.columns):
             return recalled
     return file
+
+
+def _has_its_sheet(file: TableFile) -> bool:
+    try:
+        return bool(file.preview().sheets)
+    except Refusal:
+        return False
 
 
 def with_saved_options(file: TableFile, saved: Any) -> TableFile:
@@ -76,9 +87,13 @@ def for_its_sheet(review: Destination, table: Table) -> Path:
     is_sibling = settings.get("file") == saved.file.file_name and sheet in saved.sheets
     if not is_sibling or sheet == saved.sheet:
         return path
-    stem = path.stem.removesuffix(".review")
-    name = "-".join([stem, *re.findall(r"\w+", saved.sheet)])
-    return path.with_name(name + path.name.removeprefix(stem))
+    return beside(path, saved.sheet)
+
+
+def beside(review: Path, tag: str) -> Path:
+    """Return "sales-TAG.review.json" for "sales.review.json"."""
+    stem = review.stem.removesuffix(".review")
+    return review.with_name("-".join([stem, *re.findall(r"\w+", tag)]) + review.name[len(stem) :])
 
 
 def saved_settings(review: Destination) -> dict[str, Any]:

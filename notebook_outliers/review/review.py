@@ -5,6 +5,7 @@ import json
 import os
 import weakref
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,8 +19,8 @@ from . import document
 from .editing import Editing
 from .entries import BLANK
 from .fingerprint import Fingerprint
-from .holdings import NOTHING, Holdings, Matched, as_file, merged, placed
-from .reopening import as_then_opened, file_settings
+from .holdings import NOTHING, Holdings, Matched, UnrelatedTable, as_file, merged, placed
+from .reopening import as_then_opened, beside, file_settings
 from .settings import judged_groups, settings_of
 from .shared_file import SharedFile
 
@@ -98,6 +99,18 @@ class Review(Editing):
         file.agree(content, review._holdings)
         review._file = file
         return review
+
+    @classmethod
+    def open_beside(cls, path: Destination, data: Any) -> Self:
+        """Open the first of NAME-2, NAME-3 and so on beside `path` that is new, or is of `data`.
+
+        This is for a table that has replaced the one whose review is at `path`.
+        """
+        number = 2
+        while True:
+            with suppress(UnrelatedTable):
+                return cls.open(beside(local_path(path), str(number)), data)
+            number += 1
 
     @property
     def path(self) -> Path | None:

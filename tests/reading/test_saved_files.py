@@ -70,7 +70,7 @@ def test_prices_in_pounds_stay_numbers_beside_any_name(name):
 def test_the_sheet_with_the_data_is_opened_and_the_other_offered(name, other):
     table = prepare(SAVED / f"{name}.xlsx")
     assert len(table) == 200
-    assert table.notes[0] == f'Sheet "Data" was read. Pass `sheet` for "{other}".'
+    assert table.notes[0] == f'Sheet "Data" was read. Pass `sheet` to read another: "{other}".'
 
 
 def test_any_sheet_can_be_chosen_and_the_first_of_equals_is_the_default():

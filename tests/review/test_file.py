@@ -223,3 +223,23 @@ def test_each_sheet_of_a_workbook_has_a_review_of_its_own(penguins, tmp_path):
     nbo.Review.open(path, first).mark("reject", positions=[3])
     assert for_its_sheet(path, first) == for_its_sheet(path, prepare(penguins)) == path
     assert for_its_sheet(path, second).name == "years-2024-draft.review.json"
+
+
+def test_each_table_that_replaces_a_file_gets_a_review_beside_the_first(penguins, tmp_path):
+    path, months = tmp_path / "birds.review.json", [penguins[:100], penguins[100:200]]
+    for month, decision in zip(months, ("keep", "reject"), strict=True):
+        nbo.Review.open_beside(path, month).mark(decision, positions=[1])
+    again = nbo.Review.open_beside(path, months[1])
+    assert (again.path.name, again.summary) == ("birds-3.review.json", "1 reject")
+
+
+def test_a_workbook_whose_sheet_was_renamed_still_opens(penguins, tmp_path):
+    def save(title):
+        with pd.ExcelWriter(tmp_path / "birds.xlsx") as writer:
+            penguins.to_excel(writer, sheet_name=title, index=False)
+            pd.DataFrame({"about": ["birds"]}).to_excel(writer, sheet_name="Notes", index=False)
+        return tmp_path / "birds.xlsx"
+
+    review = nbo.Review(save("March"))
+    review.mark("keep", positions=[1])
+    assert nbo.Review.load(review.to_bytes(), save("April")).summary == "1 keep"
