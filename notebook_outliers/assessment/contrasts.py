@@ -66,7 +66,10 @@ class Comparer:
         if best.among is not None:
             return best
         low, high = self._as_recorded(column, *expected)
-        if self._clarity(modelled := replace(plain, low=low, high=high, among=RestOfRow())):
+        least, most = self.range_of(column)
+        modelled = replace(plain, low=low, high=high, among=RestOfRow())
+        # A range that no ordinary row is in comes from another wild cell, and explains nothing.
+        if self._clarity(modelled) and low <= most and least <= high:
             return modelled
         low, high = self._middle(column)
         rare = replace(plain, low=low, high=high, among=OrdinaryRows(0.98))

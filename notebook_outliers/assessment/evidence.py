@@ -22,7 +22,7 @@ from ..findings import log_odds_of
 _NORMAL_STRETCH = 2.2
 # The rows at which the F law of a new distance falls half as fast as its limit, the chi-square.
 _SHORT_FIT = 40
-# Log odds that are near a flag, and the most that a row is given for its rank alone.
+# Log odds that are near a flag, and what a row that is merely ranked falls short by.
 _NEAR, _MERE_RANK = -2.0, -3.0
 
 
@@ -71,14 +71,19 @@ def joint_log_odds(
     # Far below any flag the cells tell rows apart hardly at all, and the row method still does.
     ranks = result.scores if result.groups else scores
     rows = np.flatnonzero(ranks > 0.5)
-    floors = np.minimum(log_odds_of(ranks[rows]), 0) + inspection.prior_shift + _MERE_RANK
+    floors = _held_under(log_odds_of(ranks[rows]), 0) + inspection.prior_shift + _MERE_RANK
     log_odds[rows] = np.maximum(log_odds[rows], floors)
     return log_odds
 
 
 def _cleared(cells: Floats, whole: Floats) -> Floats:
     """Return the row method's log odds, but keep a row with odd cells ahead of those with none."""
-    return np.maximum(whole, np.minimum(cells, _NEAR))
+    return np.maximum(whole, _held_under(cells, _NEAR + 1))
+
+
+def _held_under(log_odds: Floats, top: float) -> Floats:
+    """Squeeze the last unit and all above it under `top`. Ties would upset `contamination`."""
+    return np.minimum(log_odds, top - 1 / (1 + np.maximum(log_odds - top + 1, 0)))
 
 
 def _further_chances(n_rows: int, n_fitted: int) -> float:

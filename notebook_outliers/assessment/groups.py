@@ -33,6 +33,10 @@ class Group(NamedTuple):
     score: float
     flags: bool
 
+    def unflagged(self) -> "Group":
+        """Return the group as one that only informs."""
+        return self._replace(score=min(self.score, 1.0), flags=False)
+
 
 def separate_groups(result: DetectorResult) -> list[Group]:
     """Return the groups that the detector flags, or finds to be separate."""
@@ -54,10 +58,12 @@ def judged_groups(
     inspection: Inspection,
     verdicts: Mapping[int, bool],
     is_ranking: bool,
+    has_reference: bool,
 ) -> tuple[list[Group], list[str]]:
     """Return the groups in the light of the labels and cells, and a note on each class among them.
 
     The user's `verdicts` stand. Under a detector that `is_ranking`, only a label lifts a flag.
+    Otherwise a reference vouches for its groups, so the rows that join one are not flagged.
     """
     found = separate_groups(result)
     apart = np.concatenate([np.arange(0), *(group.positions for group in found)])
@@ -75,7 +81,9 @@ def judged_groups(
         ):
             groups.append(group)
         elif not mingles(group.positions, rest, result, inspection):
-            groups.append(group._replace(score=min(group.score, 1.0), flags=False))
+            groups.append(group.unflagged())
+    if has_reference and not is_ranking:
+        groups = [one if verdicts.get(one.number) else one.unflagged() for one in groups]
     return groups, notes
 
 
@@ -90,11 +98,9 @@ def _class_of(table: Table, members: Ints, apart: Ints) -> str:
         outside = levels.counts - in_any
         own = np.flatnonzero((inside >= _ROWS_A_LEVEL) & (inside >= 4 * outside))
         if inside[own].sum() >= _EXPLAINED * len(members):
-            names = listing(
-                [levels.names[level] for level in own[np.argsort(-inside[own])]], limit=3
-            )
+            names = [levels.names[level] for level in own[np.argsort(-inside[own])]]
             size = count(int(inside[own].sum()), "row")
-            return f"{size} of {name} {names}"
+            return f"{size} whose {name} is {listing(names, limit=3, last='or')}"
     return ""
 
 
@@ -111,7 +117,7 @@ def group_finding(table: Table, group: Group, yardstick: Yardstick) -> Finding:
         rest_low, rest_high = np.fmin.reduce(rest), np.fmax.reduce(rest)
         with np.errstate(all="ignore"):
             gaps = np.maximum(low - rest_high, rest_low - high) / (rest_high - rest_low + 1e-300)
-        outside = ((rest < low) | (rest > high)).mean(axis=0)
+        outside = ((rest < low) | (rest > high)).sum(0) / np.maximum((~np.isnan(rest)).sum(0), 1)
         apart = np.where(np.isnan(gaps), -1, outside + np.fmax(gaps, 0))
         for j in np.argsort(-apart, kind="stable")[:2].tolist():
             # Where no column parts the group from the rest by itself, two together come nearer.

@@ -168,7 +168,9 @@ def _conclude(
 ) -> Assessment:
     table, inspection = checked.table, checked.inspection
     if inspection:
-        verdicts = joint_verdicts(table, standard.recipe, result, inspection)
+        verdicts = joint_verdicts(
+            table, standard.recipe, result, inspection, options.reference is not None
+        )
     else:
         verdicts = own_verdicts(table, result, checked.declared)
     ordinary = ~verdicts.is_outlier & ~np.isnan(verdicts.scores)

@@ -63,12 +63,14 @@ def own_verdicts(table: Table, result: DetectorResult, declared: Sequence[Findin
 
 
 def joint_verdicts(
-    table: Table, recipe: Any, result: DetectorResult, inspection: Inspection
+    table: Table, recipe: Any, result: DetectorResult, inspection: Inspection, has_reference: bool
 ) -> Verdicts:
     """Weigh each row's cells and the row as a whole on one scale."""
     detector = adapters.final_step(recipe)
     is_ranking = isinstance(detector, Consensus)
-    groups, notes = judged_groups(table, result, inspection, _verdicts_of(detector), is_ranking)
+    groups, notes = judged_groups(
+        table, result, inspection, _verdicts_of(detector), is_ranking, has_reference
+    )
     strictness = _strictness(detector)
     members = [group.positions for group in groups]
     by_itself = joint_log_odds(detector, result, inspection, strictness, members)

@@ -11,12 +11,14 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listing(items: Sequence[str], total: int | None = None, limit: int = 8) -> str:
+def listing(
+    items: Sequence[str], total: int | None = None, limit: int = 8, last: str = "and"
+) -> str:
     """Return "a, b and c", or "a, b and 5 more" where `items` begins a list of `total`."""
     shown = list(items[:limit])
     if hidden := (total or len(items)) - len(shown):
         shown.append(f"{hidden:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def agree(items: Sequence[str], singular: str, plural: str) -> str:

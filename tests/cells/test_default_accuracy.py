@@ -160,3 +160,18 @@ def test_duplicates_in_a_file_are_named_by_their_lines(tmp_path):
 def test_a_chance_skew_or_tail_does_not_hide_a_clump(number, seed):
     X, planted, _ = families.situation(number, seed)
     assert nbo.detect(X).is_outlier[planted].all()
+
+
+@pytest.mark.parametrize("name", [("ISLR", "Wage"), ("KMsurv", "channing"), ("wooldridge", "htv")])
+def test_contamination_is_met_on_real_tables(name):
+    report = nbo.detect(real_table(*name), nbo.ClusterMahalanobis(contamination=0.05))
+    assert report.is_outlier.mean() == pytest.approx(0.05, abs=0.004)
+
+
+def test_three_shifted_fields_get_true_reasons():
+    counties = real_table("ggplot2", "midwest")
+    names = ["percwhite", "percblack", "percamerindan"]
+    counties.loc[100, names] = np.roll(counties.loc[100, names].to_numpy(float), 1)
+    report = nbo.detect(counties)
+    assert report.is_outlier[100]
+    assert Reader(counties, report).faults() == []

@@ -112,3 +112,18 @@ def test_a_group_off_a_thin_relation_is_heard_of_beside_a_tied_column(size):
     frame = pd.DataFrame({"x": x, "y": y, "rating": rng.binomial(4, 0.5, 1000)}).round(2)
     named = nbo.detect(frame).findings()["positions"].sum()
     assert np.isin(np.arange(size), named).mean() > 0.9
+
+
+def test_a_reference_vouches_for_its_own_separate_group():
+    data = with_a_group(40).drop(LONE).sample(frac=1, random_state=0)
+    assert nbo.detect(data[:500]).is_outlier.sum() >= 10
+    report = nbo.detect(data[500:], reference=data[:500])
+    assert report.findings()["kind"].tolist() == ["group"]
+    assert not report.is_outlier.any()
+
+
+def test_the_note_on_a_class_is_true():
+    births = real_table("mosaicData", "Births2015")
+    report = nbo.detect(births)
+    assert any("rows whose wday is S" in note for note in report.notes)
+    assert Reader(births, report).faults() == []

@@ -64,7 +64,10 @@ def _slips(
             odds = _log_odds(relation, tally, len(broken), rows[at][:, places], trusted)
             at, scores = at[odds > 0], score_of(odds[odds > 0])
             repairs = suspects.repairs(relation, rows[at])
-            chances = softmax([repair.log_odds for repair in repairs], axis=0).T
+            # A cell that an earlier repair has changed is not there to be swapped.
+            changed = rows[at] != found[at]
+            costs = [0 if r.partner is None else 1e9 * changed[:, r.partner] for r in repairs]
+            chances = softmax([r.log_odds - c for r, c in zip(repairs, costs, strict=True)], 0).T
             for i, row in enumerate(at.tolist()):
                 ranked = [
                     (repairs[k], chances[i, k]) for k in np.argsort(-chances[i], kind="stable")
