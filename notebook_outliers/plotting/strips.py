@@ -51,6 +51,9 @@ def profile_of(report: Assessment, marks: CellMarks, position: int, most: int) -
             continue
         usual = f"{table.write(column, low)} to {table.write(column, high)}"
         text = table.write(column, values[j])
+        if mark and np.isfinite(values[j]):
+            # Rounding to the column's digits may hide what is wrong with it.
+            (text,) = cell_texts(table, column, np.array([position]))
         strips.append(Strip(column, text, usual, *_places(low, high, values[j]), bool(blamed[j])))
     colour = cluster_colour(explanation.cluster or 0)
     return Profile(explanation.name, explanation.n_peers, colour, strips[:most])

@@ -40,7 +40,6 @@ class Screen(View[ExplorerState]):
             MethodStage,
             method=slots.METHOD_VIEWS[method],
             above=slots.SETTINGS_ABOVE,
-            below=slots.SETTINGS_BELOW,
         )
         if state.result is None:
             return {"stage": ((method, "no result"), stage)}

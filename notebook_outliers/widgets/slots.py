@@ -61,7 +61,7 @@ BANNERS: list[Build] = [ReadingPanel]
 # Until there is a table.
 PROMPT: Build = UploadPrompt
 
-# Once there is a table, with or without a result: the column of settings, around the method's.
+# Once there is a table, with or without a result: the column of settings, above the method's.
 SETTINGS_ABOVE: list[Build] = [ColumnPicker, ContextPicker, CellChecksBox]
 METHOD_VIEWS: dict[str, Callable[[ExplorerState, Scheduler], MethodView]] = {
     "clusters": ClusterView,
@@ -69,7 +69,6 @@ METHOD_VIEWS: dict[str, Callable[[ExplorerState, Scheduler], MethodView]] = {
     "consensus": ConsensusView,
     "custom": CustomView,
 }
-SETTINGS_BELOW: list[Build] = []
 
 # Under the plots, while there is a result.
 LOWER: Build = LowerPane

@@ -213,10 +213,6 @@ class ExplorerState(State):
             if not np.array_equal(selected, self.selected):
                 self.selected = selected
 
-    def select_finding(self, finding: Finding) -> None:
-        """Select a finding and its rows."""
-        self.select(finding.positions, finding)
-
     def get_settings(self) -> Settings:
         """Return what the verdicts depend on, as data that JSON can hold.
 

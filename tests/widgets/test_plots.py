@@ -296,12 +296,14 @@ def test_no_category_is_named_on_top_of_the_gap_lane(explore, penguins):
     assert places[1] - places[0] >= 0.6 * (places[2] - places[1])
 
 
-def test_a_profile_leads_with_an_odd_date_or_spelling(explore, penguins):
+def test_a_profile_leads_with_the_odd_cell_as_it_was_recorded(explore, penguins):
     penguins["seen"] = pd.date_range("2021-03-01", periods=len(penguins))
     penguins["island"] = penguins.island.astype(str)
     penguins.loc[40, "seen"], penguins.loc[41, "island"] = pd.Timestamp("2201-04-10"), "Draem"
+    penguins.loc[20, "bill_length_mm"] = 3.78
     explorer = explore(penguins)
-    for row, start in [(40, "seen 2201-04-10 2021"), (41, "island Draem Dream")]:
+    starts = {40: "seen 2201-04-10 2021", 41: "island Draem Dream", 20: "bill_length_mm 3.78"}
+    for row, start in starts.items():
         explorer.selection = [row]
         after_the_styles = user.words(explorer).rpartition("}")[2]
         assert " ".join(after_the_styles.split()).startswith(start)

@@ -217,6 +217,9 @@ def test_a_review_of_other_rows_is_never_overwritten(explore, penguins, tmp_path
     next_month.review.mark("reject", positions=[1])
     assert "birds.review.json is left as it is" in user.words(next_month)
     assert (next_month.alpha, path.read_bytes()) == (0.01, saved)
+    again = explore(file, review=path)
+    assert (again.review.decisions([1]), again.alpha, again.question) == (["reject"], 0.01, None)
+    assert path.read_bytes() == saved
 
 
 def test_another_table_never_costs_decisions_unasked(explorer, penguins):

@@ -148,7 +148,8 @@ def test_a_suggestion_is_accepted_for_a_whole_finding_or_for_one_cell(explore, p
     grid.send("move", x=grid.x_of("flipper_length_mm"), y=22, extend=False)
     grid.press("a")
     assert explorer.review.corrections().position.tolist() == [22]
-    explorer.state.select_finding(explorer.report.finding_of(22))
+    finding = explorer.report.finding_of(22)
+    explorer.state.select(finding.positions, finding)
     grid.press("a")
     corrections = explorer.review.corrections()
     assert corrections.position.tolist() == list(range(20, 31))

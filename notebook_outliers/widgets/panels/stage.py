@@ -25,11 +25,10 @@ class MethodStage(View[ExplorerState]):
         scheduler: Scheduler,
         method: Callable[[ExplorerState, Scheduler], MethodView],
         above: Builds,
-        below: Builds,
     ) -> None:
         super().__init__(state, scheduler)
         self.method = self.adopt(method(state, scheduler))
-        controls = box([*self.method.controls(), *self._built(below)], "nbo-column")
+        controls = box(self.method.controls(), "nbo-column")
         parts = [box([*self._built(above), controls], "nbo-column", "nbo-settings")]
         if state.result is None:
             parts.append(self._words("The plot appears here once there is a result.", "nbo-empty"))

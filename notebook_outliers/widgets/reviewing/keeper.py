@@ -65,10 +65,9 @@ class ReviewKeeper(Rule[ExplorerState]):
             return Review.open(path := for_its_sheet(path, state.source), state.source)
         except UnrelatedTable as error:
             settings, origin = saved_settings(path), state.source.origin
-            # Last month's file of the same name is no mistake, and its settings still serve.
             if origin and origin.file_name == settings.get("file"):
-                self._take_settings(settings, state.given_settings)
-            elif not self.scheduler.in_gesture:
+                return self._successor(Path(path), settings)
+            if not self.scheduler.in_gesture:
                 raise
             cause = error.cause
         except (Refusal, OSError) as error:
@@ -78,6 +77,19 @@ class ReviewKeeper(Rule[ExplorerState]):
         advice = f"{Path(path).name} is left as it is, and new decisions are not saved to it."
         state.question = Question(f"{cause} {advice}", {})
         return Review(state.source)
+
+    def _successor(self, path: Path, settings: Mapping[str, Any]) -> Review:
+        """Last month's file of the same name is no mistake, and its settings still serve."""
+        state = self.state
+        review = Review.open_beside(path, state.source)
+        if review.matched is None and review.path:
+            self._take_settings(settings, state.given_settings)
+            state.question = Question(
+                f"The file holds other rows than when it was reviewed. {path.name} is left as it "
+                f"is, and new decisions are saved in {review.path.name}.",
+                {},
+            )
+        return review
 
     def _take_assigned(self) -> None:
         """A review that code assigns is merged into the one that is being kept."""
