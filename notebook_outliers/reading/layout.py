@@ -72,6 +72,8 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> FileLayout:
     above = [i for i in filled if i < first and 2 * _n_filled(rows[i]) > min(typical, 4) - 0.5]
     above = [i for i in above if _n_filled(rows[i]) > 1 or len(rows[i]) == len(rows[first])]
     above = [i for i in above if _is_heading(rows[i], numeric)]
+    if len(above) > 1 and _is_title(head[above[0]], head[above[1]], numeric):
+        above = above[1:]
     above = [i for i in above if not _is_record(rows, i, above, body, numeric)]
     if not above and _names_by_numbers(rows[first], body, numeric):
         above = [first]
@@ -97,6 +99,13 @@ def find_layout(head: Sequence[Row], header: int | None = None) -> FileLayout:
         start += 1
     headings = [h if n == o else n for h, n, o in zip(head[at], names, own, strict=True)]
     return FileLayout(names, start, notes, headings, at + 1)
+
+
+def _is_title(upper: Row, lower: Row, numeric: list[int]) -> bool:
+    """Whether "Penguins, Palmer" stands over "x,y", as the space after its comma shows."""
+    is_prose = len(upper) == 2 == len(lower) and upper[1][:1] == " " != lower[1][:1]
+    words = _cells(lower, numeric)[1]
+    return is_prose and len(set(words)) == len(words) and not all(map(_UNIT.fullmatch, words))
 
 
 def _n_filled(row: Row) -> int:
@@ -180,8 +189,12 @@ def _is_record(
     labels = [(c, _column(body, j)) for j, c in enumerate(rows[i]) if c and j not in numeric]
     if any(_DIGITS.sub("0", c) in {_DIGITS.sub("0", b) for b in below} for c, below in labels):
         return True
+    words = _cells(rows[i], numeric)[1]
+    # These may be units in another language, which do least harm as a record.
+    if len(words) > 1 and all(len(word) <= 6 for word in words) and top == i - 1:
+        return True
     # Of two columns, a title with a comma in it would pass for the header.
-    return len(set(_cells(rows[i], numeric)[1])) == 1 and len(numeric) + len(names) > 3
+    return len(set(words)) == 1 and len(numeric) + len(names) > 3
 
 
 def _first_data_row(

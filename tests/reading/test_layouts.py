@@ -225,6 +225,7 @@ def test_one_typo_does_not_turn_thousands_into_fractions():
         ("id,x\n9007199254740993,1\n5,2\n", {"id": [9007199254740993, 5], "x": [1, 2]}),
         ('t,x\n"two\nlines",1\nNone,2\n', {"t": ["two\nlines", "None"], "x": [1, 2]}),
         ('t,x\n"a\nb, c",1\nd,2\n', {"t": ["a\nb, c", "d"], "x": [1, 2]}),
+        ("Birds, March\nx,y\n" + "1.5,5\n" * 20, {"x": [1.5] * 20, "y": [5] * 20}),
         ("Counts\nx,y\n" + "12,5\n" * 20, {"x": [12] * 20, "y": [5] * 20}),
         ("firm,x\nShell,7\nBP,5\nTotal,4\n", {"x": [7, 5, 4]}),
         ("firm,x\nShell,7\nBP,5\nTotal,12\n", {"x": [7, 5]}),
@@ -274,6 +275,7 @@ RECORDS = "".join(f"r{i},{['York', 'Hull'][i % 2]},{i % 7}.5,{i % 5}.1\n" for i 
     [
         "r99,Bath,refused,absent",
         "Ann,Bath,ERR,ERR",
+        "Name,Ort,Stück,Tage",
         "Ann,York,n.m.,tbd\nBob,Bath,tbd,tbd",
         "NA,NA,NA,NA",
     ],
