@@ -175,3 +175,11 @@ def test_three_shifted_fields_get_true_reasons():
     report = nbo.detect(counties)
     assert report.is_outlier[100]
     assert Reader(counties, report).faults() == []
+
+
+@pytest.mark.parametrize("n_slips", [3, 10, 20])
+def test_many_slips_in_one_column_do_not_become_its_tail(n_slips):
+    people = real_table("openintro", "acs12")
+    rows = people.index[people["age"] > 20][:n_slips]
+    people.loc[rows, "age"] *= np.resize([10, 12, 60], n_slips)
+    assert nbo.detect(people).is_outlier[rows].all()

@@ -12,6 +12,8 @@ from ..._numeric.arrays import Floats, Ints, Mask
 _SPIKE_SHARE = 0.15
 _FEWEST_CELLS = 10
 _MOST_DECIMALS = 6
+# A tail's last stride is at most this many of the one before, or a few errors have set its end.
+_MOST_GROWTH = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +100,15 @@ def _fit_column(ordered: Floats) -> tuple[Floats, Ints, float, float, Floats]:
     fitting = _is_off_grid(some, units[:, None]).mean(axis=1) <= 0.02
     fitting &= units > 1e-6 * abs(some[len(some) // 2])
     fitting &= units / 4 < some[-1] / 2 - some[0] / 2
-    outer = min(max(len(ordered) // 250, 2), len(ordered) // 4)
-    inner = min(4 * outer, len(ordered) // 2)
-    edges = ordered[[outer, inner, -1 - outer, -1 - inner]]
+    step = np.diff(distinct)[len(distinct) // 2 - 1] if len(distinct) > 1 else 0.0
+    edges = np.append(-_upper_edges(-ordered[::-1], step), _upper_edges(ordered, step))
     return distinct, counts, spike, units[fitting.argmax()] if fitting.any() else np.nan, edges
+
+
+def _upper_edges(ordered: Floats, step: float) -> Floats:
+    """Return a value near the top, and one with four times as many rows above it."""
+    outer = min(max(len(ordered) // 250, 2), len(ordered) // 4)
+    depths = np.minimum([outer, 4 * outer, 16 * outer, len(ordered)], len(ordered) // 2)
+    edge, inner, deep, middle = ordered[-1 - depths]
+    stride = max(inner - deep, (inner - middle) / 4, step)
+    return np.array([min(edge, inner + _MOST_GROWTH * stride), inner])

@@ -148,4 +148,11 @@ def _fit_column(ordered: Floats) -> tuple[float, Floats, Floats, Floats, Floats,
     spreads = (both[:, -3] - both[:, 2]) / (scores[-3] - scores[2])
     spreads = np.maximum(spreads, 1e-14 * np.abs(centres) + 1e-300)
     knots = (both[1] - centres[1]) / spreads[1] + 1e-9 * _GRID
+    # More errors than `_TAIL_ROWS` would draw the last piece out until they looked ordinary.
+    knots[0], knots[-1] = -_last_knot(-knots[::-1]), _last_knot(knots)
     return knee, centres, spreads, knots, scores, step
+
+
+def _last_knot(knots: Floats) -> float:
+    stride = max(knots[-2] - knots[-3], (knots[-2] - knots[_N_KNOTS // 2]) / 3)
+    return min(knots[-1], knots[-2] + 2 * stride)
