@@ -1,6 +1,8 @@
 """Exact relations between columns, and the evidence against a cell that breaks one."""
 
+import math
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal
 
 import numpy as np
@@ -69,14 +71,20 @@ class Formula:
             if self.constant != 1 or not above:
                 above.insert(0, f"{self.constant:.12g}")
             return f"{self.subject} = {' / '.join([' × '.join(above), *below])}"
-        parts = [(w, name if abs(w) == 1 else f"{abs(w):.12g} × {name}") for w, name in pairs]
+        parts = [(w, name if abs(w) == 1 else f"{_written(abs(w))} × {name}") for w, name in pairs]
         if self.form in LOGARITHMS:
             parts = [(1, f"{self.form}({self.terms[0]}{' + 1' if self.shift else ''})")]
         if self.constant:
-            parts.append((self.constant, f"{abs(self.constant):.12g}"))
+            parts.append((self.constant, _written(abs(self.constant))))
         parts.sort(key=lambda part: part[0] < 0)
         text = " ".join(f"{'-' if value < 0 else '+'} {words}" for value, words in parts)
         return f"{self.subject} = {text.removeprefix('+ ')}"
+
+
+def _written(number: float) -> str:
+    """Write a third as 1/3, and not as a row of threes."""
+    text, ratio = f"{number:.12g}", Fraction(number).limit_denominator(60)
+    return str(ratio) if len(text) > 8 and math.isclose(ratio, number, rel_tol=1e-8) else text
 
 
 def _power(name: str, exponent: float) -> str:

@@ -29,3 +29,27 @@ class OtherUnit:
             f"{self.column} is {low} to {high} in {self.size:,} rows; other rows have "
             f"{others_low} to {others_high}. {mending} they would fit. {verdict}"
         )
+
+
+@dataclass(frozen=True)
+class FarValues:
+    """`size` values beyond an empty gap, in a span below the others, one above them, or both."""
+
+    column: str
+    size: int
+    spans: tuple[tuple[float, float], ...]
+    others_low: float
+    others_high: float
+    certain: bool
+
+    def words(self, table: Table) -> str:
+        *own, others = (
+            " to ".join(dict.fromkeys(f"{end:,.12g}" for end in span))
+            for span in (*self.spans, (self.others_low, self.others_high))
+        )
+        verdict = "They look like other units, or moved decimal points"
+        verdict = verdict if self.certain else "Are they mistyped, or a kind of their own?"
+        return (
+            f"{self.column} is {' or '.join(own)} in {self.size:,} rows; other rows have "
+            f"{others}. {verdict}"
+        )

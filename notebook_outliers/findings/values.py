@@ -10,7 +10,7 @@ from ..tables.columns import Column
 from .finding import Evidence
 
 # Such a level means nothing without the name of its column.
-_BARE_ANSWERS = frozenset(("yes", "true", "false", "other", "none", "high", "low", "ordinary"))
+_BARE_ANSWERS = frozenset(("true", "false", "other", "none", "high", "ordinary"))
 
 
 @dataclass(frozen=True)
@@ -81,10 +81,11 @@ class Contrast:
 def _rows_of_levels(levels: tuple[tuple[str, str], ...], rows: str) -> str:
     """Return "Gentoo rows", or "rows with dose = 2" where the level is no name by itself."""
     level = levels[0][1].strip()
-    is_name = len(level) > 2 and level[0].isalpha() and level.lower() not in _BARE_ANSWERS
+    is_word = len(level) > 3 and level.isalpha() and level[1:].islower()
+    is_name = is_word and level.lower() not in _BARE_ANSWERS
     if is_name and len(levels) == 1:
         return f"{level} {rows}"
-    return f"{rows} with {' and '.join(f'{column} = {level}' for column, level in levels)}"
+    return f"{rows} with {' and '.join(f'{column} = {level.strip()}' for column, level in levels)}"
 
 
 def _has_a_decimal_more(column: Column, value: float) -> bool:

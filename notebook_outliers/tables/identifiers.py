@@ -125,6 +125,9 @@ def _is_flat_from_one(sample: Floats) -> bool:
 def _is_bell(values: Floats) -> bool:
     """Whether the values follow a normal law, on their own or a log scale, better than a flat."""
     ordered, ramp = np.sort(values), (np.arange(len(values)) + 0.5) / len(values)
+    if np.log(ordered[0]) == np.log(ordered[-1]):
+        # Long numbers that differ only in their last digits are all the same to a float.
+        return False
     flat, *bells = (
         np.corrcoef(pair)[0, 1]
         for pair in ((ordered, ramp), (ordered, ndtri(ramp)), (np.log(ordered), ndtri(ramp)))

@@ -183,3 +183,22 @@ def test_many_slips_in_one_column_do_not_become_its_tail(n_slips):
     rows = people.index[people["age"] > 20][:n_slips]
     people.loc[rows, "age"] *= np.resize([10, 12, 60], n_slips)
     assert nbo.detect(people).is_outlier[rows].all()
+
+
+@pytest.mark.parametrize("name", [("survival", "transplant"), ("COUNT", "badhealth")])
+def test_a_column_strewn_with_moved_points_is_one_finding(name):
+    table = real_table(*name).astype({"age": float})
+    rows, truth = table.index[table["age"].notna()][::13], table["age"].copy()
+    table.loc[rows, "age"] *= np.resize([10, 0.1, 100, 0.01], len(rows))
+    report = nbo.detect(table)
+    (batch,) = [finding for finding in report.found if finding.kind == "unit"]
+    assert batch.flags
+    assert batch.positions.tolist() == rows.tolist()
+    assert Reader(table, report).faults() == []
+    review = nbo.Review(report)
+    review.accept(batch)
+    np.testing.assert_allclose(review.corrected_frame()["age"], truth)
+
+
+def test_the_hours_after_midnight_are_not_flagged_as_another_unit():
+    assert nbo.detect(real_table("boot", "beaver")).is_outlier.sum() <= 1

@@ -348,3 +348,9 @@ def test_corrected_cells_keep_the_roles_and_end_the_note():
     mended = with_cells(table, table.frame.replace("lost", 51.0))
     assert (mended.roles, mended.matrix[4, 0]) == (table.roles, 51.0)
     assert len(mended.notes) == len(table.notes) - 1 == 0
+
+
+def test_long_ids_that_a_float_cannot_tell_apart_give_no_warning():
+    ids = pd.array([None, *(10**17 + 3 * np.arange(59))], dtype="Int64")
+    frame = pd.DataFrame({"a": np.random.default_rng(0).normal(size=60), "c": ids})
+    assert prepare(frame).columns[0] == "a"

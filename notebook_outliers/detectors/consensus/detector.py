@@ -101,7 +101,7 @@ class Consensus(Detector):
         if self._views.n_sampled < len(X):
             self.notes_.append(
                 f"The views were fitted to {self._views.n_sampled:,} random rows. "
-                f"All {len(X):,} rows were scored."
+                "The others were only scored."
             )
 
     def _score(self, X: Floats) -> Floats:

@@ -27,6 +27,6 @@ def describe_adaptations(detector: Any, search: Search[Any], stretch: float) -> 
     if sample.is_partial:
         notes.append(
             f"The clusters were estimated from a sample of {len(sample.rows):,} rows. "
-            f"All {sample.n_table_rows:,} rows were scored."
+            "The others were only scored."
         )
     return notes

@@ -100,6 +100,16 @@ def other_unit(reader, column, first, last, n, low, high):
     reader.own.check_range(column, others, low, high)
 
 
+@claim(
+    rf"(?P<column>COLUMN) is (?P<least>{NUMBER})(?: to (?P<below>{NUMBER}))? or "
+    rf"(?P<above>{NUMBER})(?: to (?P<most>{NUMBER}))? in (?P<n>[\d,]+) rows; other rows have {SPAN}"
+)
+def far_on_both_sides(reader, column, least, below, above, most, n, low, high):
+    other_unit(reader, column, least, most or above, n, low, high)
+    own = reader.own.numbers(column)[reader.rows]
+    assert not ((number(below or least) < own) & (own < number(above))).any()
+
+
 @claim(r"(?P<kind>An outlying|A separate) group of (?P<n>[\d,]+) rows")
 def group(reader, kind, n):
     assert len(reader.rows) == number(n)
