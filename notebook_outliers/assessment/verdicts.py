@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._numeric.arrays import Floats, Ints, Mask
+from ..cells.detached import unnamed
 from ..cells.inspection import Inspection
 from ..cells.labels import Contradiction
 from ..cells.numbers.blame import SUSPECT
@@ -74,7 +75,10 @@ def joint_verdicts(
     strictness = _strictness(detector)
     members = [group.positions for group in groups]
     by_itself = joint_log_odds(detector, result, inspection, strictness, members)
-    listed = [_under(strictness, finding) for finding in inspection.findings]
+    reserve = inspection.reserve
+    if reserve:
+        reserve = unnamed(reserve, np.concatenate([np.flatnonzero(by_itself > 0), *members]))
+    listed = [_under(strictness, finding) for finding in (*inspection.findings, *reserve)]
     labels = [(one, one.log_odds + strictness) for one in inspection.contradictions]
     overall = by_itself.copy()
     for finding in listed:

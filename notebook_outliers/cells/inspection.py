@@ -11,6 +11,7 @@ from ..findings import Finding, score_of
 from ..tables import Table
 from .calibration import discounted, misfit_discounts, prior_shift
 from .codes import Code, code_findings, find_codes
+from .detached import detached_values
 from .exact import exact_findings
 from .labels import Contradiction, LabelModel
 from .layout import Layout
@@ -52,6 +53,8 @@ class Inspection:
     ----------
     findings : list of Finding
         From the checks that need no model. One that would flag does so only with a score above 1.
+    reserve : list of Finding
+        Those to report only if nothing else names their rows.
     log_odds : ndarray, shape (n_rows,)
         That a number of the row is wrong.
     suspects : structured ndarray
@@ -67,6 +70,7 @@ class Inspection:
 
     models: CellModels
     findings: list[Finding]
+    reserve: list[Finding]
     log_odds: Floats
     suspects: np.ndarray
     contradictions: list[Contradiction]
@@ -104,6 +108,7 @@ def inspect(
     rows = layout.rows(table, matrix, [f for f in findings if f.kind == "spelling"])
 
     own = models is None
+    reserve = detached_values(table, matrix) if own else []
     numbers = models.numbers if models else TableModel.fit(rows, *draw_samples(table.matrix, rows))
     blamed = numbers.blame(rows, np.arange(len(rows)) if own else None)
     discounts = models.discounts if models else misfit_discounts(blamed, numbers, matrix.shape[1])
@@ -128,6 +133,7 @@ def inspect(
     return Inspection(
         models=models or CellModels(layout, codes, relations, numbers, labels, discounts, shift),
         findings=findings,
+        reserve=reserve,
         log_odds=blamed.log_odds + shift,
         suspects=suspects,
         # A label's odds already allow for the number of rows, so half the shift will do.

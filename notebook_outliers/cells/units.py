@@ -81,9 +81,17 @@ def _far_values(table: Table, name: str, values: Floats, least: float, most: flo
     # Some power of ten brings in this share of any values at all.
     by_chance = min(np.log10(high / low), 1)
     luck = special.bdtrc(np.count_nonzero(first <= last) - 1, len(batch), by_chance)
-    certain = luck < _BEYOND_LUCK and not _is_a_class(table, batch, others)
+    certain = luck < _BEYOND_LUCK and not is_a_class(table, batch, others)
     spans = tuple((float(values[s].min()), float(values[s].max())) for s in sides if s.any())
-    evidence = FarValues(name, len(batch), spans, low, high, bool(certain))
+    evidence = FarValues(
+        name,
+        len(batch),
+        spans,
+        low,
+        high,
+        bool(certain),
+        has_exceptions(table, name, batch, others),
+    )
     # A repair is suggested only where one power of ten, and no other, brings the value in.
     mended = np.where((first == last) & certain, values[batch] * 10**first, np.nan)
     cells = []
@@ -98,10 +106,19 @@ def _one_unit(table: Table, name: str, values: Floats, bound: float, factor: flo
     batch, others = np.flatnonzero((values > 0) & (values < bound)), np.flatnonzero(values > bound)
     if len(others) < len(batch):
         batch, others, factor = others, batch, 1 / factor
-    certain = len(batch) <= _MINORITY * len(values) and not _is_a_class(table, batch, others)
+    certain = len(batch) <= _MINORITY * len(values) and not is_a_class(table, batch, others)
     low, high = float(values[others].min()), float(values[others].max())
     own = float(values[batch].min()), float(values[batch].max())
-    evidence = OtherUnit(name, len(batch), *own, low, high, factor, certain)
+    evidence = OtherUnit(
+        name,
+        len(batch),
+        *own,
+        low,
+        high,
+        factor,
+        certain,
+        has_exceptions(table, name, batch, others),
+    )
     cells = tuple(
         OddCells(name, rows, low, high, float(f"{values[rows[0]] * factor:.12g}"))
         for rows in rows_by_value(batch, values[batch])
@@ -110,7 +127,12 @@ def _one_unit(table: Table, name: str, values: Floats, bound: float, factor: flo
     return Finding("unit", (name,), batch, score, evidence, cells, certain)
 
 
-def _is_a_class(table: Table, batch: Ints, others: Ints) -> bool:
+def has_exceptions(table: Table, name: str, batch: Ints, others: Ints) -> bool:
+    """Return whether the column has values that are in neither part."""
+    return bool(np.count_nonzero(~np.isnan(table.values(name))) > len(batch) + len(others))
+
+
+def is_a_class(table: Table, batch: Ints, others: Ints) -> bool:
     """Return whether a category keeps the two parts apart: they may then truly differ so much."""
     for name in table.with_role("category"):
         codes = table.parsed[name].levels.codes

@@ -17,6 +17,7 @@ class OtherUnit:
     others_high: float
     factor: float
     certain: bool
+    has_exceptions: bool
 
     def words(self, table: Table) -> str:
         ends = (self.low, self.high, self.others_low, self.others_high)
@@ -26,7 +27,7 @@ class OtherUnit:
             mending = f"Divided by {1 / self.factor:,.0f}"
         verdict = "They look like another unit" if self.certain else "Are they in another unit?"
         return (
-            f"{self.column} is {low} to {high} in {self.size:,} rows; other rows have "
+            f"{self.column} is {low} to {high} in {self.size:,} rows; {_others(self)} have "
             f"{others_low} to {others_high}. {mending} they would fit. {verdict}"
         )
 
@@ -41,15 +42,21 @@ class FarValues:
     others_low: float
     others_high: float
     certain: bool
+    has_exceptions: bool
 
     def words(self, table: Table) -> str:
         *own, others = (
-            " to ".join(dict.fromkeys(f"{end:,.12g}" for end in span))
+            " to ".join(dict.fromkeys(table.write(self.column, end) for end in span))
             for span in (*self.spans, (self.others_low, self.others_high))
         )
         verdict = "They look like other units, or moved decimal points"
         verdict = verdict if self.certain else "Are they mistyped, or a kind of their own?"
         return (
-            f"{self.column} is {' or '.join(own)} in {self.size:,} rows; other rows have "
+            f"{self.column} is {' or '.join(own)} in {self.size:,} rows; {_others(self)} have "
             f"{others}. {verdict}"
         )
+
+
+def _others(evidence: OtherUnit | FarValues) -> str:
+    """A zero, a code or another error may lie outside the range that is quoted."""
+    return "most other rows" if evidence.has_exceptions else "other rows"

@@ -80,12 +80,12 @@ class Contrast:
 
 def _rows_of_levels(levels: tuple[tuple[str, str], ...], rows: str) -> str:
     """Return "Gentoo rows", or "rows with dose = 2" where the level is no name by itself."""
-    level = levels[0][1].strip()
+    level = levels[0][1]
     is_word = len(level) > 3 and level.isalpha() and level[1:].islower()
     is_name = is_word and level.lower() not in _BARE_ANSWERS
     if is_name and len(levels) == 1:
         return f"{level} {rows}"
-    return f"{rows} with {' and '.join(f'{column} = {level.strip()}' for column, level in levels)}"
+    return f"{rows} with {' and '.join(f'{column} = {level}' for column, level in levels)}"
 
 
 def _has_a_decimal_more(column: Column, value: float) -> bool:

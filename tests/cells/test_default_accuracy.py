@@ -202,3 +202,16 @@ def test_a_column_strewn_with_moved_points_is_one_finding(name):
 
 def test_the_hours_after_midnight_are_not_flagged_as_another_unit():
     assert nbo.detect(real_table("boot", "beaver")).is_outlier.sum() <= 1
+
+
+@pytest.mark.parametrize("share", [0.01, 0.04, 0.1, 0.2])
+@pytest.mark.parametrize("kind", ["stuck", "wild", "either side"])
+def test_far_values_are_heard_of_however_many_there_are(kind, share):
+    table, rng = real_table("COUNT", "badhealth"), np.random.default_rng(0)
+    rows = rng.choice(len(table), int(share * len(table)), replace=False)
+    far = rng.integers(200, 900, len(rows))
+    sides = rng.choice([-1, 1], len(rows))
+    table.loc[rows, "age"] = {"stuck": 220, "wild": far**2, "either side": far * sides}[kind]
+    report = nbo.detect(table)
+    assert np.isin(rows, report.findings()["positions"].sum()).mean() >= 0.5
+    assert Reader(table, report).faults() == []

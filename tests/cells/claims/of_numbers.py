@@ -89,23 +89,26 @@ def repeated_code(reader, column, value, n, share, low, high):
 
 
 @claim(
-    rf"(?P<column>COLUMN) is (?P<first>{NUMBER}) to (?P<last>{NUMBER}) in (?P<n>[\d,]+) rows; "
-    rf"other rows have {SPAN}"
+    rf"(?P<column>COLUMN) is (?P<first>{NUMBER})(?: to (?P<last>{NUMBER}))? in (?P<n>[\d,]+) rows; "
+    rf"(?P<mostly>most )?other rows have {SPAN}(?=\. (?:Multiplied|Divided|They look|Are they))"
 )
-def other_unit(reader, column, first, last, n, low, high):
+def other_unit(reader, column, first, last, n, mostly, low, high):
     assert len(reader.rows) == number(n)
-    reader.own.check_range(column, reader.rows, first, last)
-    others = reader.own.numbers(column) > 0
-    others[reader.rows] = False
-    reader.own.check_range(column, others, low, high)
+    reader.own.check_range(column, reader.rows, first, last or first)
+    values = np.delete(reader.own.numbers(column), reader.rows)
+    values = values[~np.isnan(values)]
+    inside = [number(low) <= v <= number(high) or shows(low, v) or shows(high, v) for v in values]
+    assert np.mean(inside) > 0.5 if mostly else all(inside)
+    assert all(any(shows(end, value) for value in values) for end in (low, high))
 
 
 @claim(
     rf"(?P<column>COLUMN) is (?P<least>{NUMBER})(?: to (?P<below>{NUMBER}))? or "
-    rf"(?P<above>{NUMBER})(?: to (?P<most>{NUMBER}))? in (?P<n>[\d,]+) rows; other rows have {SPAN}"
+    rf"(?P<above>{NUMBER})(?: to (?P<most>{NUMBER}))? in (?P<n>[\d,]+) rows; "
+    rf"(?P<mostly>most )?other rows have {SPAN}"
 )
-def far_on_both_sides(reader, column, least, below, above, most, n, low, high):
-    other_unit(reader, column, least, most or above, n, low, high)
+def far_on_both_sides(reader, column, least, below, above, most, n, mostly, low, high):
+    other_unit(reader, column, least, most or above, n, mostly, low, high)
     own = reader.own.numbers(column)[reader.rows]
     assert not ((number(below or least) < own) & (own < number(above))).any()
 
