@@ -49,6 +49,8 @@ class FarValues:
             " to ".join(dict.fromkeys(table.write(self.column, end) for end in span))
             for span in (*self.spans, (self.others_low, self.others_high))
         )
+        if self.size == 1:
+            return f"{self.column} is {own[0]}; {_others(self)} have {others}"
         verdict = "They look like other units, or moved decimal points"
         verdict = verdict if self.certain else "Are they mistyped, or a kind of their own?"
         return (

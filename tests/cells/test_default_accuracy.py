@@ -215,3 +215,13 @@ def test_far_values_are_heard_of_however_many_there_are(kind, share):
     report = nbo.detect(table)
     assert np.isin(rows, report.findings()["positions"].sum()).mean() >= 0.5
     assert Reader(table, report).faults() == []
+
+
+def test_a_wild_value_is_flagged_in_a_table_too_short_for_any_model():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(50, 5, (12, 5)).round(1), columns=[*"abcde"])
+    table.loc[3, "c"] = 5100
+    report = nbo.detect(table)
+    assert report.flagged.tolist() == [3]
+    others = table["c"].drop(3)
+    assert report.reasons([3]) == [f"c is 5100.0; other rows have {others.min()} to {others.max()}"]
