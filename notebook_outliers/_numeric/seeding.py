@@ -1,6 +1,9 @@
 """k-means++ seeds and Lloyd's iterations, for many starts at once."""
 
+from typing import Any
+
 import numpy as np
+from sklearn.utils import check_random_state
 
 from .arrays import Floats, Ints
 
@@ -47,3 +50,10 @@ def lloyd(Z: Floats, centres: Floats, max_iterations: int = 50) -> tuple[Ints, F
         sizes = members.sum(axis=2, keepdims=True)
         centres = np.where(sizes > 0, members @ Z / np.maximum(sizes, 1), centres)
     return labels, gaps.min(axis=1).sum(axis=1)
+
+
+def seed_from(random_state: Any) -> int:
+    """Return a whole number that stands for any of scikit-learn's kinds of `random_state`."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    return int(check_random_state(random_state).randint(2**31))

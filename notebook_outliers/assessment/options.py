@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from ..detectors.parameters import check_choice
+from ..messages.parameters import check_choice
 from .row_method import checks_cells_by_default
 
 

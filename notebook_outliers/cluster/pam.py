@@ -1,6 +1,5 @@
 """Partitioning around medoids, as a scikit-learn clusterer."""
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._numeric import medoids
 from .._numeric.arrays import Floats, Ints
+from ..messages.parameters import check_number
 
 # The matrix of distances takes 200 MB at this size.
 MAX_EXACT_ROWS = 5000
@@ -46,12 +46,7 @@ class PAM(ClusterMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: Any = None) -> Self:
         """Find the medoids of the rows of `X`."""
         matrix = validate_data(self, X, dtype=np.float64)
-        most = min(len(matrix), _SAMPLE_ROWS)
-        if not isinstance(self.n_clusters, Integral) or not 1 <= self.n_clusters <= most:
-            raise ValueError(
-                f"n_clusters must be a whole number from 1 to {most} for n_samples={len(matrix)}, "
-                f"not {self.n_clusters!r}."
-            )
+        check_number("n_clusters", self.n_clusters, 1, min(len(matrix), _SAMPLE_ROWS), whole=True)
         exact = len(matrix) <= MAX_EXACT_ROWS
         self.medoid_indices_ = self._solve(matrix) if exact else self._solve_samples(matrix)
         self.cluster_centers_: Floats = matrix[self.medoid_indices_]

@@ -7,6 +7,7 @@ from .._numeric.concentration import smallest_subset
 from .._numeric.gaussians import mean_and_covariance, squared_distances
 from .._numeric.limits import chi_square_limit, trimming_factor
 from .._numeric.space import ColumnSpace
+from ..messages.parameters import check_number
 from .base import CovarianceEstimator, Estimate
 from .simulated_limits import simulated_limit
 
@@ -40,10 +41,7 @@ class MCD(CovarianceEstimator):
 
     def subset_size(self, n_rows: int, n_columns: int) -> int:
         """Return the number of rows in the subset, as R's `covMcd` has it."""
-        if not 0.5 <= self.support_fraction <= 1:
-            raise ValueError(
-                f"support_fraction must be from 0.5 to 1, not {self.support_fraction!r}."
-            )
+        check_number("support_fraction", self.support_fraction, 0.5, 1)
         half = (n_rows + n_columns + 1) // 2
         return int(2 * half - n_rows + 2 * (n_rows - half) * self.support_fraction)
 

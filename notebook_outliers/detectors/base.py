@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._numeric.arrays import Floats, Ints
 from .._numeric.space import ColumnSpace
-from .parameters import check_number
+from ..messages.parameters import check_number
 from .result import DetectorResult
 from .shared_work import SharedWork
 

@@ -12,11 +12,11 @@ from sklearn.utils import check_array
 from .._numeric.arrays import Floats, row_blocks
 from .._numeric.gaussians import Gaussians
 from .._numeric.limits import chi_square_limit, per_row_level
+from .._numeric.seeding import seed_from
 from ..covariance import MCD, OGK, Classical
 from .mahalanobis.detector import ClusterMahalanobis
 from .mahalanobis.sample import Sample
 from .mahalanobis.settings import CLUSTERERS, COVARIANCES
-from .parameters import seed_from
 from .shared_work import SharedWork
 
 

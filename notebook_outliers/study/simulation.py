@@ -11,8 +11,8 @@ from tqdm.auto import tqdm
 from ..datasets import make_situation
 from ..detectors.mahalanobis import ClusterMahalanobis
 from ..detectors.mahalanobis.settings import CLUSTERERS, COVARIANCES
-from ..detectors.parameters import check_number
 from ..detectors.shared_work import SharedWork
+from ..messages.parameters import check_number
 from .results import COMBINATION, StudyResult
 
 # Enough to keep a worker busy, and few enough to move the progress bar every second or two.

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.utils import Tags
 
 from ..._numeric.arrays import Floats, Mask
+from ..._numeric.seeding import seed_from
 from ..base import Detector
 from ..mahalanobis import ClusterMahalanobis
-from ..parameters import seed_from
 from ..result import DetectorResult, GroupVerdicts
 from ..shared_work import SharedWork
 from .views import Views

@@ -10,8 +10,9 @@ from sklearn.utils import Tags
 
 from ..._numeric.arrays import Floats, Ints
 from ..._numeric.likelihood import smallest_cluster
+from ..._numeric.seeding import seed_from
+from ...messages.parameters import check_number, check_shape
 from ..base import Detector
-from ..parameters import check_number, check_shape, seed_from
 from ..result import DetectorResult, Ellipsoids, GroupVerdicts
 from ..shared_work import SharedWork
 from .choice import run_search

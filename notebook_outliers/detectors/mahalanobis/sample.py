@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._numeric.arrays import Floats, Ints, Mask
 from ..._numeric.columns import canonical_sample, profile_columns
-from ..._numeric.gaps import filled_from_neighbours
+from ..._numeric.gaps import filled_from_neighbours, gaps_a_row
 from ..._numeric.shifted_log import ShiftedLog
 from ..._numeric.space import ColumnSpace
 
@@ -33,7 +33,10 @@ class Sample:
         """Draw the rows for the final estimate: all of them, unless the table is long."""
         profile = profile_columns(X)
         positions = canonical_sample(X, profile, ESTIMATE_ROWS, seed)
-        positions = positions[~np.isnan(X[positions]).all(axis=1)]
+        n_gaps = gaps_a_row(np.isnan(X[positions]))
+        # A long table can spare the odd row with a gap, and with it the work of filling them in.
+        is_spared = len(X) > ESTIMATE_ROWS and np.mean(n_gaps > 0) < 0.01
+        positions = positions[n_gaps < (1 if is_spared else X.shape[1])]
         space = ColumnSpace(profile.centre, profile.scale)
         return cls(positions, X[positions], space, profile.variance_floor, len(X))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import joblib
 
-from ..parameters import check_choice, check_number
+from ...messages.parameters import check_choice, check_number
 
 CRITERIA = ("aic", "bic")
 CLUSTERERS = ("kmeans", "pam", "gmm")

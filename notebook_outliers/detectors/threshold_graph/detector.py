@@ -6,8 +6,8 @@ import numpy as np
 
 from ..._numeric.arrays import Floats, Ints
 from ..._numeric.spanning.approximate import CHECKED_ROWS
+from ...messages.parameters import check_choice, check_number
 from ..base import Detector
-from ..parameters import check_choice, check_number
 from ..shared_work import SharedWork
 from .evolution import Evolution, GeneticSearch
 from .linked_rows import LinkedRows

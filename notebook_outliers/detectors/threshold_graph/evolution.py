@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, clone
 from ..._numeric import genetic
 from ..._numeric.arrays import Floats, Ints
 from ..._numeric.progress import checkpoint
-from ..parameters import check_choice, check_number
+from ...messages.parameters import check_choice, check_number
 from .objectives import Objective
 
 # The history keeps three numbers per individual, so this holds it to 240 MB.

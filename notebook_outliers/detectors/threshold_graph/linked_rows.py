@@ -10,7 +10,7 @@ import numpy as np
 from ..._numeric.arrays import Floats
 from ..._numeric.space import ColumnSpace
 from ..._numeric.spanning import SpanningTree
-from ..parameters import check_shape
+from ...messages.parameters import check_shape
 from ..shared_work import SharedWork
 from .nearest import NearestRow
 from .scaling import recording_steps, scaled_space

@@ -5,10 +5,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from ..messages.remedies import Refusal, Remedy
-from ..messages.wording import count
+from .remedies import Refusal, Remedy
+from .wording import count, listing
 
 
 def check_choice(name: str, value: Any, *choices: Any, or_method: str = "") -> None:
@@ -18,7 +17,9 @@ def check_choice(name: str, value: Any, *choices: Any, or_method: str = "") -> N
     options = [*map(repr, choices)]
     if or_method:
         options.append(f"a scikit-learn estimator with {or_method}()")
-    raise Refusal(f"{name} must be {_either(options)}, not {value!r}.")
+    raise Refusal(
+        f"{name} must be {listing(options, limit=len(options), last='or')}, not {value!r}."
+    )
 
 
 def check_number(
@@ -52,7 +53,9 @@ def check_number(
     else:
         span = f"from {low:,} to {high:,}"
     options = [*map(repr, also), f"a {'whole ' if whole else ''}number {span}"]
-    raise Refusal(f"{name} must be {_either(options)}, not {value!r}.")
+    raise Refusal(
+        f"{name} must be {listing(options, limit=len(options), last='or')}, not {value!r}."
+    )
 
 
 def check_shape(
@@ -88,12 +91,6 @@ def check_shape(
         )
 
 
-def seed_from(random_state: Any) -> int:
-    """Return a whole number that stands for any of scikit-learn's kinds of `random_state`."""
-    if isinstance(random_state, int | np.integer):
-        return int(random_state)
-    return int(check_random_state(random_state).randint(2**31))
-
-
-def _either(options: list[str]) -> str:
-    return " or ".join(filter(None, [", ".join(options[:-1]), options[-1]]))
+def _none_of(options: list[str], name: str, value: Any) -> Refusal:
+    either = listing(options, limit=len(options), last="or")
+    return Refusal(f"{name} must be {either}, not {value!r}.")
