@@ -7,7 +7,7 @@ from scipy import special
 
 from .._numeric.arrays import Floats, Ints, Mask
 from .._numeric.em import Mixtures, memberships_of, run_student_em
-from .._numeric.gaussians import LOG_TWO_PI, Gaussians
+from .._numeric.gaussians import LOG_TWO_PI, Gaussians, mean_and_covariance
 from .._numeric.likelihood import (
     log_noise_density,
     n_parameters,
@@ -146,7 +146,7 @@ def _leading_directions(Z: Floats, variance_floor: Floats) -> tuple[Floats, floa
     n_rows, n_columns = Z.shape
     if n_columns <= MOST_DIRECTIONS:
         return np.eye(n_columns), 0.0
-    axes = np.linalg.eigh(np.cov(squashed(Z).T))[1][:, ::-1]
+    axes = np.linalg.eigh(mean_and_covariance(squashed(Z))[1])[1][:, ::-1]
     weights = 1 / (FREEDOM + np.square(Z).sum(axis=1))
     covariance = axes.T @ (np.cov(Z.T, aweights=weights) + np.diag(variance_floor)) @ axes
     # The diagonal of a whitener holds each direction's precision, given those before it.

@@ -71,6 +71,8 @@ class TableModel:
         """Take a rough look at every row, and then weigh those that may be wrong."""
 
         def batch_of(chosen: Ints | slice) -> Batch:
+            if whole and not isinstance(chosen, slice):
+                return whole[0].take(chosen)
             some = rows.take(chosen).of_columns(columns)
             at = np.full(len(some), -1) if positions is None else positions[chosen]
             return model.batch(
@@ -78,7 +80,9 @@ class TableModel:
             )
 
         def screen(part: slice) -> None:
-            ratios = model.rough_log_ratios(batch_of(part))
+            ratios = model.rough_log_ratios(batch := batch_of(part))
+            if ratios.shape[1] == len(rows):
+                whole.append(batch)
             log_odds[part], highest[part] = (ratios + model.log_priors).max(0), ratios.max(0)
 
         def weigh(part: slice) -> None:
@@ -88,6 +92,8 @@ class TableModel:
             found.append(suspects)
 
         (log_odds, highest), found = np.empty((2, len(rows))), [np.empty(0, dtype=SUSPECT)]
+        # A short table is one batch, which need not be made again.
+        whole: list[Batch] = []
         width = max(len(model.right.predictor.bounds[0]) // 4, 16)
         for_each_block(screen, len(rows), width, stage="Checking cells")
         shift = shift_of_prior(log_odds)
