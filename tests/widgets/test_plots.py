@@ -314,3 +314,13 @@ def test_a_cell_that_is_far_out_by_itself_turns_one_axis_only(explorer):
     for row in (17, 250):
         explorer.selection = [row]
         assert (explorer.x, explorer.y) == ("bill_length_mm", PLANTED[row][0])
+
+
+def test_a_row_at_the_edge_has_no_circle(explore):
+    X = np.random.default_rng(0).normal(48.85, 0.02, size=(100, 2))
+    X[7, 1], X[8, 0] = 8.85, 49.2
+    explorer = explore(X, method="threshold", threshold=1.5, show_circles=True)
+    assert {7, 8} <= set(explorer.report.flagged)
+    _, around_outliers = (m for m in user.figures(explorer)[0].marks if m.labels == ["circles"])
+    n_circles = np.isnan(around_outliers.x).sum() + 1
+    assert n_circles == len(explorer.report.flagged) - 1

@@ -85,6 +85,9 @@ class Circles(Layer):
             self._inliers.visible = self._outliers.visible = False
             return
         rows = plot.visible[~np.isnan(report.result.scores[plot.visible])]
+        # A row at an edge is not at its true place, so its circle would seem to reach others.
+        for axis, places in zip(plot.projection.axes, (plot.x, plot.y), strict=True):
+            rows = rows[~np.isin(places[rows], axis.edges)]
         if len(rows) > MAX_CIRCLES:
             rows = rows[np.argpartition(-report.scores[rows], MAX_CIRCLES)[:MAX_CIRCLES]]
         across, up = units * report.detector.threshold_
