@@ -126,3 +126,24 @@ def test_every_row_of_a_million_can_be_reached(run_notebook):
     notebook.reload()
     screen = ExplorerPage(page)
     expect(screen.root.locator("regular-table tbody th").first).to_have_text("row 0")
+
+
+def test_the_cursor_reaches_far_columns_of_a_wide_table(run_notebook):
+    spoilt = [70, 3, 62, 66, 5, 58]
+    notebook = run_notebook(
+        IMPORTS,
+        "import numpy as np, pandas as pd\n"
+        "names = [f'a column with a very long name {i}' for i in range(80)]\n"
+        "frame = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 80)), columns=names)\n"
+        f"for rank, column in enumerate({spoilt}):\n"
+        "    frame.iloc[10 + 50 * rank, column] = 900 - 130 * rank\n"
+        "nbo.explore(frame.round(2), n_clusters=1, review=False)",
+    )
+    page, screen = notebook.page, ExplorerPage(notebook.page)
+    screen.button("Table").click(**CLICK)
+    cursor = screen.root.locator("[data-cursor]")
+    cursor.click(**CLICK)
+    for rank in range(len(spoilt)):
+        press(page, "n")
+        expect(cursor).to_have_text(f"{900 - 130 * rank}.00")
+        expect(cursor).to_be_in_viewport(ratio=0.9)

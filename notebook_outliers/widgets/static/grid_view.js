@@ -52,6 +52,7 @@ class GridView {
     [right, bottom] = [Math.min(right, this.width), Math.min(bottom, this.height)];
     const range = (from, to) => Array.from({ length: Math.max(to - from, 0) }, (_, i) => from + i);
     const [xs, ys] = [range(left, right), range(top, bottom)];
+    this.drewBlankColumn ||= xs.some((x) => !this.pages.heading(x));
     return {
       num_rows: this.height,
       num_columns: this.width,
@@ -116,8 +117,19 @@ class GridView {
     if (!this.el.offsetHeight) return;
     // Columns widen as their cells arrive, so the cursor is followed until the user scrolls away.
     const follows = this.revealing || this.scrolledTo === this.scrollPlace;
+    const { scrollTop } = this.table;
+    if (this.drewBlankColumn) await this.measureAgain();
     await this.table.draw();
-    if (jumped || follows) await this.reveal(jumped);
+    if (jumped || (follows && scrollTop === this.table.scrollTop)) await this.reveal(jumped);
+  }
+
+  // The library measures a column when the element of its heading changes size. Elements are
+  // reused, so a column that was drawn before its text came may keep the width of a blank one.
+  async measureAgain() {
+    this.drewBlankColumn = false;
+    this.table.clear();
+    await this.table.draw();
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   }
 
   // The library's scrollToCell is wrong once the rows outgrow the browser's tallest element.
@@ -132,11 +144,14 @@ class GridView {
     const { scrollTop } = table;
     this.revealing++;
     await table.draw();
-    // Columns have no width until they are drawn, so a far one takes several steps.
-    for (let before; before !== table.scrollLeft; await table.draw()) {
-      before = table.scrollLeft;
-      table.scrollLeft += this.overhang();
-      if (before === table.scrollLeft) break;
+    // Columns have no width until they are drawn, so a far one takes several steps, which may
+    // overshoot. They are halved at each turn, since going to and fro would freeze the page.
+    for (let last = 0, share = 1, before; before !== table.scrollLeft; await table.draw()) {
+      const step = this.overhang();
+      if (step * last < 0) share /= 2;
+      if (share < 1 / 256) break;
+      [last, before] = [step, table.scrollLeft];
+      table.scrollLeft += Math.sign(step) * Math.ceil(Math.abs(step) * share);
     }
     this.revealing--;
     if (table.scrollTop === scrollTop) this.scrolledTo = this.scrollPlace;
