@@ -165,3 +165,8 @@ def test_threads_do_not_change_a_score():
         detector = ClusterMahalanobis().fit(X)
     with threadpool_limits(2):
         assert_array_equal(-detector.score_samples(X), detector.outlier_scores_)
+
+
+@pytest.mark.parametrize("seed", [20_001, 20_002, 20_023, 20_029])
+def test_unequal_clusters_that_look_skewed_get_their_k(seed):
+    assert ClusterMahalanobis().fit(families.blobs([300, 100, 60], 2, seed)[0]).best_k_ == 3

@@ -46,9 +46,14 @@ class MixtureSearch(Search[Partition]):
 
     def try_like(self, other: Search[Partition]) -> None:
         # Starting from its partitions is quicker, and neither scale then wins by a lucky start.
-        self.top = other.top
         partitions = self._mixtures.refit([one.fit for one in other.candidates.values()])
-        self.candidates = self._best_by_k(self._candidates(partitions))
+        self.top, self.candidates = other.top, self._best_by_k(self._candidates(partitions))
+        # A logarithm distorts separate clusters, and may have joined two of them or cut one.
+        if (k := max(self.best_k, other.best_k)) > 1 and self.rank(self.best) < other.rank(
+            other.best
+        ):
+            fresh = self._try(np.arange(max(k - 2, 1), min(k + 1, self.top) + 1))
+            self.candidates = self._best_by_k([*self.candidates.values(), *fresh])
 
     def _try(self, counts: Ints) -> list[Candidate[Partition]]:
         if counts[-1] == self.most_clusters < self.head.n_distinct:

@@ -61,7 +61,7 @@ class Search(ABC, Generic[Fit]):
             self.candidates = self._best_by_k([*self.candidates.values(), *self._try(counts)])
 
     def try_like(self, other: "Search[Fit]") -> None:
-        """Try each k that a search of the same rows on other scales has tried."""
+        """Find candidates to set against a search of the same rows on other scales."""
         self.try_up_to(other.top)
 
     def candidate_for(self, k: int) -> Candidate[Fit]:
