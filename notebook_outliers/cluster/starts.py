@@ -21,8 +21,7 @@ def first_memberships(
     """
     rng = np.random.default_rng(seed)
     n_rows, n_columns = Z.shape
-    Z = np.clip(Z, -1e4, 1e4)
-    Z /= _occupied_lengths(Z, variance_floor)
+    Z = _evenly_filled(Z, variance_floor)
     reach = 4 * np.median(np.square(Z).sum(axis=1)) + 1e-9
     caps = np.resize([reach, reach / 4, np.inf, reach], n_seeded)
     by_cell, by_neighbours = np.split(squared_gaps(Z, Z[plus_plus(Z, counts.max(), caps, rng)]), 2)
@@ -36,6 +35,16 @@ def first_memberships(
         cells = by_cell[:, :count] == by_cell[:, :count].min(axis=1, keepdims=True)
         starts += [branch == np.arange(count)[:, None], *cells, *neighbours[:, :count]]
     return np.vstack(starts), n_seeded + 1
+
+
+def ward_labels(Z: Floats, variance_floor: Floats, counts: Ints) -> Ints:
+    """Return the first kind of start by itself, as labels (counts, n)."""
+    return _cut_ward_tree(_evenly_filled(Z, variance_floor), counts)
+
+
+def _evenly_filled(Z: Floats, variance_floor: Floats) -> Floats:
+    Z = np.clip(Z, -1e4, 1e4)
+    return Z / _occupied_lengths(Z, variance_floor)
 
 
 def _just_past(gaps: Floats, rank: int) -> Floats:

@@ -17,7 +17,7 @@ from .._numeric.likelihood import (
 )
 from .._numeric.progress import checkpoint
 from .._numeric.quadratic import QuadraticFeatures
-from .starts import START_ROWS, first_memberships
+from .starts import START_ROWS, first_memberships, ward_labels
 
 # The usual choice for robust estimates (Lange, Little and Taylor 1989).
 FREEDOM = 4
@@ -73,6 +73,12 @@ class StudentMixtures:
         starts = Mixtures(*map(np.concatenate, parts))
         starts = starts._replace(log_likelihoods=np.full(len(partitions), -np.inf))
         return self._partitions(self._run(starts, self._features, self._log_noise, SHORT_RUN))
+
+    def of_tree(self, counts: Ints) -> list[Partition]:
+        """Return the mixtures that start from Ward's tree alone, which finds separate clusters."""
+        labels = ward_labels(self._Z[:START_ROWS], self._variance_floor, counts)
+        start = Mixtures.start(memberships_of(labels, counts), counts)
+        return self._partitions(self._run(start, self._features, self._log_noise, SHORT_RUN))
 
     def of_labels(self, labels: Ints) -> Partition:
         """Return the mixture that has these clusters."""
