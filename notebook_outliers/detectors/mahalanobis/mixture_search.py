@@ -49,9 +49,8 @@ class MixtureSearch(Search[Partition]):
         partitions = self._mixtures.refit([one.fit for one in other.candidates.values()])
         self.top, self.candidates = other.top, self._best_by_k(self._candidates(partitions))
         # A logarithm distorts separate clusters, and may have joined two of them or cut one.
-        k = max(self.best_k, other.best_k)
-        if k > 1 and self.rank(self.best) < other.rank(other.best):
-            fresh = self._mixtures.of_tree(np.arange(max(k - 2, 1), min(k + 1, self.top) + 1))
+        if (k := max(self.best_k, other.best_k)) > 1:
+            fresh = self._mixtures.of_tree(np.arange(1, min(k + 1, self.top) + 1))
             self.candidates = self._best_by_k([*self.candidates.values(), *self._candidates(fresh)])
 
     def _try(self, counts: Ints) -> list[Candidate[Partition]]:
