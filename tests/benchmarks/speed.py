@@ -34,6 +34,14 @@ def cells(comparison):
     ]
 
 
+def limit_pandas(n_threads):
+    """From pandas 3.1, `read_csv` takes every core, whatever the variables say."""
+    import pandas as pd
+
+    if hasattr(pd.options.mode, "max_threads"):
+        pd.options.mode.max_threads = n_threads
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("topics", nargs="*", default=TOPICS, help=f"any of {', '.join(TOPICS)}")
@@ -41,6 +49,7 @@ def main():
     options = parser.parse_args()
     # Set before NumPy loads, and inherited by R and by the notebook kernels.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, options.threads))
+    limit_pandas(int(options.threads))
     headings = ["Work", "Peer", "Ours", "Peer's", "Ratio", "Target", "Remark"]
     for topic in options.topics:
         print(f"## {topic}\n")
