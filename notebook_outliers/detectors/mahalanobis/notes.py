@@ -21,8 +21,8 @@ def describe_adaptations(detector: Any, search: Search[Any], stretch: float) -> 
         notes.append(f"Lopsided, and so compared on a logarithmic scale: {', '.join(skewed)}.")
     if (factor := round(stretch**0.5)) > 1:
         notes.append(
-            "Extreme values are common in this table, so a row must be "
-            f"about {factor} times as far out as usual to be flagged."
+            "Extreme values are common in this table, so the clusters' limits are "
+            f"about {factor} times as wide as usual."
         )
     if sample.is_partial:
         notes.append(
