@@ -14,7 +14,7 @@ from .._numeric.arrays import Mask
 from .codes import code_tests, needs_its_spelling
 from .numbers import MISSING_MARKS, NumberText, is_missing, is_plain
 from .sheet import Cells
-from .text import Bytes, as_mask, as_text, matches, with_nulls
+from .text import Bytes, as_mask, as_text, blanked, matches, with_nulls
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NO_NUMBER = pa.array(sorted({f(m) for m in MISSING_MARKS for f in (str, str.upper, str.title)}))
@@ -38,7 +38,7 @@ class Pending(NamedTuple):
         worded, cells = numbers.strays | numbers.censored, None
         if not numbers.marked.any() and np.isnan(numbers.typed).all():
             # IDs can have more digits than a float keeps.
-            digits = pc.if_else(worded | numbers.missing, None, numbers.digits)
+            digits = blanked(numbers.digits, worded | numbers.missing)
             with contextlib.suppress(pa.ArrowInvalid):
                 cells = _whole_numbers(digits.cast(pa.int64()))
         if cells is None:
@@ -137,7 +137,7 @@ def _from_text(saved: pa.ChunkedArray, keep_digits: bool = False) -> pd.Series |
     spelled = numbers.spelled
     stored_as_text = keep_digits and len(spelled) and matches(spelled, r"^\d+$").all()
     if stored_as_text or needs_its_spelling(spelled):
-        return pc.if_else(numbers.missing, None, numbers.text).to_pandas()
+        return blanked(numbers.text, numbers.missing).to_pandas()
     return Pending(numbers)
 
 
@@ -147,7 +147,7 @@ def _words(text: pa.ChunkedArray) -> pd.Series:
         words = text.take(np.flatnonzero(~as_mask(marks))[:1000])
         if matches(words, "^[A-Z]{2,5}$").mean() > 0.9:
             marks = pc.and_(marks, pc.not_equal(text, "NA"))
-        text = pc.if_else(marks, None, text)
+        text = blanked(text, as_mask(marks))
     first = (text[:1] if text[:1].null_count == 0 else text.drop_null()[:1]).to_pylist()
     start = first[0].lower() if first else ""
     if _ISO_DATE.match(start) or start in ("true", "false"):

@@ -60,3 +60,8 @@ def with_nulls(text: pa.Array, nulls: Mask) -> pa.Array:
     valid = np.packbits(np.append(np.zeros(text.offset, dtype=bool), ~nulls), bitorder="little")
     buffers = [pa.py_buffer(valid), *text.buffers()[1:]]
     return pa.Array.from_buffers(text.type, len(text), buffers, offset=text.offset)
+
+
+def blanked(text: pa.Array | pa.ChunkedArray, nulls: Mask) -> pa.Array | pa.ChunkedArray:
+    """Return any text with these cells null. Older Arrow's `if_else` garbles a slice of text."""
+    return text.take(pa.array(np.arange(len(text)), mask=nulls))

@@ -21,7 +21,7 @@ from ..messages.remedies import Refusal
 from ..reading import SavedTable
 from ..reading.content import opened, read_whole
 from ..reading.numbers import NumberText
-from ..reading.text import as_text, matches
+from ..reading.text import as_mask, as_text, blanked, matches
 from ..tables import Table, prepare
 from .digests import rounded
 
@@ -108,7 +108,7 @@ def _as_then_read(frame: pd.DataFrame, saved: SavedTable | None) -> pd.DataFrame
                 columns[name] = cells.mask(cells == "NA")
             continue
         text = pc.utf8_trim_whitespace(text.combine_chunks())
-        text = pc.if_else(pc.is_in(text, _NO_TEXT), None, text)
+        text = blanked(text, as_mask(pc.is_in(text, _NO_TEXT)))
         if types.infer_dtype(cells) == "string":
             columns[name] = text.to_pandas()
         elif saved and matches(text, f"{_THEN_WORDS}|{_ROUND_PRICE}").any():
