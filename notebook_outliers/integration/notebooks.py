@@ -127,6 +127,8 @@ def tutorial_files() -> Iterator[tuple[str, Path]]:
 def copy_tutorials(folder: Path) -> int:
     """Copy the tutorials and student labs that `folder` lacks, and return how many."""
     n_copied, notary = 0, NotebookNotary()
+    # Older nbformat does not make the folder of its key, which a new user lacks.
+    Path(notary.secret_file).parent.mkdir(parents=True, exist_ok=True)
     for name, original in tutorial_files():
         copy = folder / name
         copy.parent.mkdir(parents=True, exist_ok=True)

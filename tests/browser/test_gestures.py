@@ -1,5 +1,7 @@
 """Real keys and ordinary clicks, where the notebook or a redraw could take them away."""
 
+import ipykernel
+import pytest
 from playwright.sync_api import expect
 
 from .explorer_page import ExplorerPage
@@ -105,6 +107,7 @@ def test_clicks_and_typing_are_obeyed_while_the_search_plays(run_notebook):
     assert notebook.evaluate("explorer.method, explorer.generation > 2") == ("consensus", True)
 
 
+@pytest.mark.skipif(ipykernel.version_info < (7,), reason="subshells came with ipykernel 7")
 def test_a_pyod_detector_is_compared_with_comms_over_subshells(browser, tmp_path):
     subshells = {"apputils-extension/kernels-settings": {"commsOverSubshells": "perCommTarget"}}
     cells = [
